@@ -1,0 +1,3 @@
+//! Salt, rebuilt as one binary.
+
+fn main() {}

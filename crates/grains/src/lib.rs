@@ -1,0 +1,1 @@
+//! Facts about the machine, worked out on first use.

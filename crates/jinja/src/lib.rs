@@ -1,0 +1,1 @@
+//! Jinja with Python's semantics, knowing nothing of Salt.

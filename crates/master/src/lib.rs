@@ -1,0 +1,1 @@
+//! The master, knowing no wire format and no SQL.

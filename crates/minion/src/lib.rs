@@ -1,0 +1,1 @@
+//! The minion and its worker.

@@ -1,0 +1,1 @@
+//! Top files and the pillar compiler.

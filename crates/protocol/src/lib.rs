@@ -1,0 +1,1 @@
+//! Ids and typed messages between Brine nodes.

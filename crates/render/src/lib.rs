@@ -1,0 +1,1 @@
+//! Renderer pipelines, and Salt's additions to Jinja.

@@ -1,0 +1,1 @@
+//! Files served from file_roots and pillar_roots.

@@ -1,0 +1,50 @@
+//! One declared function.
+
+use std::sync::OnceLock;
+
+use brine_value::{Args, Result, Value};
+
+use crate::{Context, Param, Plan, Slots, View};
+
+/// The static entry that `#[function]` or `#[state]` makes.
+pub struct Function {
+    /// Without the module: `managed`.
+    pub name: &'static str,
+    pub doc: &'static str,
+    /// The outputter to use when the operator names none.
+    pub outputter: Option<&'static str>,
+    declare: fn(&mut Vec<Param>),
+    params: OnceLock<Vec<Param>>,
+    pub(crate) body: Body,
+}
+
+pub enum Body {
+    Reads(fn(&View, &mut Slots) -> Result<Value>),
+    Writes(fn(&Context, &mut Slots) -> Result<Value>),
+    Plans(fn(&View, &mut Slots) -> Result<Plan>),
+}
+
+impl Function {
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'static str,
+        doc: &'static str,
+        outputter: Option<&'static str>,
+        declare: fn(&mut Vec<Param>),
+        body: Body,
+    ) -> Self {
+        Self { name, doc, outputter, declare, params: OnceLock::new(), body }
+    }
+
+    pub fn params(&'static self) -> &'static [Param] {
+        self.params.get_or_init(|| {
+            let mut params = Vec::new();
+            (self.declare)(&mut params);
+            params
+        })
+    }
+
+    pub(crate) fn bind(&'static self, args: Args) -> Result<Slots> {
+        Slots::bind(self.name, self.params(), args)
+    }
+}

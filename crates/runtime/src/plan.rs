@@ -1,0 +1,129 @@
+//! What a state function answers. It never learns whether the run is dry: the runner either
+//! reports the preview or runs the action.
+
+use std::path::PathBuf;
+
+use brine_value::{Dict, Result, Value};
+
+use crate::Context;
+
+/// The shape in which every state reports.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// `None` means that a real run would change something.
+    pub result: Option<bool>,
+    pub comment: String,
+    pub changes: Dict,
+    /// Replaces the state's own `name` in the report.
+    pub name: Option<Value>,
+    pub warnings: Vec<String>,
+    /// Further keys of the report, such as `skip_watch`.
+    pub extra: Vec<(&'static str, Value)>,
+}
+
+impl Outcome {
+    pub fn new(result: Option<bool>, comment: impl Into<String>) -> Self {
+        Self { result, comment: comment.into(), ..Self::default() }
+    }
+
+    pub fn succeeded(comment: impl Into<String>) -> Self {
+        Self::new(Some(true), comment)
+    }
+
+    pub fn failed(comment: impl Into<String>) -> Self {
+        Self::new(Some(false), comment)
+    }
+
+    pub fn pending(comment: impl Into<String>) -> Self {
+        Self::new(None, comment)
+    }
+
+    pub fn with_changes(self, changes: Dict) -> Self {
+        Self { changes, ..self }
+    }
+}
+
+/// Something that a pending state would bring about. A dry run remembers these, so that later
+/// states on a fresh machine show as pending and not as failed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expected {
+    File(PathBuf),
+    Directory(PathBuf),
+    User(String),
+    Group(String),
+    Package(String),
+    /// A package or command would run, and may create anything.
+    Unknown,
+}
+
+pub type Action = Box<dyn FnOnce(&Context) -> Result<Outcome>>;
+
+pub enum Plan {
+    /// Nothing to do, or nothing that can be done.
+    Settled {
+        outcome: Outcome,
+        /// Where Salt words the same finding differently in a dry run.
+        dry_run_comment: Option<String>,
+    },
+    Change {
+        /// What a dry run reports.
+        preview: Outcome,
+        expected: Vec<Expected>,
+        action: Action,
+    },
+}
+
+impl Plan {
+    pub fn satisfied(comment: impl Into<String>) -> Self {
+        Outcome::succeeded(comment).into()
+    }
+
+    pub fn failed(comment: impl Into<String>) -> Self {
+        Outcome::failed(comment).into()
+    }
+
+    pub fn change(preview: Outcome, action: impl FnOnce(&Context) -> Result<Outcome> + 'static) -> Self {
+        Self::Change { preview, expected: Vec::new(), action: Box::new(action) }
+    }
+
+    /// Sets the comment that a dry run shows.
+    pub fn in_dry_run(mut self, comment: impl Into<String>) -> Self {
+        match &mut self {
+            Self::Settled { dry_run_comment, .. } => *dry_run_comment = Some(comment.into()),
+            Self::Change { preview, .. } => preview.comment = comment.into(),
+        }
+        self
+    }
+
+    /// Says what the change would bring about.
+    pub fn creating(mut self, more: impl IntoIterator<Item = Expected>) -> Self {
+        if let Self::Change { expected, .. } = &mut self {
+            expected.extend(more);
+        }
+        self
+    }
+
+    /// What a dry run reports, and what later states may then count on.
+    pub fn preview(self) -> (Outcome, Vec<Expected>) {
+        match self {
+            Self::Settled { outcome, dry_run_comment: Some(comment) } => {
+                (Outcome { comment, ..outcome }, Vec::new())
+            }
+            Self::Settled { outcome, .. } => (outcome, Vec::new()),
+            Self::Change { preview, expected, .. } => (preview, expected),
+        }
+    }
+
+    pub fn apply(self, context: &Context) -> Result<Outcome> {
+        match self {
+            Self::Settled { outcome, .. } => Ok(outcome),
+            Self::Change { action, .. } => action(context),
+        }
+    }
+}
+
+impl From<Outcome> for Plan {
+    fn from(outcome: Outcome) -> Self {
+        Self::Settled { outcome, dry_run_comment: None }
+    }
+}

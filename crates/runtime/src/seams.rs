@@ -1,0 +1,96 @@
+//! What a context is built from. Files and pillar each have a local and a through-the-master form.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use brine_value::{Dict, Place, Result, Str, Value};
+
+use crate::Context;
+
+/// The files behind `salt://`. Paths are relative to the roots of an environment.
+pub trait FileServer: Send + Sync {
+    fn environments(&self) -> Result<Vec<String>>;
+
+    /// A regular file, made readable on this machine. Callers never write to it.
+    fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<ServedFile>>;
+
+    /// Everything whose path starts with `prefix`.
+    fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing>;
+}
+
+#[derive(Clone, Debug)]
+pub struct ServedFile {
+    pub local_path: PathBuf,
+    /// The permission bits of the original.
+    pub mode: u32,
+}
+
+/// Each list is sorted.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub files: Vec<String>,
+    pub directories: Vec<String>,
+    pub empty_directories: Vec<String>,
+    /// Each link with its target.
+    pub symlinks: Vec<(String, String)>,
+}
+
+pub trait GrainsSource: Send + Sync {
+    /// A dict of the job's own, which works each grain out on first use.
+    fn grains(&self) -> Dict;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PillarRequest {
+    pub saltenv: Option<Str>,
+    pub pillarenv: Option<Str>,
+    /// The `pillar=` argument, merged over the result.
+    pub overrides: Option<Dict>,
+}
+
+pub trait PillarSource: Send + Sync {
+    /// Renders the pillar afresh. As in Salt, files that fail are listed under `_errors`.
+    fn compile(&self, context: &Context, request: &PillarRequest) -> Result<Dict>;
+
+    /// The copy that `pillar.get` reads. A running minion keeps one between jobs.
+    fn current(&self, context: &Context) -> Result<Dict> {
+        self.compile(context, &PillarRequest::default())
+    }
+}
+
+pub struct Template<'a> {
+    /// As the user names it, for errors and `tplfile`: `app/init.sls`. Empty for inline text.
+    pub name: &'a str,
+    pub source: Source<'a>,
+    pub saltenv: &'a str,
+    /// The SLS that it is, or that it is rendered for: `app.config`.
+    pub sls: Option<&'a str>,
+    /// Beside `salt`, `grains`, `pillar`, `opts` and the rest, which the renderer adds.
+    pub variables: Dict,
+}
+
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    File(&'a Path),
+    Text(&'a str),
+}
+
+/// The lines that the user wrote, for the containers in rendered data.
+pub trait Origins {
+    /// Where the `index`th key or item of the dict or list with this `id()` was written, as rendered.
+    /// It is worked out on demand, so keep the arguments and ask only when there is something to report.
+    fn place(&self, container: usize, index: usize) -> Option<Place>;
+}
+
+pub struct Rendered {
+    pub data: Value,
+    pub origins: Rc<dyn Origins>,
+}
+
+pub trait Renderer: Send + Sync {
+    /// Runs the pipeline in the shebang, else `pipeline` (`jinja|yaml`), else the `renderer` setting.
+    fn data(&self, context: &Context, template: &Template, pipeline: Option<&str>) -> Result<Rendered>;
+
+    /// Renders a file template with one engine, as `template: jinja` does.
+    fn text(&self, context: &Context, template: &Template, engine: &str) -> Result<String>;
+}
