@@ -10,9 +10,11 @@ mod data;
 mod dict;
 mod error;
 pub mod limits;
+pub mod merge;
 mod repr;
 mod sequence;
 mod teardown;
+pub mod traverse;
 mod value;
 
 pub use args::Args;
