@@ -1,0 +1,108 @@
+"""Checks Brine against the recorded cases, or records them from Salt. Needs root, for the sandbox."""
+
+import argparse
+import fnmatch
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .answers import differences
+from .case import CASES, Case, Step, load
+from .play import Played
+
+PROJECT = CASES.parent.parent
+ORACLES = Path.home() / ".cache/brine"
+PROBLEMS_SHOWN = 25
+
+
+class Unplayable(Exception):
+    pass
+
+
+def play(case: Case, salt_call: Path, who: str) -> list[tuple[Step, Played]]:
+    command = [
+        PROJECT / "scripts/sandbox",
+        sys.executable,
+        "-B",
+        "-m",
+        "harness.play",
+        case.path,
+        salt_call,
+        who,
+    ]
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if done.returncode:
+        raise Unplayable(done.stderr.strip())
+    return list(zip(case.steps, (Played(**played) for played in json.loads(done.stdout)), strict=True))
+
+
+def record(case: Case) -> list[str]:
+    if not any(step.recorded for step in case.steps):
+        return []
+    salt_call = ORACLES / f"salt-{case.salt_version}/bin/salt-call"
+    if not salt_call.exists():
+        raise Unplayable(f"{salt_call} is missing; scripts/install-salt puts it there")
+    played = play(case, salt_call, "salt")
+    answers = [{"step": step.line, "answer": result.answer} for step, result in played if step.recorded]
+    case.answers_path.write_text(json.dumps(answers, indent=1, ensure_ascii=False) + "\n")
+    for step, result in played:
+        for problem in result.problems:
+            print(f"note: under Salt, in {case.name}, `{step.line}`: {problem}")
+    return []
+
+
+def check(case: Case, brine: Path) -> list[str]:
+    recorded = json.loads(case.answers_path.read_text()) if case.answers_path.exists() else []
+    if [entry["step"] for entry in recorded] != [step.line for step in case.steps if step.recorded]:
+        raise Unplayable("its steps are not those recorded; record it again")
+    answers = (entry["answer"] for entry in recorded)
+    problems = []
+    for step, played in play(case, brine, "brine"):
+        found = played.problems + unmet_expectations(step, played)
+        if step.recorded:
+            found += differences(step, next(answers), played.answer)
+        problems += [f"`{step.line}`: {problem}" for problem in found]
+    return problems
+
+
+def unmet_expectations(step: Step, played: Played) -> list[str]:
+    unmet = [f"did not say {text!r}" for text in step.option("says") if text not in played.printed]
+    unmet += [f"said {text!r}" for text in [*step.option("lacks"), "panicked at"] if text in played.printed]
+    expected = step.option("exit") or (["0"] if step.own else [])
+    unmet += [f"exited {played.exit}, not {code}" for code in expected if int(code) != played.exit]
+    return [f"{'; '.join(unmet)}. It printed:\n{played.printed[:3000]}"] if unmet else []
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tests/run-cases", description=__doc__)
+    parser.add_argument("action", choices=("check", "record"))
+    parser.add_argument("patterns", nargs="*", default=["*"], metavar="GLOB", help="of case names: 'file/*'")
+    parser.add_argument("--brine", type=Path, default=PROJECT / "target/debug/brine", help="the binary")
+    args = parser.parse_args()
+    names = {str(path.relative_to(CASES).with_suffix("")): path for path in sorted(CASES.rglob("*.case"))}
+    chosen = [name for name in names if any(fnmatch.fnmatchcase(name, glob) for glob in args.patterns)]
+    if not chosen:
+        parser.error("no case matches")
+
+    def problems_of(name: str) -> list[str]:
+        try:
+            case = load(names[name])
+            return record(case) if args.action == "record" else check(case, args.brine.resolve())
+        except (Unplayable, ValueError) as error:
+            return [str(error)]
+
+    failed = 0
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        for name, problems in zip(chosen, pool.map(problems_of, chosen), strict=True):
+            failed += bool(problems)
+            if problems:
+                print(f"FAIL {name} ({len(problems)})", *problems[:PROBLEMS_SHOWN], sep="\n  ", flush=True)
+    print(f"cases: {len(chosen) - failed} passed, {failed} failed")
+    return int(failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,146 @@
+"""Plays one case inside the sandbox, and prints each step's answer and broken promises as JSON."""
+
+import fnmatch
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import machine
+from .answers import distil, is_state_run, state_id
+from .case import Case, Step, load
+
+HOME = Path("/srv/case")
+ENV = {
+    "PATH": f"{HOME}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME": "/root",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "SALT_CONFIG_DIR": f"{HOME}/etc",
+}
+SETTINGS = {
+    "id": "box",
+    "master": "127.0.0.1",
+    "file_client": "local",
+    "root_dir": f"{HOME}/root",
+    "enable_fqdns_grains": "False",
+    "file_roots": f"{{base: [{HOME}/salt]}}",
+    "pillar_roots": f"{{base: [{HOME}/pillar]}}",
+}
+STEP_SECONDS = 240
+
+
+@dataclass
+class Played:
+    answer: Any = None
+    problems: list[str] = field(default_factory=list)
+    printed: str = ""
+    exit: int = 0
+
+    def shell(self, command: str) -> tuple[str, str]:
+        # Files, not pipes: a service that the step starts may hold them open.
+        with tempfile.TemporaryFile(dir="/dev/shm") as out, tempfile.TemporaryFile(dir="/dev/shm") as err:
+            self.exit = subprocess.call(
+                ["bash", "-c", command],
+                cwd=HOME,
+                env=ENV,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                timeout=STEP_SECONDS,
+            )
+            stdout, stderr = (os.pread(f.fileno(), 1 << 26, 0).decode(errors="replace") for f in (out, err))
+        self.printed += stdout + stderr
+        return stdout, stderr
+
+    def call(self, arguments: str) -> dict[str, Any]:
+        stdout, stderr = self.shell(f"salt-call --out=json --retcode-passthrough {arguments}")
+        try:
+            returned = json.loads(stdout)["local"]
+        except ValueError:
+            unlogged = [line for line in distil(stderr).splitlines() if line and not line.startswith("[")]
+            return {"exit": self.exit, "error": unlogged[0] if unlogged else ""}
+        # Lets `says` match the text as a user reads it, not as JSON escapes it.
+        self.printed += json.dumps(returned, ensure_ascii=False).replace("\\n", "\n").replace('\\"', '"')
+        return {"exit": self.exit, "states" if is_state_run(returned) else "return": distil(returned)}
+
+    def apply(self, step: Step) -> dict[str, Any]:
+        before = machine.every_write()
+        dry = self.call(f"state.apply {step.argument} test=True")
+        self.problems += [f"the dry run wrote {path}" for path in machine.written_since(before)]
+        real = self.call(f"state.apply {step.argument}")
+        files, exit_status = machine.out_folder(), self.exit
+        again = self.call(f"state.apply {step.argument}")
+        self.exit = exit_status
+
+        foretold = {report["state"]: report for report in dry.get("states", [])}
+        for report in reports(real, step.words("unforeseen")):
+            if report["state"] in foretold and not foretells(foretold[report["state"]], report):
+                self.problems.append(f"the dry run did not foretell {report['state']}")
+        for report in reports(again, step.words("always")):
+            if report["changes"]:
+                self.problems.append(f"the second run changed {report['state']}: {report['changes']}")
+        if "states" not in real:
+            self.problems.append(f"no state ran: {real}")
+        return {"dry": dry, "real": real, "files": files, "again": again}
+
+
+def reports(run: dict[str, Any], exempt: list[str]) -> list[dict[str, Any]]:
+    return [
+        report
+        for report in run.get("states", [])
+        if not any(fnmatch.fnmatchcase(state_id(report), pattern) for pattern in exempt)
+    ]
+
+
+def foretells(dry: dict[str, Any], real: dict[str, Any]) -> bool:
+    if dry["result"] is False:
+        return real["result"] is False
+    if dry["result"] is None or dry["changes"]:
+        return bool(real["changes"]) or real["result"] is False
+    return real["result"] is True and not real["changes"]
+
+
+def play(step: Step) -> Played:
+    played = Played()
+    if step.verb == "apply":
+        played.answer = played.apply(step)
+    elif step.verb == "call":
+        played.answer = played.call(step.argument)
+    else:
+        stdout, _ = played.shell(f"salt-call {step.argument}" if step.verb == "print" else step.argument)
+        played.answer = {"exit": played.exit, "lines": distil(stdout).split("\n")}
+    if step.verb == "setup" and played.exit:
+        sys.exit(f"{step.line}\nexited {played.exit}: {played.printed}")
+    return played
+
+
+def lay_out(case: Case, salt_call: Path) -> None:
+    own = case.files.get("etc/minion", "")
+    usual = [f"{key}: {value}\n" for key, value in SETTINGS.items() if f"\n{key}:" not in f"\n{own}"]
+    for folder in (machine.OUT, HOME / "bin", HOME / "root", HOME / "salt", HOME / "pillar"):
+        folder.mkdir(parents=True)
+    for name, text in (case.files | {"etc/minion": "".join(usual) + own}).items():
+        path = HOME / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        if name.startswith("bin/"):
+            path.chmod(0o755)
+    (HOME / "bin/salt-call").symlink_to(salt_call)
+
+
+def main() -> None:
+    case_path, salt_call, who = sys.argv[1:]
+    case = load(Path(case_path))
+    os.umask(0o022)
+    lay_out(case, Path(salt_call))
+    steps = [Played() if step.own and who == "salt" else play(step) for step in case.steps]
+    json.dump([asdict(played) for played in steps], sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
