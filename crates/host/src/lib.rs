@@ -2,12 +2,19 @@
 //!
 //! A [`Host`] only looks. Every change goes through a [`Writer`], which a dry run never holds.
 
+mod files;
+
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brine_value::{Result, bail};
+
+pub use files::{
+    Access, Draft, Links, describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file,
+    temporary_name,
+};
 
 /// Asks a job to stop. Clones share the flag.
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,13 @@
+//! Reading files, and changing them so that no reader ever sees half of a change.
+
+mod access;
+mod attributes;
+mod draft;
+mod read;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use access::{Access, Links};
+pub use draft::{Draft, temporary_name};
+pub use read::{describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file};
