@@ -22,6 +22,7 @@
 
 mod context;
 mod function;
+mod job;
 mod options;
 mod plan;
 mod registry;
@@ -31,6 +32,8 @@ mod signature;
 pub use brine_macros::{Params, function, state};
 pub use context::{Context, Job, Node, RunningState, View};
 pub use function::{Body, Function};
+pub use job::{Answer, JOB_STACK_BYTES};
+pub use options::over_settings;
 pub use plan::{Action, Expected, Outcome, Plan};
 pub use registry::{Module, Namespace, Registry};
 pub use seams::{

@@ -7,7 +7,7 @@ use brine_config::Config;
 use brine_value::{Dict, LazyEntries, Str, Value};
 
 /// `own` over the settings, which are thawed only as they are read.
-pub(crate) fn over_settings(own: Dict, config: Arc<Config>) -> Dict {
+pub fn over_settings(own: Dict, config: Arc<Config>) -> Dict {
     own.with_lazy(Rc::new(Settings(config)))
 }
 
