@@ -9,6 +9,7 @@ mod convert;
 mod data;
 mod dict;
 mod error;
+pub mod json;
 pub mod limits;
 pub mod merge;
 mod repr;

@@ -8,3 +8,6 @@ pub const MAX_ITEMS: usize = 10_000_000;
 
 /// Bytes in one string or rendered text.
 pub const MAX_TEXT: usize = 256 << 20;
+
+/// Digits in a whole number written as text. Python has the same bound, as the cost is quadratic.
+pub const MAX_DIGITS: usize = 4300;
