@@ -2,37 +2,23 @@
 //!
 //! A [`Host`] only looks. Every change goes through a [`Writer`], which a dry run never holds.
 
+mod accounts;
+mod cancel;
 mod files;
+mod process;
 
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use brine_value::{Result, bail};
-
+pub use accounts::{Accounts, Group, Record, User};
+pub use cancel::Cancel;
 pub use files::{
     Access, Draft, Links, describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file,
     temporary_name,
 };
-
-/// Asks a job to stop. Clones share the flag.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
-
-impl Cancel {
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    /// Fails once the job has been cancelled.
-    pub fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) {
-            bail!(Cancelled, "The job was cancelled");
-        }
-        Ok(())
-    }
-}
+pub use process::{Command, Output};
 
 /// What child processes start with unless their command says otherwise.
 /// Brine's own directory, environment, umask and user never change.
@@ -49,11 +35,23 @@ pub struct ChildDefaults {
 pub struct Host {
     pub children: ChildDefaults,
     pub cancel: Cancel,
+    accounts: Arc<accounts::Cache>,
+    commands_run: Arc<AtomicU64>,
 }
 
 impl Host {
     pub fn new(cancel: Cancel) -> Self {
         Self { cancel, ..Self::default() }
+    }
+
+    /// Grows whenever [`Writer::run`] may have changed the machine, so that a cache can tell it is stale.
+    pub fn commands_run(&self) -> u64 {
+        self.commands_run.load(Ordering::Relaxed)
+    }
+
+    fn note_command(&self) {
+        self.commands_run.fetch_add(1, Ordering::Relaxed);
+        self.accounts().forget();
     }
 }
 

@@ -1,0 +1,52 @@
+//! Stopping a job from another thread.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, Ordering, fence};
+use std::sync::{Arc, OnceLock};
+
+use brine_value::{Result, bail};
+use rustix::event::{EventfdFlags, eventfd};
+
+/// Asks a job to stop. Clones share the flag.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<Shared>);
+
+#[derive(Debug, Default)]
+struct Shared {
+    cancelled: AtomicBool,
+    alarm: OnceLock<OwnedFd>,
+}
+
+impl Cancel {
+    /// Also ends the command that the job is waiting for. A signal handler may call it.
+    pub fn cancel(&self) {
+        self.0.cancelled.store(true, Ordering::Relaxed);
+        fence(Ordering::SeqCst);
+        if let Some(alarm) = self.0.alarm.get() {
+            // Fails only if the counter is full, and then the alarm is ringing already.
+            let _ = rustix::io::write(alarm, &1u64.to_ne_bytes());
+        }
+    }
+
+    /// Fails once the job has been cancelled.
+    pub fn check(&self) -> Result<()> {
+        if self.0.cancelled.load(Ordering::Relaxed) {
+            bail!(Cancelled, "The job was cancelled");
+        }
+        Ok(())
+    }
+
+    /// Becomes readable on cancellation. Call [`Self::check`] after this and before waiting on it.
+    pub(crate) fn alarm(&self) -> io::Result<BorrowedFd<'_>> {
+        let alarm = match self.0.alarm.get() {
+            Some(alarm) => alarm,
+            None => {
+                let fresh = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+                self.0.alarm.get_or_init(|| fresh)
+            }
+        };
+        fence(Ordering::SeqCst);
+        Ok(alarm.as_fd())
+    }
+}
