@@ -1,3 +1,15 @@
 //! Python's regular expressions, diffs, globs and other text tools.
 
+pub mod base64;
+pub mod diff;
+pub mod format;
+pub mod glob;
+pub mod hash;
+pub mod latin1;
+pub mod lines;
+pub mod path;
+pub mod regex;
+pub mod shell;
+pub mod size;
 pub mod suggest;
+pub mod version;
