@@ -5,6 +5,7 @@
 mod accounts;
 mod cancel;
 mod files;
+pub mod names;
 mod process;
 
 use std::ops::Deref;

@@ -1,0 +1,167 @@
+//! Reading a configuration file and those that it includes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use brine_text::glob;
+use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, bail, merge};
+use brine_yaml::Marks;
+
+use crate::setting::Setting;
+use crate::{Role, notices};
+
+const SYSTEM_DIRECTORY: &str = "/etc/salt";
+const MAX_FILES: usize = 10_000;
+
+/// Where to look when the command line names no directory.
+pub fn default_directory() -> PathBuf {
+    variable("SALT_CONFIG_DIR").unwrap_or_else(|| SYSTEM_DIRECTORY.into())
+}
+
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub(crate) struct Loaded {
+    pub settings: Dict,
+    pub places: BTreeMap<Str, Place>,
+    pub directory: PathBuf,
+}
+
+/// Later sources replace whole settings: the main file, then `default_include`, then `include`.
+pub(crate) fn load(role: Role, directory: &Path) -> Result<Loaded> {
+    let file = main_file(role, directory);
+    let mut reader = Reader::default();
+    let settings = Dict::new();
+    if file.exists() {
+        settings.update(&reader.read(&file)?);
+        settings.insert("conf_file", &*file);
+    }
+    let default_include = settings.get("default_include");
+    let default_include = default_include.unwrap_or_else(|| format!("{}.d/*.conf", role.name()).into());
+    let include = settings.get("include").unwrap_or_default();
+    settings.update(&reader.read_all(&default_include, &file, Missing::IsUsual)?);
+    settings.update(&reader.read_all(&include, &file, Missing::IsReported)?);
+    Ok(Loaded { settings, places: reader.places, directory: file.parent().unwrap_or(directory).to_owned() })
+}
+
+fn main_file(role: Role, directory: &Path) -> PathBuf {
+    let named = variable(&format!("SALT_{}_CONFIG", role.name().to_uppercase()));
+    named
+        .filter(|file| directory == Path::new(SYSTEM_DIRECTORY) && file.is_file())
+        .unwrap_or_else(|| directory.join(role.name()))
+}
+
+#[derive(PartialEq)]
+enum Missing {
+    IsUsual,
+    IsReported,
+}
+
+#[derive(Default)]
+struct Reader {
+    places: BTreeMap<Str, Place>,
+    /// The chain of includes that leads to the file at hand.
+    open: Vec<PathBuf>,
+    files_read: usize,
+}
+
+impl Reader {
+    fn read(&mut self, file: &Path) -> Result<Dict> {
+        self.files_read += 1;
+        if self.files_read > MAX_FILES {
+            bail!(Limit, "The configuration includes more than {MAX_FILES} files");
+        }
+        let (settings, marks) = read_marked(file)?;
+        let file: Str = file.to_string_lossy().into();
+        for (index, (name, value)) in settings.pairs().into_iter().enumerate() {
+            let name = name.to_str();
+            if Setting::find(&name).is_some() {
+                let place = Place::new(file.clone(), marks.line(settings.id(), index).unwrap_or(1));
+                notices::check_type(&name, &value).map_err(|error| error.at(place.clone()))?;
+                self.places.insert(name, place);
+            }
+        }
+        Ok(settings)
+    }
+
+    /// The files that `patterns` match, merged at every level, lists included.
+    fn read_all(&mut self, patterns: &Value, includer: &Path, missing: Missing) -> Result<Dict> {
+        let merged = Dict::new();
+        if !patterns.is_true() {
+            return Ok(merged);
+        }
+        let invalid =
+            |cause: &str| parse_error(includer, &format!("'include' is not a list of paths: {cause}"));
+        let patterns = Vec::<Str>::from_value(patterns.clone());
+        for pattern in patterns.map_err(|error| error.reword(ErrorKind::Config, invalid))? {
+            let pattern = includer.with_file_name("").join(expand_home(&pattern));
+            let mut files = glob::expand(&pattern);
+            if files.is_empty() && missing == Missing::IsReported {
+                log::warn!(
+                    "Warning parsing configuration file: \"include\" path/glob '{}' matches no files",
+                    pattern.display()
+                );
+            }
+            files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            for file in files {
+                merge::update(&merged, &self.read_included(&file)?, true);
+            }
+        }
+        Ok(merged)
+    }
+
+    fn read_included(&mut self, file: &Path) -> Result<Dict> {
+        let settings = self.read(file)?;
+        let Some(include) = settings.get("include") else { return Ok(settings) };
+        let identity = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+        if self.open.contains(&identity) {
+            bail!(Config, "{}", parse_error(file, "the file includes itself"));
+        }
+        self.open.push(identity);
+        settings.update(&self.read_all(&include, file, Missing::IsReported)?);
+        self.open.pop();
+        Ok(settings)
+    }
+}
+
+fn expand_home(pattern: &str) -> PathBuf {
+    match (pattern.strip_prefix("~/"), env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => pattern.into(),
+    }
+}
+
+/// A YAML file that holds one mapping, or nothing.
+pub fn read_mapping(file: &Path) -> Result<Dict> {
+    read_marked(file).map(|(mapping, _)| mapping)
+}
+
+fn read_marked(file: &Path) -> Result<(Dict, Marks)> {
+    let failed = |error: Error| error.reword(ErrorKind::Config, |cause| parse_error(file, cause));
+    let bytes =
+        brine_host::read_regular(file).map_err(|error| error.reword(ErrorKind::Config, str::to_owned))?;
+    let text = String::from_utf8(bytes)
+        .map_err(|cause| failed(Error::new(ErrorKind::Config, format!("it is not UTF-8 text ({cause})"))))?;
+    let (document, marks) = brine_yaml::load_marked(&text).map_err(|mut error| {
+        // The line is not quoted: it may hold a password, and the message goes to logs.
+        error
+            .places_mut()
+            .iter_mut()
+            .for_each(|place| *place = Place::new(file.to_string_lossy(), place.line));
+        failed(error)
+    })?;
+    match document {
+        Value::Dict(mapping) => Ok((mapping, marks)),
+        empty if !empty.is_true() => Ok((Dict::new(), marks)),
+        other => {
+            let cause = format!("conf should be a document, not <class '{}'>.", other.type_name());
+            Err(failed(Error::new(ErrorKind::Config, cause)).with_hint("write settings as 'name: value'"))
+        }
+    }
+}
+
+fn parse_error(file: &Path, cause: &str) -> String {
+    format!("Error parsing configuration file: {} - {cause}", file.display())
+}

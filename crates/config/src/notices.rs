@@ -1,0 +1,57 @@
+//! Settings that Brine cannot use: those of the wrong type, and those that it lacks.
+
+use brine_value::{Error, ErrorKind, Result, Value, bail};
+
+use crate::Config;
+use crate::setting::{Class, Setting};
+
+/// Only a setting that Brine reads has to have its type.
+pub(crate) fn check_type(name: &str, value: &Value) -> Result<()> {
+    let Some(setting) = Setting::find(name).filter(|setting| setting.class() == Class::Honoured) else {
+        return Ok(());
+    };
+    if value.as_str().is_some_and(|text| text.starts_with("sdb://")) {
+        bail!(Config, "Config option '{name}' uses an sdb:// address, which Brine does not support");
+    }
+    match setting.wanted_instead_of(value) {
+        Some(wanted) => bail!(
+            Config,
+            "Config option '{name}' with value {value} has an invalid type of {}, \
+             a {wanted} is required for this option",
+            value.type_name()
+        ),
+        None => Ok(()),
+    }
+}
+
+impl Config {
+    /// A sentence for each setting that the user changed and that Brine lacks.
+    pub fn notices(&self) -> Vec<String> {
+        let lacking = self.changed().filter(|it| matches!(it.class(), Class::Lacking | Class::Protective));
+        let notice = |name| match self.places.get(name) {
+            Some(place) => format!("The setting '{name}' ({place}) is not supported and has no effect"),
+            None => format!("The setting '{name}' is not supported and has no effect"),
+        };
+        lacking.map(Setting::name).map(notice).collect()
+    }
+
+    /// Fails if a setting asks for a protection that Brine lacks. Daemons call it before they start.
+    pub fn check_security(&self) -> Result<()> {
+        let applies = |setting: &&Setting| match setting.name() {
+            // Only root has privileges to drop.
+            "user" => rustix::process::geteuid().is_root(),
+            _ => setting.default(self.role).is_some() || setting.default(self.role.other()).is_none(),
+        };
+        let protective = self.changed().filter(|setting| setting.class() == Class::Protective);
+        let Some(name) = protective.filter(applies).map(Setting::name).next() else { return Ok(()) };
+        let message = format!("The setting '{name}' is not supported, and ignoring it would weaken security");
+        let mut error = Error::new(ErrorKind::Config, message).with_hint("remove it to start without it");
+        error.places_mut().extend(self.places.get(name).cloned());
+        Err(error)
+    }
+
+    fn changed(&self) -> impl Iterator<Item = &'static Setting> {
+        (self.given.iter())
+            .filter_map(|(name, value)| Setting::find(name).filter(|it| it.is_changed_by(value, self.role)))
+    }
+}
