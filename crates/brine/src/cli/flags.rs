@@ -1,0 +1,57 @@
+//! The flags for configuration and logging.
+
+use std::path::PathBuf;
+
+use brine_config::{Config, Role};
+use brine_value::Result;
+use clap::Args;
+
+use crate::logging;
+
+#[derive(Args)]
+pub struct ConfigFlags {
+    /// The folder of configuration files [default: /etc/salt]
+    #[arg(short, long, value_name = "DIR")]
+    pub config_dir: Option<PathBuf>,
+    /// A file of default flags [default: ./Saltfile, then ~/.salt/Saltfile]
+    #[arg(long, value_name = "FILE")]
+    saltfile: Option<PathBuf>,
+    /// Only Python has tracebacks to show.
+    #[arg(long, hide = true)]
+    hard_crash: bool,
+}
+
+impl ConfigFlags {
+    pub fn load(&self, role: Role) -> Result<Config> {
+        Config::load(role, &self.config_dir.clone().unwrap_or_else(brine_config::default_directory))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Logging")]
+pub struct LogFlags {
+    /// What to show on the console [default: warning]
+    #[arg(short, long, value_name = "LEVEL", value_parser = logging::LEVEL_NAMES)]
+    log_level: Option<String>,
+    /// Where to write the log
+    #[arg(long, value_name = "FILE")]
+    log_file: Option<PathBuf>,
+    /// What to write to the log file [default: warning]
+    #[arg(long = "log-file-level", value_name = "LEVEL", value_parser = logging::LEVEL_NAMES, hide_possible_values = true)]
+    log_level_logfile: Option<String>,
+}
+
+impl LogFlags {
+    /// Starts logging, and reports the settings that Brine lacks.
+    pub fn start(&self, config: &Config) {
+        let setting =
+            |flag: &Option<String>, name| flag.as_deref().map(Into::into).or_else(|| config.text(name));
+        let console = setting(&self.log_level, "log_level");
+        let file = setting(&self.log_level_logfile, "log_level_logfile").or_else(|| config.text("log_level"));
+        let path = self.log_file.clone().unwrap_or_else(|| config.path("log_file"));
+        logging::start(console.as_deref(), file.as_deref(), path);
+        for notice in config.notices() {
+            log::warn!("{notice}");
+        }
+    }
+}

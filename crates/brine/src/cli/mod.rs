@@ -1,0 +1,113 @@
+//! What the command lines share: parsing, the Saltfile, common flags and printing.
+
+mod flags;
+mod printer;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use brine_value::{Dict, Error, Result, Value};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Parser};
+
+pub use flags::{ConfigFlags, LogFlags};
+pub use printer::{OutputFlags, Printer};
+
+/// The exit status for a command line that makes no sense.
+pub const USAGE: u8 = 2;
+
+/// The release of Salt whose behaviour Brine follows. Scripts read it from `--version`.
+const SALT_VERSION: &str = "3008.4";
+
+/// Prints a line. A reader that has gone away, as with `| head`, is no error.
+pub fn say(line: impl Display) {
+    _ = writeln!(io::stdout(), "{line}");
+}
+
+/// Prints a line on standard error.
+pub fn complain(line: impl Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
+pub struct Invocation {
+    /// As the user started it: `salt-call` or `brine call`.
+    pub name: String,
+    pub salt_name: Option<&'static str>,
+    pub args: Vec<OsString>,
+}
+
+impl Invocation {
+    /// Parses the flags, exiting on `--help` or a mistake. A field's name is its key in a Saltfile.
+    pub fn parse<Flags: Parser>(&self) -> Result<Flags> {
+        let mut command = Flags::command()
+            .name(self.name.clone())
+            .no_binary_name(true)
+            .infer_long_args(true)
+            .args_override_self(true)
+            .version(format!("{SALT_VERSION} (Brine {})", env!("CARGO_PKG_VERSION")))
+            .disable_version_flag(true)
+            .arg(
+                Arg::new("version")
+                    .long("version")
+                    .short('V')
+                    .alias("versions-report")
+                    .action(ArgAction::Version)
+                    .help("Print the version"),
+            );
+        let mut matches = matches(&mut command, &self.args);
+        let mut more = self.saltfile_flags(&command, &matches)?;
+        more.extend_from_slice(&self.args);
+        if let Ok(Some(true)) = matches.try_get_one("args_stdin") {
+            let lines =
+                io::read_to_string(io::stdin()).map_err(|cause| Error::io("read standard input", cause))?;
+            more.extend(lines.lines().map(OsString::from));
+        }
+        if more.len() > self.args.len() {
+            matches = self::matches(&mut command, &more);
+        }
+        Ok(Flags::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+    }
+
+    /// Ends the process as Salt does for a mistake that parsing alone cannot see.
+    pub fn refuse(&self, reason: impl Display) -> ! {
+        complain(format_args!("{0}: error: {reason}\nSee `{0} --help`.", self.name));
+        std::process::exit(USAGE.into())
+    }
+
+    /// This command's section of the Saltfile, as the flags that the command line leaves open.
+    fn saltfile_flags(&self, command: &clap::Command, matches: &ArgMatches) -> Result<Vec<OsString>> {
+        let (Some(salt_name), Ok(named)) = (self.salt_name, matches.try_get_one::<PathBuf>("saltfile"))
+        else {
+            return Ok(Vec::new());
+        };
+        let section: Dict = brine_config::saltfile::load(salt_name, named.map(PathBuf::as_path))?;
+        let mut flags = Vec::new();
+        for (key, value) in section.pairs() {
+            let key = key.to_str();
+            let arg = command.get_arguments().find(|arg| arg.get_id() == &*key);
+            let Some((arg, long)) = arg.and_then(|arg| Some((arg, arg.get_long()?))) else {
+                complain(format_args!(
+                    "{}: warning: the Saltfile sets '{key}', which is not a flag",
+                    self.name
+                ));
+                continue;
+            };
+            if matches.value_source(&key) == Some(ValueSource::CommandLine) || value.is_none() {
+                continue;
+            }
+            if arg.get_action().takes_values() {
+                let values: Vec<Value> = value.to_vec().unwrap_or_else(|| vec![value]);
+                flags.extend(values.iter().map(|value| format!("--{long}={value}").into()));
+            } else if value.is_true() {
+                flags.push(format!("--{long}").into());
+            }
+        }
+        Ok(flags)
+    }
+}
+
+fn matches(command: &mut clap::Command, args: &[OsString]) -> ArgMatches {
+    command.try_get_matches_from_mut(args).unwrap_or_else(|error| error.exit())
+}

@@ -1,0 +1,104 @@
+//! The output flags, and printing through the outputter that they choose.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use brine_config::Config;
+use brine_output::Options;
+use brine_value::{Dict, Error, Result, Value};
+use clap::Args;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// The format: highstate, nested, json, yaml, txt, raw, quiet, ...
+    #[arg(long = "out", alias = "output", value_name = "FORMAT")]
+    pub output: Option<String>,
+    /// Spaces to indent by; a negative number puts everything on one line
+    #[arg(long = "out-indent", alias = "output-indent", value_name = "N", allow_negative_numbers = true)]
+    output_indent: Option<i64>,
+    /// Write the output to a file
+    #[arg(long = "out-file", alias = "output-file", value_name = "FILE")]
+    output_file: Option<PathBuf>,
+    /// Add to that file instead of replacing it
+    #[arg(long = "out-file-append", alias = "output-file-append")]
+    output_file_append: bool,
+    /// Never use colour
+    #[arg(long, alias = "no-colour")]
+    no_color: bool,
+    /// Use colour even when not on a terminal
+    #[arg(long, alias = "force-colour")]
+    force_color: bool,
+    /// How much to show of each state: full, terse, mixed, changes or filter
+    #[arg(long, alias = "state_output", value_name = "MODE")]
+    state_output: Option<String>,
+    /// False hides the states that succeeded without changes
+    #[arg(long, alias = "state_verbose", value_name = "BOOL")]
+    state_verbose: Option<String>,
+    /// Show only the states that changed something
+    #[arg(long = "output-diff")]
+    state_output_diff: bool,
+}
+
+pub struct Printer {
+    /// The outputter that the operator chose.
+    chosen: Option<String>,
+    options: Options,
+    file: Option<(PathBuf, File)>,
+}
+
+impl Printer {
+    /// Make it before the work starts, so that a bad format or file loses no result.
+    pub fn new(flags: &OutputFlags, config: &Config) -> Result<Self> {
+        let on_terminal = || flags.output_file.is_none() && io::stdout().is_terminal();
+        let wants_color = config.get("color").is_none_or(|color| color.is_true());
+        let opts = Dict::new();
+        opts.insert("color", flags.force_color || (!flags.no_color && wants_color && on_terminal()));
+        let given = [
+            ("output_indent", Value::from(flags.output_indent)),
+            ("state_output", flags.state_output.as_ref().into()),
+            (
+                "state_verbose",
+                flags.state_verbose.as_ref().map(|on| !on.eq_ignore_ascii_case("false")).into(),
+            ),
+            ("state_output_diff", flags.state_output_diff.then_some(true).into()),
+        ];
+        given
+            .into_iter()
+            .filter(|(_, value)| !value.is_none())
+            .for_each(|(name, value)| opts.insert(name, value));
+        let options = Options::from_opts(&brine_runtime::over_settings(opts, config.clone().into()));
+
+        let chosen = flags.output.clone().or_else(|| config.text("output").map(|name| name.to_string()));
+        if let Some(name) = &chosen {
+            brine_output::format(name, &Dict::new().into(), &options)?;
+        }
+        let file = flags.output_file.as_ref().map(|path| {
+            let append = flags.output_file_append;
+            let opened = File::options().create(true).write(true).append(append).truncate(!append).open(path);
+            Ok((
+                path.clone(),
+                opened.map_err(|cause| Error::io(format_args!("open {}", path.display()), cause))?,
+            ))
+        });
+        Ok(Self { chosen, options, file: file.transpose()? })
+    }
+
+    /// Prints with the chosen outputter, else the one that the function `suggested`, else `nested`.
+    pub fn print(&self, data: &Value, suggested: Option<&str>) -> Result<()> {
+        // As in Salt, `highstate` is left to the functions that answer in its shape.
+        let chosen = self.chosen.as_deref().filter(|name| *name != "highstate");
+        let text = brine_output::format(chosen.or(suggested).unwrap_or("nested"), data, &self.options)?;
+        let (written, destination) = match &self.file {
+            Some((path, file)) => ({ file }.write_all(text.as_bytes()), path.to_string_lossy()),
+            None => (io::stdout().write_all(text.as_bytes()), "the output".into()),
+        };
+        match written {
+            Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::io(format_args!("write {destination}"), cause))
+            }
+            _ => Ok(()),
+        }
+    }
+}

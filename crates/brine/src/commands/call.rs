@@ -1,0 +1,141 @@
+//! `salt-call`: runs one function on this machine.
+
+mod flags;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use brine_config::Role;
+use brine_runtime::{Answer, Context, GrainsSource, JOB_STACK_BYTES, Job, Node};
+use brine_value::{Args, Data, Dict, Error, ErrorKind, Result, Value, args, dict};
+
+use self::flags::Flags;
+use crate::cli::{self, Invocation, Printer};
+use crate::{privileges, wiring};
+
+/// Salt's exit status for a function that does not exist.
+const NO_SUCH_FUNCTION: u8 = 255;
+
+pub fn run(invocation: Invocation) -> Result<ExitCode> {
+    let flags: Flags = invocation.parse()?;
+    if let Some(mistake) = flags.mistake() {
+        invocation.refuse(mistake);
+    }
+    let mut config = flags.config.load(Role::Minion)?;
+    flags.override_settings(&mut config)?;
+    if let Some(user) = config.given("user").and_then(Data::as_str) {
+        privileges::become_user(user)?;
+    }
+    flags.log.start(&config);
+    let printer = Printer::new(&flags.output, &config)?;
+    let mut node = wiring::local_node(Arc::new(config))?;
+    if flags.skip_grains {
+        node.grains = Arc::new(NoGrains);
+    }
+    let thread = std::thread::Builder::new().stack_size(JOB_STACK_BYTES);
+    let running = thread.spawn(move || call(node, &flags, &printer));
+    let finished = running.map_err(|cause| Error::io("start the job", cause))?.join();
+    finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+struct NoGrains;
+
+impl GrainsSource for NoGrains {
+    fn grains(&self) -> Dict {
+        Dict::new()
+    }
+}
+
+fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
+    let function = flags.function.as_deref().unwrap_or_default();
+    let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
+    let context = Context::new(node, Job { jid: jid.into(), function: function.into(), ..Job::default() });
+    if flags.doc {
+        print_documentation(&context, function);
+        return Ok(ExitCode::SUCCESS);
+    }
+    if flags.grains_run {
+        printer.print(&local(context.grains()), None)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if let Err(missing) = context.registry().functions.find(&context, function) {
+        return report_missing(&context, printer, &missing);
+    }
+
+    let answer = context.run_job(arguments(flags)).map_err(|error| explain(&context, error))?;
+    match flags.print_metadata {
+        true => printer.print(&local(with_metadata(&context, flags, &answer)), None)?,
+        false => printer.print(&local(&answer.value), answer.outputter)?,
+    }
+    let status = if flags.retcode_passthrough { answer.retcode as u8 } else { u8::from(answer.retcode != 0) };
+    // The process is about to end, and freeing a large run takes time.
+    std::mem::forget((context, answer));
+    Ok(status.into())
+}
+
+fn local(answer: impl Into<Value>) -> Value {
+    dict! { "local" => answer }.into()
+}
+
+fn arguments(flags: &Flags) -> Args {
+    let mut args = brine_yaml::argument::parse_all(&flags.arguments);
+    for (name, text) in flags.arguments.iter().filter_map(|argument| argument.split_once('=')) {
+        if flags.no_parse.iter().any(|unparsed| unparsed == name) {
+            args.set(name, text);
+        }
+    }
+    args
+}
+
+fn with_metadata(context: &Context, flags: &Flags, answer: &Answer) -> Dict {
+    let report =
+        dict! { "jid" => &context.job().jid, "return" => &answer.value, "retcode" => answer.retcode };
+    if let Some(outputter) = answer.outputter {
+        report.insert("out", outputter);
+    }
+    report.insert("id", &context.node().id);
+    report.insert("fun", &context.job().function);
+    report.insert("fun_args", flags.arguments.clone());
+    if let Some(metadata) = &flags.metadata {
+        report.insert("metadata", brine_yaml::argument::parse(metadata));
+    }
+    report
+}
+
+fn print_documentation(context: &Context, prefix: &str) {
+    for (name, function) in context.registry().functions.available(context) {
+        if name.starts_with(prefix) {
+            cli::say(format_args!("{name}:\n\n{}\n", function.doc));
+        }
+    }
+}
+
+/// As Salt does, shows the help of the functions whose names start the same way.
+fn report_missing(context: &Context, printer: &Printer, missing: &Error) -> Result<ExitCode> {
+    let function = &context.job().function;
+    let similar = context.call("sys.doc", args![format!("{function}*")])?;
+    let Some(similar) = similar.as_dict().filter(|similar| !similar.is_empty()) else {
+        cli::complain(missing);
+        return Ok(NO_SUCH_FUNCTION.into());
+    };
+    similar.insert(function, missing.message());
+    printer.print(&local(similar), None)?;
+    Ok(ExitCode::FAILURE)
+}
+
+/// Words a function's failure as `salt-call` does.
+fn explain(context: &Context, error: Error) -> Error {
+    let name = &context.job().function;
+    match error.kind() {
+        ErrorKind::Invocation => error,
+        kind @ ErrorKind::Signature => {
+            let function = context.registry().functions.get(context, name);
+            let params = function.iter().flat_map(|function| function.params()).map(ToString::to_string);
+            let (params, doc) = (params.collect::<Vec<_>>().join(", "), function.map_or("", |it| it.doc));
+            error.reword(kind, |cause| {
+                format!("\nPassed invalid arguments: {cause}.\n\nUsage:\n{name}({params})\n\n{doc}")
+            })
+        }
+        kind => error.reword(kind, |cause| format!("Error running '{name}': {cause}")),
+    }
+}

@@ -1,0 +1,35 @@
+//! The table of commands.
+
+mod call;
+mod link;
+
+use std::process::ExitCode;
+
+use brine_value::Result;
+
+use crate::cli::Invocation;
+
+pub struct Command {
+    /// After `brine`.
+    pub name: &'static str,
+    /// The link through which it stands in for Salt's command.
+    pub salt_name: Option<&'static str>,
+    /// Empty for a command that only Brine itself starts.
+    pub summary: &'static str,
+    pub run: fn(Invocation) -> Result<ExitCode>,
+}
+
+#[rustfmt::skip]
+pub const COMMANDS: &[Command] = &[
+    Command { name: "call", salt_name: Some("salt-call"), summary: "Run a function on this machine", run: call::run },
+    Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },
+];
+
+pub fn overview() -> String {
+    let mut text = String::from("Usage: brine COMMAND [ARGUMENTS]\n\nCommands:\n");
+    for command in COMMANDS.iter().filter(|command| !command.summary.is_empty()) {
+        let link = command.salt_name.map(|name| format!(" ({name})")).unwrap_or_default();
+        text += &format!("  {:8}{}{link}\n", command.name, command.summary);
+    }
+    text + "\n`brine COMMAND --help` lists a command's flags."
+}

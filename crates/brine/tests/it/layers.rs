@@ -1,0 +1,63 @@
+//! Holds the workspace to the map in ARCHITECTURE.md.
+
+use std::fs;
+use std::path::Path;
+
+/// From the ground up. A crate uses only those named before it.
+const ORDER: &[&[&str]] = &[
+    &["value", "macros", "text", "yaml", "host", "http"],
+    &["jinja", "config", "target", "protocol", "output"],
+    &["runtime"],
+    &["roots", "render", "grains", "pillar", "state", "modules-core", "modules-file", "modules-system"],
+    &["minion", "master"],
+    &["link", "store"],
+    &["brine"],
+];
+
+/// Each library that would blur a seam, with the crates that may use it.
+const CONFINED: &[(&str, &[&str])] = &[
+    ("tokio", &["minion", "master", "link", "store", "brine"]),
+    ("rustls", &["http", "link"]),
+    ("rusqlite", &["store"]),
+    ("ureq", &["http"]),
+    ("clap", &["brine"]),
+];
+
+/// Each crate's name and the names under its `[dependencies]`.
+fn crates() -> Vec<(String, Vec<String>)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let read = |entry: fs::DirEntry| {
+        let manifest = fs::read_to_string(entry.path().join("Cargo.toml")).unwrap();
+        let lines = manifest.lines().skip_while(|line| *line != "[dependencies]").skip(1);
+        let names =
+            lines.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split(['.', ' ']).next());
+        (entry.file_name().into_string().unwrap(), names.map(String::from).collect())
+    };
+    fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap())).collect()
+}
+
+#[test]
+fn a_crate_uses_only_lower_ones() {
+    let rank = |name: &str| {
+        let position = ORDER.concat().iter().position(|listed| *listed == name);
+        position.unwrap_or_else(|| panic!("the crate {name} has no layer"))
+    };
+    let mut checked = 0;
+    for (name, dependencies) in crates() {
+        for used in dependencies.iter().filter_map(|dependency| dependency.strip_prefix("brine-")) {
+            assert!(rank(used) < rank(&name), "{name} uses {used}, which is above it");
+            checked += 1;
+        }
+    }
+    assert!(checked > 0);
+}
+
+#[test]
+fn sockets_sql_and_flags_stay_at_the_edges() {
+    for (name, dependencies) in crates() {
+        for (library, allowed) in CONFINED {
+            let uses = dependencies.iter().any(|dependency| dependency == library);
+            assert!(!uses || allowed.contains(&name.as_str()), "{name} uses {library}");
+        }
+    }
+}

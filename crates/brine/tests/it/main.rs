@@ -1,0 +1,3 @@
+//! Tests of the built binary, and of the workspace's shape.
+
+mod layers;
