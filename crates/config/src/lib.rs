@@ -21,6 +21,9 @@ use brine_value::{Data, Dict, Place, Result, Str};
 pub use crate::files::{default_directory, read_mapping};
 use crate::setting::Setting;
 
+/// The release of Salt whose interface Brine follows.
+pub const SALT_VERSION: &str = "3008.4";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
     Master,

@@ -12,5 +12,5 @@ mod scalar;
 mod syntax_error;
 
 pub use dump::{Style, dump};
-pub use load::{load, load_marked};
+pub use load::{load, load_marked, load_standard};
 pub use marks::Marks;

@@ -7,7 +7,7 @@ use brine_value::{Dict, Entries, Error, ErrorKind, List, Place, Result, Str, Val
 
 use crate::event::{Event, STANDARD_TAGS, Shape};
 use crate::libyaml::Parser;
-use crate::scalar::{Kind, unknown_tag};
+use crate::scalar::{Dialect, Kind, unknown_tag};
 use crate::{Marks, syntax_error};
 
 /// Salt's `safe_load`. The places of an error have an empty file.
@@ -17,7 +17,17 @@ pub fn load(text: &str) -> Result<Value> {
 
 /// [`load`], with the line of every item and key.
 pub fn load_marked(text: &str) -> Result<(Value, Marks)> {
+    load_as(Dialect::Salt, text)
+}
+
+/// YAML without Salt's rules: `0644` is octal, and the last of two equal keys wins.
+pub fn load_standard(text: &str) -> Result<Value> {
+    load_as(Dialect::Standard, text).map(|(value, _)| value)
+}
+
+fn load_as(dialect: Dialect, text: &str) -> Result<(Value, Marks)> {
     let mut loader = Loader {
+        dialect,
         text,
         parser: Parser::new(text),
         anchors: HashMap::new(),
@@ -47,6 +57,7 @@ struct Anchor {
 }
 
 struct Loader<'text> {
+    dialect: Dialect,
     text: &'text str,
     parser: Parser<'text>,
     anchors: HashMap<String, Anchor>,
@@ -90,7 +101,7 @@ impl Loader<'_> {
             Event::Alias(name) => self.alias(&name, line, depth),
             Event::Scalar { properties, text, is_plain } => {
                 self.grow(Size { items: 1, bytes: text.len() }, depth, line)?;
-                let value = scalar(properties.tag.as_deref(), text, is_plain);
+                let value = scalar(properties.tag.as_deref(), text, is_plain, self.dialect);
                 Ok(self.or_note(value, line))
             }
             Event::Start(shape, properties) => {
@@ -217,6 +228,9 @@ impl Loader<'_> {
         if replaced.is_none() {
             return self.open_lines.push(line);
         }
+        if self.dialect == Dialect::Standard {
+            return;
+        }
         let earlier = self.open_lines[self.open_lines.len() - entries.len() + index];
         let error = mapping_error(&format!("found conflicting ID '{key}'"))
             .with_hint("these two places use the same key; rename or remove one");
@@ -249,9 +263,9 @@ fn scalar_kind(tag: Option<&str>, text: &str, is_plain: bool) -> Option<Kind> {
     }
 }
 
-fn scalar(tag: Option<&str>, text: Str, is_plain: bool) -> Result<Value> {
+fn scalar(tag: Option<&str>, text: Str, is_plain: bool, dialect: Dialect) -> Result<Value> {
     match scalar_kind(tag, &text, is_plain) {
-        Some(kind) => kind.construct(text),
+        Some(kind) => kind.construct(text, dialect),
         None => apply_tag(tag, Value::Str(text)),
     }
 }

@@ -8,6 +8,12 @@ use brine_value::{BigInt, Error, ErrorKind, Result, Str, Value, bail, str_repr};
 use crate::event::STANDARD_TAGS;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Salt,
+    Standard,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     Null,
     Bool,
@@ -54,11 +60,11 @@ impl Kind {
         }
     }
 
-    pub fn construct(self, text: Str) -> Result<Value> {
+    pub fn construct(self, text: Str, dialect: Dialect) -> Result<Value> {
         match self {
             Self::Null => Ok(Value::None),
             Self::Bool => boolean(&text),
-            Self::Int => integer(&text),
+            Self::Int => integer(&text, dialect),
             Self::Float => float(&text),
             Self::Text | Self::Timestamp => Ok(Value::Str(text)),
             Self::Binary => binary(&text),
@@ -152,14 +158,14 @@ fn boolean(text: &str) -> Result<Value> {
     Ok(is_true.into())
 }
 
-fn integer(text: &str) -> Result<Value> {
+fn integer(text: &str, dialect: Dialect) -> Result<Value> {
     if text.len() > MAX_DIGITS {
         bail!(Limit, "A number has more than {MAX_DIGITS} digits");
     }
     // Salt drops leading zeros, so that a file mode keeps its digits. After a sign they still mean octal.
     let is_padded = text.starts_with('0') && !text.starts_with("0b") && !text.starts_with("0x");
     let unpadded = match text.trim_start_matches('0') {
-        _ if !is_padded => text,
+        _ if !is_padded || dialect == Dialect::Standard => text,
         rest if rest.bytes().all(|byte| byte == b'_') => "0",
         rest => rest,
     };

@@ -1,0 +1,143 @@
+//! The `sys` module: what the registry knows about functions.
+
+use brine_runtime::prelude::*;
+use brine_runtime::{Function, Namespace, ParamKind};
+use brine_text::glob;
+
+pub static MODULE: Module = Module::new(
+    "sys",
+    &[
+        &DOC,
+        &STATE_DOC,
+        &ARGSPEC,
+        &STATE_ARGSPEC,
+        &LIST_FUNCTIONS,
+        &LIST_STATE_FUNCTIONS,
+        &LIST_MODULES,
+        &LIST_STATE_MODULES,
+        &RELOAD_MODULES,
+    ],
+);
+
+/// Returns the help pages of the named functions and modules, or of all. Names may be globs.
+///
+///     salt '*' sys.doc pkg.install 'file.*link'
+#[function]
+fn doc(view: &View, args: Rest) -> Result<Dict> {
+    Ok(pages(view, &view.registry().functions, &args.0))
+}
+
+/// As `sys.doc`, for state functions.
+///
+///     salt '*' sys.state_doc file.managed
+#[function]
+fn state_doc(view: &View, args: Rest) -> Result<Dict> {
+    Ok(pages(view, &view.registry().states, &args.0))
+}
+
+/// Returns the parameters and defaults of a function, of a module's functions, or of all.
+///
+///     salt '*' sys.argspec pkg.install
+#[function]
+fn argspec(view: &View, #[default("")] module: &str) -> Result<Dict> {
+    Ok(signatures(view, &view.registry().functions, module))
+}
+
+/// As `sys.argspec`, for state functions.
+///
+///     salt '*' sys.state_argspec file.managed
+#[function]
+fn state_argspec(view: &View, #[default("")] module: &str) -> Result<Dict> {
+    Ok(signatures(view, &view.registry().states, module))
+}
+
+/// Lists the functions of the named modules, or of all. Names may be globs.
+///
+///     salt '*' sys.list_functions pkg 'sys.list_*'
+#[function]
+fn list_functions(view: &View, args: Rest, _kwargs: Keywords) -> Result<List> {
+    Ok(select(view, &view.registry().functions, &args.0).map(|(name, _)| name).collect())
+}
+
+/// As `sys.list_functions`, for state functions.
+///
+///     salt '*' sys.list_state_functions file
+#[function]
+fn list_state_functions(view: &View, args: Rest, _kwargs: Keywords) -> Result<List> {
+    Ok(select(view, &view.registry().states, &args.0).map(|(name, _)| name).collect())
+}
+
+/// Lists the modules that work on the minion. Names or globs narrow the list.
+///
+///     salt '*' sys.list_modules 's*'
+#[function]
+fn list_modules(view: &View, args: Rest) -> Result<Vec<String>> {
+    Ok(modules(view, &view.registry().functions, &args.0))
+}
+
+/// As `sys.list_modules`, for state modules.
+///
+///     salt '*' sys.list_state_modules
+#[function]
+fn list_state_modules(view: &View, args: Rest) -> Result<Vec<String>> {
+    Ok(modules(view, &view.registry().states, &args.0))
+}
+
+/// Returns `True`. There is nothing to reload, as each call checks afresh whether its module works here.
+///
+///     salt '*' sys.reload_modules
+#[function]
+fn reload_modules() -> Result<bool> {
+    Ok(true)
+}
+
+pub(crate) fn module_of(function: &str) -> &str {
+    function.split_once('.').map_or(function, |(module, _)| module)
+}
+
+/// The functions that any of `patterns` names, in order. No pattern means all.
+fn select(
+    view: &View,
+    namespace: &Namespace,
+    patterns: &[Value],
+) -> impl Iterator<Item = (String, &'static Function)> {
+    let names = |pattern: &str, function: &str| {
+        pattern.is_empty()
+            || pattern.trim_end_matches('.') == module_of(function)
+            || glob::matches(pattern, function)
+    };
+    namespace.available(view).into_iter().filter(move |(function, _)| {
+        patterns.is_empty() || patterns.iter().any(|pattern| names(&pattern.to_str(), function))
+    })
+}
+
+fn pages(view: &View, namespace: &Namespace, patterns: &[Value]) -> Dict {
+    select(view, namespace, patterns).map(|(name, function)| (name, function.doc)).collect()
+}
+
+fn modules(view: &View, namespace: &Namespace, patterns: &[Value]) -> Vec<String> {
+    let mut modules: Vec<_> =
+        select(view, namespace, patterns).map(|(name, _)| module_of(&name).to_owned()).collect();
+    modules.dedup();
+    modules
+}
+
+fn signatures(view: &View, namespace: &Namespace, pattern: &str) -> Dict {
+    select(view, namespace, &[pattern.into()]).map(|(name, function)| (name, signature(function))).collect()
+}
+
+fn signature(function: &'static Function) -> Dict {
+    let params = function.params();
+    let names: List = params.iter().filter(|param| param.is_named()).map(|param| param.name).collect();
+    let defaults = Value::tuple(params.iter().filter_map(|param| match param.kind {
+        ParamKind::Optional(default) => Some(default.to_value()),
+        _ => None,
+    }));
+    let has = |kind| params.iter().any(|param| param.kind == kind).then_some(true);
+    dict! {
+        "args" => Some(names).filter(|names| !names.is_empty()),
+        "defaults" => Some(defaults).filter(Value::is_true),
+        "varargs" => has(ParamKind::Rest),
+        "kwargs" => has(ParamKind::Keywords),
+    }
+}
