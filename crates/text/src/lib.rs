@@ -1,12 +1,16 @@
 //! Python's regular expressions, diffs, globs and other text tools.
 
 pub mod base64;
+pub mod codec;
+pub mod date;
 pub mod diff;
 pub mod format;
 pub mod glob;
 pub mod hash;
+pub mod ip;
 pub mod latin1;
 pub mod lines;
+pub mod number;
 pub mod path;
 pub mod pprint;
 pub mod regex;

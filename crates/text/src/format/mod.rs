@@ -5,8 +5,6 @@ mod number;
 mod percent;
 mod spec;
 
-use std::fmt::Write;
-
 pub use braces::{Fields, format, format_with};
 use brine_value::Value;
 pub use percent::{percent, percent_with};
@@ -14,16 +12,16 @@ pub use spec::format_value;
 
 /// Python's `ascii`.
 pub fn ascii(value: &Value) -> String {
-    let mut out = String::new();
-    for c in value.repr().chars() {
-        _ = match u32::from(c) {
-            0..0x80 => out.write_char(c),
-            code @ 0x80..0x100 => write!(out, "\\x{code:02x}"),
-            code @ 0x100..0x10000 => write!(out, "\\u{code:04x}"),
-            code => write!(out, "\\U{code:08x}"),
-        };
+    value.repr().chars().map(|c| if c.is_ascii() { c.into() } else { escape_code(c) }).collect()
+}
+
+/// A character by its number, as in a Python literal: `\xe9`, `\u20ac`.
+pub fn escape_code(c: char) -> String {
+    match u32::from(c) {
+        code @ 0..0x100 => format!("\\x{code:02x}"),
+        code @ 0x100..0x10000 => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
     }
-    out
 }
 
 /// Reads a width or a precision from the start of `text`.

@@ -15,7 +15,7 @@ pub(super) fn literal(c: char) -> String {
     if c.is_ascii_alphanumeric() { c.into() } else { format!(r"\x{{{:x}}}", u32::from(c)) }
 }
 
-fn category(letter: char, is_ascii: bool) -> Option<&'static str> {
+pub(super) fn category(letter: char, is_ascii: bool) -> Option<&'static str> {
     let (ascii, unicode) = match letter {
         'd' => ("[0-9]", r"[\p{Nd}]"),
         'D' => ("[^0-9]", r"[^\p{Nd}]"),

@@ -13,8 +13,6 @@ use super::cursor::Cursor;
 
 const UNBOUNDED: usize = usize::MAX;
 
-const ASCII_BOUNDARY: &str = "(?:(?<=[0-9A-Za-z_])(?![0-9A-Za-z_])|(?<![0-9A-Za-z_])(?=[0-9A-Za-z_]))";
-
 /// What is known of the text to be searched. Each fact allows a pattern that is cheaper to compile and run.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Subject {
@@ -243,14 +241,12 @@ impl Translator<'_> {
 
     fn escape(&mut self, start: usize) -> Result<Piece> {
         let alphabet = self.alphabet();
-        let boundary =
-            if alphabet == Alphabet::Ascii && !self.subject.is_ascii { ASCII_BOUNDARY } else { r"\b" };
         Ok(match self.cursor.escaped(start)? {
             'A' => Piece::anchor(r"\A"),
             'Z' => Piece::anchor(r"\z"),
-            'b' => Piece::anchor(boundary),
+            'b' => Piece::anchor(self.word_boundary()),
             // In Python, `\B` does not match in an empty text.
-            'B' => Piece::anchor(format!(r"(?!{boundary}|\A\z)")),
+            'B' => Piece::anchor(format!(r"(?!{}|\A\z)", self.word_boundary())),
             '1'..='9' if !self.cursor.is_octal_escape(start) => {
                 let number = self.cursor.group_number(start);
                 if number > self.groups.len() {
@@ -263,6 +259,14 @@ impl Translator<'_> {
                 Member::Category(class) => Piece::character(class),
             },
         })
+    }
+
+    /// Beyond ASCII, the two dialects disagree on what a word is made of.
+    fn word_boundary(&self) -> String {
+        match class::category('w', self.alphabet() == Alphabet::Ascii).filter(|_| !self.subject.is_ascii) {
+            Some(word) => format!("(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"),
+            None => r"\b".into(),
+        }
     }
 
     fn backreference(&self, number: usize, position: usize) -> Result<Piece> {
