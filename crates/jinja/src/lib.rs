@@ -14,6 +14,7 @@
 mod arguments;
 mod iteration;
 mod library;
+pub mod methods;
 mod objects;
 mod runtime;
 mod undefined;

@@ -7,6 +7,7 @@ pub mod diff;
 pub mod format;
 pub mod glob;
 pub mod hash;
+pub mod html;
 pub mod ip;
 pub mod latin1;
 pub mod lines;
