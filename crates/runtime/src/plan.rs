@@ -70,6 +70,8 @@ pub enum Plan {
         preview: Outcome,
         expected: Vec<Expected>,
         action: Action,
+        /// See [`Plan::rehearsed_by`].
+        rehearsal: Option<Action>,
     },
 }
 
@@ -83,7 +85,7 @@ impl Plan {
     }
 
     pub fn change(preview: Outcome, action: impl FnOnce(&Context) -> Result<Outcome> + 'static) -> Self {
-        Self::Change { preview, expected: Vec::new(), action: Box::new(action) }
+        Self::Change { preview, expected: Vec::new(), action: Box::new(action), rehearsal: None }
     }
 
     /// Sets the comment that a dry run shows.
@@ -101,6 +103,24 @@ impl Plan {
             expected.extend(more);
         }
         self
+    }
+
+    /// Has a dry run ask a command that the user wrote for that purpose. Like a guard, it is trusted.
+    pub fn rehearsed_by(mut self, ask: impl FnOnce(&Context) -> Result<Outcome> + 'static) -> Self {
+        if let Self::Change { rehearsal, .. } = &mut self {
+            *rehearsal = Some(Box::new(ask));
+        }
+        self
+    }
+
+    /// Replaces the preview by the rehearsal's answer, if there is a rehearsal.
+    pub fn rehearse(mut self, context: &Context) -> Result<Self> {
+        if let Self::Change { preview, rehearsal, .. } = &mut self
+            && let Some(ask) = rehearsal.take()
+        {
+            *preview = ask(context)?;
+        }
+        Ok(self)
     }
 
     /// What a dry run reports, and what later states may then count on.

@@ -1,0 +1,45 @@
+//! Ways of writing an argument that several modules share.
+
+use brine_runtime::prelude::*;
+use brine_value::FromValue;
+
+/// A list, or one string with commas between the items.
+#[derive(Clone, Debug, Default)]
+pub struct CommaList(pub Vec<String>);
+
+impl FromValue for CommaList {
+    fn from_value(value: Value) -> Result<Self> {
+        if value.to_vec().is_some() {
+            return Vec::from_value(value).map(Self);
+        }
+        let text = String::from_value(value)?;
+        Ok(Self(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect()))
+    }
+}
+
+/// The entries of a dict, or of a list of bare names and one-entry dicts. A bare name has the value `None`.
+pub fn entries(value: &Value) -> Option<Vec<(Value, Value)>> {
+    if let Some(dict) = value.as_dict() {
+        return Some(dict.pairs());
+    }
+    let entry = |item: Value| match item.as_dict() {
+        Some(dict) => dict.pairs().pop().filter(|_| dict.len() == 1),
+        None => Str::from_value(item.clone()).ok().map(|_| (item, Value::None)),
+    };
+    value.to_vec()?.into_iter().map(entry).collect()
+}
+
+/// Salt drops unknown keyword arguments silently. In a state, the runner reports them.
+pub fn warn_of_unused(view: &View, Keywords(unused): &Keywords) {
+    if view.answers_operator() {
+        for name in unused.keys().iter().filter(|name| !name.to_str().starts_with("__")) {
+            log::warn!("{} has no use for the argument '{name}'", view.job().function);
+        }
+    }
+}
+
+/// Copies a `salt://` file or a URL to this machine, and returns its path.
+pub fn fetch(context: &Context, source: &str, saltenv: Option<Str>) -> Result<Option<String>> {
+    let path = context.call("cp.cache_file", args![source, saltenv.unwrap_or_else(|| context.saltenv())])?;
+    Ok(path.as_str().filter(|path| !path.is_empty()).map(Into::into))
+}
