@@ -1,1 +1,10 @@
 //! Top files and the pillar compiler.
+
+mod compiler;
+mod decrypt;
+mod local;
+pub mod sls;
+pub mod top;
+
+pub use decrypt::decrypt;
+pub use local::LocalPillar;

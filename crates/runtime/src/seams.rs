@@ -38,6 +38,9 @@ pub struct Listing {
 pub trait GrainsSource: Send + Sync {
     /// A dict of the job's own, which works each grain out on first use.
     fn grains(&self) -> Dict;
+
+    /// Makes later dicts work every grain out afresh, and read the grains file again.
+    fn refresh(&self) {}
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,143 @@
+//! The pillar as `pillar_roots` on this machine defines it, for any minion.
+
+use std::sync::Arc;
+
+use brine_config::{Config, Role, SALT_VERSION};
+use brine_roots::Roots;
+use brine_runtime::{Context, FileServer, Node, PillarRequest, PillarSource, View};
+use brine_value::merge::Strategy;
+use brine_value::{Data, Dict, Error, ErrorKind, Result, Str};
+use indexmap::IndexSet;
+
+use crate::compiler::{Compiler, Policy};
+use crate::decrypt::decrypt_configured;
+use crate::top::pillar as top;
+
+pub struct LocalPillar {
+    roots: Arc<Roots>,
+}
+
+/// What pillar files see as `pillar` while they render: the `pillar` setting of a minion.
+struct Seed(Data);
+
+impl PillarSource for Seed {
+    fn compile(&self, _: &Context, _: &PillarRequest) -> Result<Dict> {
+        Ok(self.0.thaw_dict())
+    }
+}
+
+/// The environments of one request.
+struct Selection {
+    saltenv: Option<Str>,
+    pillarenv: Option<Str>,
+    /// Those that have roots, `base` first. `__env__` has become the one that was asked for.
+    available: IndexSet<Str>,
+}
+
+impl LocalPillar {
+    pub fn new(config: &Config) -> Self {
+        Self { roots: Arc::new(Roots::pillar(config)) }
+    }
+
+    fn select(&self, config: &Config, request: &PillarRequest) -> Result<Selection> {
+        let saltenv = request.saltenv.clone().or_else(|| config.text("saltenv"));
+        let pillarenv = (request.pillarenv.clone().filter(|name| !name.is_empty()))
+            .or_else(|| saltenv.clone().filter(|_| config.flag("pillarenv_from_saltenv")))
+            .or_else(|| config.text("pillarenv"));
+        let asked_for = pillarenv.as_deref().or(saltenv.as_deref()).unwrap_or("base");
+        let mut available: IndexSet<Str> = (self.roots.environments()?.iter())
+            .map(|name| if name == "__env__" { asked_for } else { name }.into())
+            .filter(|name: &Str| !self.roots.directories(name).is_empty())
+            .collect();
+        available.sort_by_key(|name| &**name != "base");
+        Ok(Selection { saltenv, pillarenv, available })
+    }
+
+    /// The same minion, with the pillar's files behind `salt://` and its imports.
+    fn own_context(&self, context: &Context, selection: &Selection, seed: &Data) -> Context {
+        let (files, pillar) = (self.roots.clone(), Arc::new(Seed(seed.clone())));
+        let node = Node { files, pillar, ..context.node().clone() };
+        Context::within(node, context.job().clone(), context.call_depth())
+            .with_option("saltenv", selection.saltenv.clone())
+            .with_option("pillarenv", selection.pillarenv.clone())
+            .with_option("minion_id", &context.node().id)
+            .with_option("file_client", "local")
+    }
+}
+
+impl PillarSource for LocalPillar {
+    fn compile(&self, context: &Context, request: &PillarRequest) -> Result<Dict> {
+        let config = context.config();
+        let (policy, selection) = (Policy::new(config), self.select(config, request)?);
+        let seed = config.get("pillar").filter(|_| config.role() == Role::Minion).unwrap_or_default();
+        let context = self.own_context(context, &selection, &seed);
+        let overrides = request.overrides.clone().unwrap_or_default();
+
+        let mut errors = Vec::new();
+        let mut pillar = overrides.deep_copy();
+        merge_files(&context, &selection, policy, &pillar, &mut errors)?;
+        context.job().cancel.check()?;
+        if config.flag("pillar_opts") {
+            pillar.insert("master", master_settings(&context));
+        }
+        if seed.is_true() {
+            let rendered = std::mem::replace(&mut pillar, seed.thaw_dict());
+            policy.merge(&pillar, &rendered);
+        }
+        policy.merge(&pillar, &overrides.deep_copy());
+        errors.extend(decrypt_configured(&context, &pillar));
+        if !errors.is_empty() {
+            pillar.insert("_errors", errors.iter().map(|error| report(error, policy)).collect::<Vec<_>>());
+        }
+        Ok(pillar)
+    }
+}
+
+/// Merges into `pillar` the SLS files that the top files give this minion.
+fn merge_files(
+    context: &Context,
+    selection: &Selection,
+    policy: Policy,
+    pillar: &Dict,
+    errors: &mut Vec<Error>,
+) -> Result<()> {
+    let unmerged =
+        (policy.strategy == Strategy::None).then(|| selection.saltenv.as_deref().unwrap_or("base"));
+    let only = selection.pillarenv.as_deref().or(unmerged);
+    let searched: Vec<Str> =
+        selection.available.iter().filter(|name| only.is_none_or(|only| only == &***name)).cloned().collect();
+    let files = top::load(context, &searched, errors);
+    let mut environments =
+        top::assign(context, &files, selection.pillarenv.as_deref()).unwrap_or_else(|error| {
+            let cause = error.message().to_owned();
+            let sentence = |_: &str| "Error encountered while rendering pillar top file.".to_owned();
+            errors.push(error.reword(ErrorKind::Render, sentence).with_hint(cause));
+            Default::default()
+        });
+
+    let order = context.config().texts("env_order");
+    environments.sort_by_key(|name, _| order.iter().position(|listed| listed == name).unwrap_or(order.len()));
+    for (saltenv, assigned) in environments {
+        if selection.available.contains(&saltenv) {
+            Compiler::run(&context.with_saltenv(saltenv), policy, &assigned, pillar, errors)?;
+        } else if &*saltenv != "base" {
+            let message = format!("No matching pillar environment for environment '{saltenv}' found");
+            errors.extend(assigned.names.values().map(|site| site.error(&message)));
+        }
+    }
+    Ok(())
+}
+
+/// The `master` key that `pillar_opts` adds.
+fn master_settings(view: &View) -> Dict {
+    let settings = view.opts().copy();
+    settings.remove("pillar");
+    settings.insert("saltversion", SALT_VERSION);
+    settings.deep_copy()
+}
+
+/// Logs an error in full, and gives as much of it as the minion may read.
+fn report(error: &Error, policy: Policy) -> String {
+    log::error!("Pillar render error: {error}");
+    if policy.hides_sources { error.message().to_owned() } else { error.to_string() }
+}

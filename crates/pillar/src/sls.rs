@@ -1,0 +1,51 @@
+//! From the name of an SLS to its file.
+
+use std::collections::BTreeSet;
+
+use brine_runtime::{FileServer, Rendered, ServedFile, Source, Template, View};
+use brine_text::glob;
+use brine_value::{Dict, Result, Str};
+
+/// The file of `app.config`, `app/config.sls` or else `app/config/init.sls`, with that path.
+pub fn locate(files: &dyn FileServer, saltenv: &str, sls: &str) -> Result<Option<(String, ServedFile)>> {
+    let stem = sls.replace('.', "/");
+    for path in [format!("{stem}.sls"), format!("{stem}/init.sls")] {
+        if let Some(file) = files.fetch(saltenv, &path)? {
+            return Ok(Some((path, file)));
+        }
+    }
+    Ok(None)
+}
+
+/// The name of every SLS in an environment, sorted.
+pub fn list(files: &dyn FileServer, saltenv: &str) -> Result<Vec<Str>> {
+    expand(files, saltenv, "*")
+}
+
+/// The names that a glob matches, sorted. A name that is no glob stands for itself, found or not.
+pub fn expand(files: &dyn FileServer, saltenv: &str, pattern: &str) -> Result<Vec<Str>> {
+    if !glob::is_pattern(pattern) {
+        return Ok(vec![pattern.into()]);
+    }
+    // A dot may stand for a slash or for itself, so only what precedes it narrows the listing.
+    let prefix = pattern.split(['.', '*', '?', '[']).next().unwrap_or_default();
+    let names: BTreeSet<String> = (files.list(saltenv, prefix)?.files.iter())
+        .filter_map(|path| path.strip_suffix("/init.sls").or_else(|| path.strip_suffix(".sls")))
+        .map(|stem| stem.replace('/', "."))
+        .collect();
+    Ok(names.into_iter().filter(|name| glob::matches(pattern, name)).map(Str::from).collect())
+}
+
+/// Renders a file as [`locate`] gives it. A top file has no `sls`.
+pub(crate) fn render(
+    view: &View,
+    (path, file): &(String, ServedFile),
+    saltenv: &str,
+    sls: Option<&str>,
+    variables: Dict,
+) -> Result<Rendered> {
+    view.render_data(
+        &Template { name: path, source: Source::File(&file.local_path), saltenv, sls, variables },
+        None,
+    )
+}
