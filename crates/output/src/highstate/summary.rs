@@ -46,7 +46,7 @@ impl Summary {
     pub fn add(&self, out: &mut String, host: &str, options: &Options) {
         let palette = &options.palette;
         let largest = self.succeeded.max(self.failed).max(self.pending).max(self.warnings);
-        let width = "Succeeded: ".len() + largest.to_string().len();
+        let width = "Succeeded: ".len() + if largest == 0 { 0 } else { largest.to_string().len() };
         let rule = "-".repeat(width);
         let row = |label: &str, figure: String| format!("{label}: {figure:>0$}", width - label.len() - 2);
         let fine = self.succeeded + self.pending;
