@@ -1,0 +1,37 @@
+//! Between a minion and its master: greetings, a [`Hello`], its [`Admission`], then messages both ways.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{JobOrder, MinionId, Reply, Request};
+
+/// The id that the minion claims for the key that it has proved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hello {
+    pub id: MinionId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Admission {
+    Accepted,
+    /// The minion may stay connected. It hears this again as a heartbeat, until the operator decides.
+    Pending,
+    Rejected,
+    /// The id belongs to another key.
+    Denied,
+    /// The master takes no more keys.
+    Full,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FromMinion {
+    /// Requests may be answered in any order. The reply repeats the number.
+    Request { number: u64, request: Request },
+    Heartbeat {},
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ToMinion {
+    Reply { number: u64, reply: Reply },
+    Job(JobOrder),
+    Heartbeat {},
+}

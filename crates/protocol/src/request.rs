@@ -1,0 +1,80 @@
+//! What a minion can ask of its master. No request names a minion: the connection says who is asking.
+
+use brine_value::{Data, Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, ContentHash, Environment, Jid, JobReturn, ServedPath};
+
+/// The most bytes of a file in one reply.
+pub const CHUNK_SIZE: usize = 1 << 20;
+
+/// Each can be repeated safely, so a minion asks again when a connection breaks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Asks for jobs on this connection. Any earlier job that is not in `running` was lost.
+    Ready { grains: Data, running: Vec<Jid> },
+    /// The master's settings that govern state runs.
+    Settings {},
+    Pillar(PillarQuery),
+    Environments {},
+    Listing { saltenv: Environment, prefix: ServedPath },
+    File { saltenv: Environment, path: ServedPath },
+    Chunk { saltenv: Environment, path: ServedPath, offset: u64 },
+    Running { jid: Jid },
+    /// It is answered only once the return is safely stored.
+    Return { jid: Jid, result: JobReturn },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PillarQuery {
+    pub grains: Data,
+    pub saltenv: Option<Environment>,
+    pub pillarenv: Option<Environment>,
+    pub overrides: Option<Data>,
+    /// Whether the answer becomes the minion's own copy.
+    pub keep: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Done {},
+    Settings { settings: Data },
+    Pillar { pillar: Data },
+    Environments { names: Vec<String> },
+    Listing {
+        files: Vec<String>,
+        directories: Vec<String>,
+        empty_directories: Vec<String>,
+        symlinks: Vec<(String, String)>,
+    },
+    File { info: Option<FileInfo> },
+    /// No bytes means the end of the file.
+    Chunk { bytes: Bytes },
+    /// The master will never grant the request.
+    Refused { message: String },
+    /// The master could not do it this time.
+    Failed { message: String },
+}
+
+impl Reply {
+    pub fn failed(error: &Error) -> Self {
+        Self::Failed { message: error.to_string() }
+    }
+
+    /// The error for a reply that is not the one that was asked for.
+    pub fn unexpected<T>(self) -> Result<T> {
+        let message = match self {
+            Self::Refused { message } | Self::Failed { message } => message,
+            _ => "The master's reply does not fit the request".into(),
+        };
+        Err(Error::new(ErrorKind::Execution, message))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileInfo {
+    pub hash: ContentHash,
+    pub size: u64,
+    /// The permission bits.
+    pub mode: u32,
+}

@@ -1,0 +1,35 @@
+//! Between a minion and its worker, over the worker's standard input and output: greetings, one
+//! [`Assignment`], then the worker's requests to the master, until it returns.
+
+use brine_value::Data;
+use serde::{Deserialize, Serialize};
+
+use crate::{JobOrder, JobReturn, MinionId, Reply, Request};
+
+/// A job, with all that the minion knows as it starts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub order: JobOrder,
+    pub id: MinionId,
+    pub settings: Data,
+    pub grains: Data,
+    /// The minion's copy, if it has one.
+    pub pillar: Option<Data>,
+    /// The least severe level worth sending, as in [`FromWorker::Log`].
+    pub log_level: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ToWorker {
+    Reply { reply: Reply },
+    Cancel {},
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FromWorker {
+    /// A worker has one request open at a time.
+    Request { request: Request },
+    /// The level is `ERROR`, `WARN`, `INFO`, `DEBUG` or `TRACE`.
+    Log { level: String, target: String, message: String },
+    Return { result: JobReturn },
+}

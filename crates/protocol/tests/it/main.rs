@@ -1,0 +1,4 @@
+//! Tests of the ids and the framing.
+
+mod frames;
+mod ids;
