@@ -1,1 +1,71 @@
-//! The master, knowing no wire format and no SQL.
+//! The master: keys, jobs, files and pillar for a fleet. It knows no wire format and no SQL.
+//!
+//! A transport proves a minion's key, calls [`Master::sign_in`], and passes each request of the resulting
+//! [`Peer`] to [`Master::handle`]. The operator's commands come through [`Master::execute`].
+
+mod access;
+mod commands;
+mod files;
+mod jobs;
+mod keys;
+mod pillar;
+mod pool;
+mod requests;
+mod roster;
+pub mod store;
+mod upkeep;
+mod watchers;
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use brine_protocol::JobOrder;
+use brine_runtime::Node;
+use brine_value::Result;
+
+pub use access::{Operator, Peer};
+pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn};
+pub use store::Store;
+
+/// The result of an operation behind a trait object.
+pub type Eventually<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
+
+/// The way to one minion, which a transport provides. None of its methods waits.
+pub trait Connection: Send + Sync {
+    /// Queues a job. `false` means that the minion will not get it.
+    fn send(&self, order: JobOrder) -> bool;
+
+    fn close(&self);
+
+    fn is_open(&self) -> bool;
+}
+
+pub struct Master {
+    /// The master's settings and file server. A minion's pillar is rendered on a copy of it.
+    node: Node,
+    store: Arc<dyn Store>,
+    keys: keys::Keys,
+    roster: roster::Roster,
+    watchers: watchers::Watchers,
+    jids: jobs::JidClock,
+    files: files::Files,
+    pillar_pool: pool::Pool,
+}
+
+impl Master {
+    /// A master that knows what the store remembers of the minions whose keys are still accepted.
+    pub async fn start(node: Node, store: Arc<dyn Store>, keys: Arc<dyn KeyStore>) -> Result<Arc<Self>> {
+        let master = Self {
+            roster: roster::Roster::new(store.minions().await?),
+            files: files::Files::new(node.files.clone()),
+            pillar_pool: pillar::pool(&node.config),
+            keys: keys::Keys::new(keys),
+            watchers: watchers::Watchers::default(),
+            jids: jobs::JidClock::default(),
+            node,
+            store,
+        };
+        master.refresh_keys().await?;
+        Ok(Arc::new(master))
+    }
+}

@@ -1,1 +1,95 @@
-//! The master's store on SQLite.
+//! The master's [`Store`] on SQLite.
+
+mod committer;
+mod events;
+mod failure;
+mod jobs;
+mod minions;
+mod schema;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use brine_master::store::{Cursor, Event, Lease, MinionRecord, Receipt, TargetRecord, TargetStatus};
+use brine_master::{Eventually, Store};
+use brine_protocol::{Jid, JobRecord, JobReturn, MinionId};
+use brine_value::{Result, Str};
+use rusqlite::Connection;
+
+use committer::Committer;
+use failure::Attempt;
+
+pub struct SqliteStore {
+    path: PathBuf,
+    committer: Committer,
+}
+
+impl SqliteStore {
+    /// Opens or creates the database. One from a newer Brine is refused, untouched.
+    pub fn open(path: &Path) -> Result<Self> {
+        let connection = schema::open(path).map_err(|failure| failure.in_store(path))?;
+        Ok(Self { path: path.into(), committer: Committer::start(connection)? })
+    }
+
+    fn run<T: Send + 'static>(&self, work: impl FnOnce(&Connection) -> Attempt<T> + Send + 'static) -> Eventually<'_, T> {
+        Box::pin(async { self.committer.run(work).await.map_err(|failure| failure.in_store(&self.path)) })
+    }
+}
+
+impl Store for SqliteStore {
+    fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, TargetStatus)>) -> Eventually<'_, bool> {
+        self.run(move |database| jobs::create(database, &job, &targets))
+    }
+
+    fn set_status(&self, jid: Jid, id: MinionId, status: TargetStatus) -> Eventually<'_, ()> {
+        self.run(move |database| jobs::update_open(database, (&jid, &id), status, None).map(drop))
+    }
+
+    fn record_return(&self, jid: Jid, id: MinionId, result: JobReturn) -> Eventually<'_, Receipt> {
+        self.run(move |database| jobs::record_return(database, jid, id, &result))
+    }
+
+    fn mark_lost(&self, id: MinionId, still_running: Vec<Jid>) -> Eventually<'_, Vec<Jid>> {
+        self.run(move |database| jobs::mark_lost(database, &id, &still_running))
+    }
+
+    fn jobs(&self, after: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>> {
+        self.run(move |database| jobs::page(database, after.as_deref(), limit))
+    }
+
+    fn targets(&self, jid: Jid, after: Option<MinionId>, limit: usize) -> Eventually<'_, Vec<TargetRecord>> {
+        self.run(move |database| jobs::targets(database, &jid, after.as_deref(), limit))
+    }
+
+    fn prune(&self, before: i64) -> Eventually<'_, ()> {
+        self.run(move |database| jobs::prune(database, before))
+    }
+
+    fn save_minion(&self, minion: MinionRecord) -> Eventually<'_, ()> {
+        self.run(move |database| minions::save(database, &minion))
+    }
+
+    fn minions(&self) -> Eventually<'_, Vec<MinionRecord>> {
+        self.run(minions::all)
+    }
+
+    fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()> {
+        self.run(move |database| minions::forget(database, &id))
+    }
+
+    fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>> {
+        self.run(move |database| events::acquire_lease(database, name, &holder, term))
+    }
+
+    fn events(&self, after: Cursor, limit: usize) -> Eventually<'_, Vec<Event>> {
+        self.run(move |database| events::page(database, after, limit))
+    }
+
+    fn cursor(&self, lease: Lease) -> Eventually<'_, Cursor> {
+        self.run(move |database| events::cursor(database, &lease))
+    }
+
+    fn save_cursor(&self, lease: Lease, cursor: Cursor) -> Eventually<'_, bool> {
+        self.run(move |database| events::save_cursor(database, &lease, cursor))
+    }
+}

@@ -1,0 +1,45 @@
+//! What the master does unasked: it notices keys changed behind its back, and prunes old jobs.
+
+use std::time::Duration;
+
+use brine_value::Result;
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+
+use crate::Master;
+
+const KEY_CHECK: Duration = Duration::from_secs(1);
+const FULL_ROUND: Duration = Duration::from_secs(60);
+const PRUNING_LEASE: &str = "prune";
+
+impl Master {
+    /// Runs for as long as the master does.
+    pub async fn keep_up(&self) {
+        let (mut seen, mut next_round) = (None, Instant::now());
+        loop {
+            let is_full_round = Instant::now() >= next_round;
+            if is_full_round {
+                next_round = Instant::now() + FULL_ROUND;
+                self.prune_jobs().await.unwrap_or_else(|error| log::error!("{error}"));
+            }
+            let revision = self.keys.with_store(|store| Ok(store.revision())).await.ok();
+            // A key file that is edited in place moves no revision.
+            if std::mem::replace(&mut seen, revision) != revision || is_full_round {
+                self.refresh_keys().await.unwrap_or_else(|error| log::error!("{error}"));
+            }
+            sleep(KEY_CHECK).await;
+        }
+    }
+
+    async fn prune_jobs(&self) -> Result<()> {
+        let Some(keep) = self.node.config.int("keep_jobs_seconds").filter(|&seconds| seconds > 0) else {
+            return Ok(());
+        };
+        let now = Timestamp::now().as_second();
+        let term = now..now + 2 * FULL_ROUND.as_secs() as i64;
+        if self.store.acquire_lease(PRUNING_LEASE.into(), self.node.id.clone(), term).await?.is_some() {
+            self.store.prune(now - keep).await?;
+        }
+        Ok(())
+    }
+}

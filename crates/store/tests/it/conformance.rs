@@ -1,0 +1,170 @@
+//! What every [`Store`] must do. Each check gets an empty store, and knows it only by the trait.
+
+use std::sync::Arc;
+
+use brine_master::Store;
+use brine_master::store::TargetStatus::{self, Lost, Returned, Running, Sent, Undelivered};
+use brine_master::store::{Cursor, EventKind, MinionRecord, Receipt};
+use brine_protocol::{Call, Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey, TargetSpec};
+use brine_value::Data;
+use tokio::task::JoinSet;
+
+/// Makes a test of each check. `$open` gives a store, with whatever must outlive it.
+macro_rules! suite {
+    ($open:expr) => {
+        $crate::conformance::suite!(
+            $open;
+            a_job_is_stored_whole_and_once,
+            only_an_open_target_can_return,
+            jobs_that_a_minion_does_not_have_are_lost,
+            pruning_spares_new_and_open_jobs,
+            minions_are_replaced_and_forgotten,
+            a_lease_has_one_holder_and_fences_the_last,
+            events_follow_changes_in_order,
+            returns_at_once_are_all_kept
+        );
+    };
+    ($open:expr; $($check:ident),*) => {$(
+        #[tokio::test]
+        async fn $check() {
+            let (store, _resources) = $open;
+            $crate::conformance::$check(store).await;
+        }
+    )*};
+}
+pub(crate) use suite;
+
+pub fn jid(number: i64) -> Jid {
+    Jid::new(&number.to_string()).unwrap()
+}
+
+fn id(name: &str) -> MinionId {
+    MinionId::new(name).unwrap()
+}
+
+pub fn job(number: i64) -> JobRecord {
+    let call = Call { function: "test.arg".into(), positional: vec![1.into()], named: vec![("x".into(), Data::None)] };
+    let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
+    JobRecord { order: JobOrder { jid: jid(number), call, user: "root".into() }, target, created: number }
+}
+
+fn result(text: &str) -> JobReturn {
+    JobReturn { value: Data::map([(1, text)]), retcode: 2, outputter: Some("highstate".into()) }
+}
+
+async fn create(store: &dyn Store, number: i64, targets: &[(&str, TargetStatus)]) {
+    let targets = targets.iter().map(|&(name, status)| (id(name), status)).collect();
+    assert!(store.create_job(job(number), targets).await.unwrap());
+}
+
+async fn statuses(store: &dyn Store, number: i64) -> Vec<TargetStatus> {
+    store.targets(jid(number), None, 1000).await.unwrap().iter().map(|target| target.status).collect()
+}
+
+pub async fn a_job_is_stored_whole_and_once(store: Arc<dyn Store>) {
+    create(&*store, 2, &[("b", Sent), ("a'; --", Undelivered)]).await;
+    create(&*store, 1, &[]).await;
+    assert!(!store.create_job(job(2), vec![(id("c"), Sent)]).await.unwrap());
+    assert!(store.create_job(job(3), vec![(id("twice"), Sent), (id("twice"), Sent)]).await.is_err());
+
+    assert_eq!(store.jobs(None, 10).await.unwrap(), [job(1), job(2)]);
+    assert_eq!(store.jobs(None, 1).await.unwrap(), [job(1)]);
+    assert_eq!(store.jobs(Some(jid(1)), 10).await.unwrap(), [job(2)]);
+    assert_eq!(statuses(&*store, 2).await, [Undelivered, Sent]);
+    assert_eq!(store.targets(jid(2), Some(id("a'; --")), 10).await.unwrap()[0].id, id("b"));
+}
+
+pub async fn only_an_open_target_can_return(store: Arc<dyn Store>) {
+    create(&*store, 1, &[("a", Sent), ("b", Undelivered)]).await;
+    store.set_status(jid(1), id("a"), Running).await.unwrap();
+    assert_eq!(statuses(&*store, 1).await, [Running, Undelivered]);
+
+    let send = |number, name, text| store.record_return(jid(number), id(name), result(text));
+    assert_eq!(send(1, "a", "first").await.unwrap(), Receipt::Stored);
+    assert_eq!(send(1, "a", "second").await.unwrap(), Receipt::Duplicate);
+    for (number, name) in [(1, "b"), (1, "stranger"), (9, "a")] {
+        assert_eq!(send(number, name, "forged").await.unwrap(), Receipt::Unexpected);
+    }
+    store.set_status(jid(1), id("a"), Running).await.unwrap();
+    assert_eq!(statuses(&*store, 1).await, [Returned, Undelivered]);
+    assert_eq!(store.targets(jid(1), None, 1).await.unwrap()[0].result, Some(result("first")));
+}
+
+pub async fn jobs_that_a_minion_does_not_have_are_lost(store: Arc<dyn Store>) {
+    for (number, status) in [(1, Sent), (2, Running), (3, Undelivered)] {
+        create(&*store, number, &[("a", status), ("b", Sent)]).await;
+    }
+    assert_eq!(store.mark_lost(id("a"), vec![jid(2)]).await.unwrap(), [jid(1)]);
+    assert_eq!(statuses(&*store, 1).await, [Lost, Sent]);
+    assert_eq!(statuses(&*store, 2).await, [Running, Sent]);
+    assert_eq!(store.record_return(jid(1), id("a"), result("late")).await.unwrap(), Receipt::Unexpected);
+}
+
+pub async fn pruning_spares_new_and_open_jobs(store: Arc<dyn Store>) {
+    for (number, status) in [(1, Undelivered), (2, Running), (3, Undelivered)] {
+        create(&*store, number, &[("a", status)]).await;
+    }
+    store.prune(3).await.unwrap();
+    assert_eq!(store.jobs(None, 10).await.unwrap(), [job(2), job(3)]);
+    assert_eq!(statuses(&*store, 1).await, []);
+    assert_eq!(store.events(Cursor::default(), 10).await.unwrap().len(), 2);
+}
+
+pub async fn minions_are_replaced_and_forgotten(store: Arc<dyn Store>) {
+    let minion = |name, role: &str| MinionRecord {
+        id: id(name),
+        key: PublicKey::from_der(role.as_bytes()),
+        grains: Data::map([("role", role)]),
+        pillar: Data::None,
+    };
+    for record in [minion("a", "old"), minion("b", "db"), minion("a", "web")] {
+        store.save_minion(record).await.unwrap();
+    }
+    assert_eq!(store.minions().await.unwrap(), [minion("a", "web"), minion("b", "db")]);
+    store.forget_minion(id("a")).await.unwrap();
+    assert_eq!(store.minions().await.unwrap(), [minion("b", "db")]);
+}
+
+pub async fn a_lease_has_one_holder_and_fences_the_last(store: Arc<dyn Store>) {
+    let acquire = |holder: &str, term| store.acquire_lease("work".into(), holder.into(), term);
+    let first = acquire("one", 0..10).await.unwrap().unwrap();
+    assert_eq!(acquire("one", 5..15).await.unwrap().as_ref(), Some(&first));
+    assert_eq!(acquire("two", 14..24).await.unwrap(), None);
+    assert!(store.save_cursor(first.clone(), Cursor(4)).await.unwrap());
+
+    let second = acquire("two", 15..25).await.unwrap().unwrap();
+    assert!(second.fence > first.fence);
+    assert!(!store.save_cursor(first, Cursor(9)).await.unwrap());
+    assert_eq!(store.cursor(second).await.unwrap(), Cursor(4));
+}
+
+pub async fn events_follow_changes_in_order(store: Arc<dyn Store>) {
+    create(&*store, 1, &[("a", Sent), ("b", Sent)]).await;
+    store.record_return(jid(1), id("a"), result("done")).await.unwrap();
+    store.mark_lost(id("b"), Vec::new()).await.unwrap();
+    let events = store.events(Cursor::default(), 10).await.unwrap();
+    let kinds: Vec<_> = events.iter().map(|event| event.kind.clone()).collect();
+    let expected = [EventKind::JobCreated(jid(1)), EventKind::Returned(jid(1), id("a")), EventKind::Lost(jid(1), id("b"))];
+    assert_eq!(kinds, expected);
+    assert_eq!(store.events(events[0].cursor, 1).await.unwrap(), events[1..2]);
+
+    store.prune(2).await.unwrap();
+    create(&*store, 2, &[]).await;
+    assert_eq!(store.events(events[2].cursor, 10).await.unwrap()[0].kind, EventKind::JobCreated(jid(2)));
+}
+
+pub async fn returns_at_once_are_all_kept(store: Arc<dyn Store>) {
+    let ids: Vec<_> = (0..500).map(|number| id(&format!("n{number}"))).collect();
+    assert!(store.create_job(job(1), ids.iter().map(|id| (id.clone(), Sent)).collect()).await.unwrap());
+    let mut returns = JoinSet::new();
+    for id in ids {
+        let store = store.clone();
+        returns.spawn(async move {
+            let failing = store.create_job(job(2), vec![(id.clone(), Sent), (id.clone(), Sent)]);
+            let (failed, receipt) = tokio::join!(failing, store.record_return(jid(1), id, result("done")));
+            (failed.is_err(), receipt.unwrap())
+        });
+    }
+    assert_eq!(returns.join_all().await, [(true, Receipt::Stored); 500]);
+    assert_eq!(statuses(&*store, 1).await, [Returned; 500]);
+}
