@@ -79,6 +79,15 @@ impl Config {
         Ok(config)
     }
 
+    /// All that the user wrote or a flag set, from which another process can [`Self::restore`] this.
+    pub fn all_given(&self) -> Data {
+        Data::map(self.given.clone())
+    }
+
+    pub fn restore(role: Role, all_given: &Data, directory: Option<PathBuf>) -> Result<Self> {
+        Ok(Self { directory, ..Self::from_settings(role, &all_given.thaw_dict())? })
+    }
+
     pub fn role(&self) -> Role {
         self.role
     }

@@ -6,6 +6,7 @@ mod accounts;
 mod cancel;
 mod files;
 pub mod names;
+pub mod private;
 mod process;
 
 use std::ops::Deref;

@@ -1,1 +1,26 @@
-//! The native TLS link.
+//! How Brine's processes reach each other: mutual TLS 1.3 between a minion and its master, with Salt's
+//! RSA keys as raw public keys, and a Unix socket between the commands and the master.
+
+mod dialer;
+mod identity;
+mod listener;
+pub mod local;
+pub mod pem;
+mod pki;
+mod session;
+mod stream;
+mod tls;
+
+use std::time::Duration;
+
+pub use dialer::TlsDialer;
+pub use identity::Identity;
+pub use listener::Listener;
+pub use pki::PkiDir;
+
+/// A side with nothing to say says so this often.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+/// A connection on which no byte moves for this long is dead.
+const SILENCE_LIMIT: Duration = Duration::from_secs(30);
+/// From the first packet until the minion has named itself.
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);

@@ -43,7 +43,12 @@ impl Master {
     }
 
     /// Admits the holder of `key` as `id`, if that is its accepted key.
-    pub(crate) fn admit_minion(&self, id: MinionId, key: PublicKey, connection: Arc<dyn Connection>) -> Result<Peer> {
+    pub(crate) fn admit_minion(
+        &self,
+        id: MinionId,
+        key: PublicKey,
+        connection: Arc<dyn Connection>,
+    ) -> Result<Peer> {
         let peer = Peer { id, key, connection };
         self.roster.add_connection(&peer)?;
         Ok(peer)

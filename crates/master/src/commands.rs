@@ -33,12 +33,13 @@ impl Master {
             Command::Publish { target, call, user, patience } => {
                 self.publish((target, call, user), patience, &answers).await
             }
-            Command::RefreshKeys {} => self.refresh_keys().await,
+            Command::RefreshKeys {} => self.act_on_keys().await,
             Command::ListJobs {} => self.list_jobs(&answers).await,
             Command::LookUpJob { jid } => self.look_up_job(jid, &answers).await,
             Command::Presence { target } => self.report_presence(target, &answers).await,
         };
-        let last = outcome.map_or_else(|error| Answer::Failed { message: error.to_string() }, |()| Answer::Done {});
+        let last =
+            outcome.map_or_else(|error| Answer::Failed { message: error.to_string() }, |()| Answer::Done {});
         drop(answers.give(last).await);
     }
 
@@ -68,7 +69,9 @@ impl Master {
 
     async fn report_presence(&self, target: TargetSpec, answers: &Answers) -> Result<()> {
         for minion in self.find_targets(target).await? {
-            answers.give(Answer::Presence { id: minion.record.id, connected: minion.route.is_some() }).await?;
+            answers
+                .give(Answer::Presence { id: minion.record.id, connected: minion.route.is_some() })
+                .await?;
         }
         Ok(())
     }

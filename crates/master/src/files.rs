@@ -1,11 +1,12 @@
 //! Serves `salt://` files. A minion asks for a file's hash, and for its chunks only if it lacks that content.
 
 use std::collections::HashMap;
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use brine_host::open_regular;
 use brine_protocol::{Bytes, CHUNK_SIZE, ContentHash, Environment, FileInfo, Reply, ServedPath};
 use brine_runtime::{FileServer, Listing};
 use brine_text::hash::Algorithm;
@@ -65,7 +66,8 @@ impl Files {
 
     pub async fn listing(&self, saltenv: Environment, prefix: ServedPath) -> Result<Reply> {
         self.serve(move |source| {
-            let Listing { files, directories, empty_directories, symlinks } = source.server.list(&saltenv, &prefix)?;
+            let Listing { files, directories, empty_directories, symlinks } =
+                source.server.list(&saltenv, &prefix)?;
             Ok(Reply::Listing { files, directories, empty_directories, symlinks })
         })
         .await
@@ -87,14 +89,14 @@ impl Files {
 
 impl Source {
     fn describe(&self, saltenv: &str, path: &str) -> Result<Option<FileInfo>> {
-        let Some((mut file, mode)) = self.open(saltenv, path)? else { return Ok(None) };
-        let metadata = file.metadata().map_err(|cause| unreadable(path, cause))?;
-        let info = |hash| Ok(Some(FileInfo { hash, size: metadata.len(), mode }));
+        let Some(served) = self.server.fetch(saltenv, path)? else { return Ok(None) };
+        let (file, metadata) = open_regular(&served.local_path)?;
+        let info = |hash| Ok(Some(FileInfo { hash, size: metadata.len(), mode: served.mode }));
         let version = Version::of(&metadata);
         if let Some(hash) = version.as_ref().and_then(|version| self.hashes().get(version).cloned()) {
             return info(hash);
         }
-        let hash = Algorithm::Sha256.hex_of_reader(&mut file).map_err(|cause| unreadable(path, cause))?;
+        let hash = Algorithm::Sha256.hex_of_reader(file).map_err(|cause| unreadable(path, cause))?;
         let hash = ContentHash::new(&hash)?;
         if let Some(version) = version {
             let mut hashes = self.hashes();
@@ -107,19 +109,15 @@ impl Source {
     }
 
     fn chunk(&self, saltenv: &str, path: &str, offset: u64) -> Result<Bytes> {
-        let Some((mut file, _)) = self.open(saltenv, path)? else {
+        let Some(served) = self.server.fetch(saltenv, path)? else {
             bail!(NotFound, "salt://{path} was removed while it was being fetched");
         };
+        let (mut file, _) = open_regular(&served.local_path)?;
         let mut bytes = Vec::new();
         file.seek(SeekFrom::Start(offset))
             .and_then(|_| file.take(CHUNK_SIZE as u64).read_to_end(&mut bytes))
             .map_err(|cause| unreadable(path, cause))?;
         Ok(Bytes(bytes.into()))
-    }
-
-    fn open(&self, saltenv: &str, path: &str) -> Result<Option<(File, u32)>> {
-        let Some(served) = self.server.fetch(saltenv, path)? else { return Ok(None) };
-        Ok(Some((brine_host::open_regular(&served.local_path)?, served.mode)))
     }
 
     fn hashes(&self) -> MutexGuard<'_, HashMap<Version, ContentHash>> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use brine_protocol::client::{Absence, Answer};
 use brine_protocol::{Call, Jid, JobOrder, JobRecord, MinionId, TargetSpec, frame};
 use brine_target::{Subject, Target};
-use brine_value::{Error, ErrorKind, Result, Str};
+use brine_value::{Dict, Error, ErrorKind, Result, Str};
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, interval_at};
@@ -15,7 +15,7 @@ use crate::Master;
 use crate::commands::Answers;
 use crate::pool::off_thread;
 use crate::roster::Candidate;
-use crate::store::TargetStatus;
+use crate::store::{MinionRecord, TargetStatus};
 
 const PRESENCE_CHECK: Duration = Duration::from_millis(250);
 /// Longer than anyone waits, and short enough to add to the clock.
@@ -37,12 +37,12 @@ impl JidClock {
 impl Master {
     /// The accepted minions that match, going by their stored grains and pillar.
     pub(crate) async fn find_targets(&self, spec: TargetSpec) -> Result<Vec<Candidate>> {
-        let (mut candidates, config) = (self.roster.candidates(), self.node.config.clone());
+        let (candidates, config) = (self.roster.candidates(), self.node.config.clone());
         off_thread(move || {
             let nodegroups = config.get("nodegroups").unwrap_or_default();
             let target = Target::parse(&spec.kind, &spec.expression, &spec.delimiter, &nodegroups)?;
-            candidates.retain(|Candidate { record, .. }| target.matches(&Subject { id: &record.id }));
-            Ok(candidates)
+            let chosen = candidates.into_iter().map(|it| Ok(matches(&target, &it.record)?.then_some(it)));
+            chosen.filter_map(Result::transpose).collect()
         })
         .await
     }
@@ -62,12 +62,14 @@ impl Master {
         let order = self.store_job(order, target, &targets).await?;
         log::info!("User {} Published command {} with jid {}", order.user, order.call.function, order.jid);
         let published = Answer::Published { jid: order.jid.clone() };
-        let Some(patience) = patience.map(|seconds| Duration::from_secs(seconds.min(MAX_WAIT_SECONDS))) else {
+        let Some(patience) = patience.map(|seconds| Duration::from_secs(seconds.min(MAX_WAIT_SECONDS)))
+        else {
             self.deliver(&order, targets).await;
             return answers.give(published).await;
         };
         let ids = targets.iter().map(|target| target.record.id.clone()).collect();
-        let returns = self.watchers.watch(&order.jid, ids, Instant::now() + patience + self.time_to_confirm());
+        let returns =
+            self.watchers.watch(&order.jid, ids, Instant::now() + patience + self.time_to_confirm());
         self.deliver(&order, targets).await;
         let followed = async {
             answers.give(published).await?;
@@ -79,7 +81,12 @@ impl Master {
     }
 
     /// A job is on disk before any minion has it, so its returns always have a place.
-    async fn store_job(&self, order: JobOrder, target: TargetSpec, targets: &[Candidate]) -> Result<JobOrder> {
+    async fn store_job(
+        &self,
+        order: JobOrder,
+        target: TargetSpec,
+        targets: &[Candidate],
+    ) -> Result<JobOrder> {
         let status = |target: &Candidate| {
             let status = if target.route.is_some() { TargetStatus::Sent } else { TargetStatus::Undelivered };
             (target.record.id.clone(), status)
@@ -100,7 +107,8 @@ impl Master {
             }
         }
         for id in just_left {
-            if let Err(error) = self.store.set_status(order.jid.clone(), id, TargetStatus::Undelivered).await {
+            if let Err(error) = self.store.set_status(order.jid.clone(), id, TargetStatus::Undelivered).await
+            {
                 log::error!("{error}");
             }
         }
@@ -141,4 +149,9 @@ impl Master {
         let seconds = self.node.config.int("gather_job_timeout").unwrap_or_default();
         Duration::from_secs(seconds.clamp(0, MAX_WAIT_SECONDS as i64) as u64)
     }
+}
+
+fn matches(target: &Target, minion: &MinionRecord) -> Result<bool> {
+    let grains = if target.needs_only_id() { Dict::new() } else { minion.grains.thaw_dict() };
+    target.matches(&Subject { id: &minion.id, grains: &grains, pillar: &|| Ok(minion.pillar.thaw_dict()) })
 }

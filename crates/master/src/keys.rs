@@ -2,17 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_protocol::link::Admission;
 use brine_protocol::{MinionId, PublicKey};
-use brine_value::Result;
+use brine_value::{Result, bail};
 use tokio::sync::{Mutex, watch};
+use tokio::time::{Instant, sleep};
 
 use crate::pool::off_thread;
 use crate::{Connection, Master, Peer};
 
 /// Anyone who can reach the port can add one, so they must not fill the disk.
 pub const MAX_PENDING_KEYS: usize = 10_000;
+
+const TIME_TO_ARRIVE: Duration = Duration::from_secs(5);
+const ARRIVAL_CHECK: Duration = Duration::from_millis(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyStatus {
@@ -38,6 +43,16 @@ pub trait KeyStore: Send + Sync {
     fn revision(&self) -> u64;
 }
 
+/// Accepts or rejects a key, in place of any other that the id has.
+pub fn move_key(store: &dyn KeyStore, id: &MinionId, from: KeyStatus, to: KeyStatus) -> Result<()> {
+    let Some(key) = store.get(from, id)?.filter(|key| !key.der().is_empty()) else {
+        bail!(Value, "Unable to accept invalid key for {id}.");
+    };
+    store.put(to, id, &key)?;
+    let others = [from, KeyStatus::Accepted, KeyStatus::Rejected, KeyStatus::Pending];
+    others.into_iter().filter(|&status| status != to).try_for_each(|status| store.remove(status, id))
+}
+
 pub enum SignIn {
     Accepted(Peer),
     NotAccepted(Admission),
@@ -45,14 +60,15 @@ pub enum SignIn {
 
 pub(crate) struct Keys {
     store: Arc<dyn KeyStore>,
-    /// Held from reading the store until the roster agrees with it.
-    turn: Mutex<()>,
+    /// The latest connection of each pending minion. The lock is held from reading the store until the
+    /// roster agrees with it.
+    waiting: Mutex<BTreeMap<MinionId, Arc<dyn Connection>>>,
     pending: watch::Sender<BTreeSet<MinionId>>,
 }
 
 impl Keys {
     pub fn new(store: Arc<dyn KeyStore>) -> Self {
-        Self { store, turn: Mutex::new(()), pending: watch::Sender::default() }
+        Self { store, waiting: Mutex::default(), pending: watch::Sender::default() }
     }
 
     pub async fn with_store<T: Send + 'static>(
@@ -74,8 +90,13 @@ struct Policy {
 
 impl Master {
     /// Decides on a minion that has proved `key` and claims `id`.
-    pub async fn sign_in(&self, id: &MinionId, key: &PublicKey, connection: Arc<dyn Connection>) -> Result<SignIn> {
-        let _turn = self.keys.turn.lock().await;
+    pub async fn sign_in(
+        &self,
+        id: &MinionId,
+        key: &PublicKey,
+        connection: Arc<dyn Connection>,
+    ) -> Result<SignIn> {
+        let mut waiting = self.keys.waiting.lock().await;
         let max_minions = self.node.config.int("max_minions").filter(|&most| most > 0);
         let policy = Policy {
             auto_accept: self.node.config.flag("auto_accept"),
@@ -92,6 +113,7 @@ impl Master {
             }
             Admission::Pending => {
                 log::info!("The key of {id} is pending; accept it with salt-key");
+                waiting.insert(id.clone(), connection);
                 // An addition ends nobody's wait, so it wakes nobody.
                 self.keys.pending.send_if_modified(|pending| {
                     pending.insert(id.clone());
@@ -99,7 +121,9 @@ impl Master {
                 });
             }
             Admission::Rejected => log::info!("Public key rejected for {id}"),
-            Admission::Denied => log::error!("Authentication attempt from {id} failed, the public keys did not match"),
+            Admission::Denied => {
+                log::error!("Authentication attempt from {id} failed, the public keys did not match")
+            }
             Admission::Full => log::warn!("The key of {id} was turned away: there is no room for more keys"),
         }
         Ok(SignIn::NotAccepted(admission))
@@ -115,9 +139,24 @@ impl Master {
         self.keys.with_store(is_decided).await
     }
 
+    /// Also gives the minions that were waiting a moment to get ready, so that a script can accept a key
+    /// and send a job in the next line.
+    pub(crate) async fn act_on_keys(&self) -> Result<()> {
+        self.refresh_keys().await?;
+        let is_accepted = |id: &MinionId, _: &mut _| self.roster.key(id).is_some();
+        let mut arriving: Vec<_> = self.keys.waiting.lock().await.extract_if(.., is_accepted).collect();
+        let deadline = Instant::now() + TIME_TO_ARRIVE;
+        while !arriving.is_empty() && Instant::now() < deadline {
+            sleep(ARRIVAL_CHECK).await;
+            arriving.retain(|(id, connection)| connection.is_open() && !self.roster.is_connected(id));
+        }
+        Ok(())
+    }
+
     /// Brings the roster and the waiting minions into line with the key store.
     pub(crate) async fn refresh_keys(&self) -> Result<()> {
-        let _turn = self.keys.turn.lock().await;
+        let mut waiting = self.keys.waiting.lock().await;
+        waiting.retain(|_, connection| connection.is_open());
         let read = |store: &dyn KeyStore| Ok((store.list(KeyStatus::Pending)?, accepted_keys(store)?));
         let (pending, accepted) = self.keys.with_store(read).await?;
         for id in self.roster.ids().iter().filter(|id| !accepted.contains_key(*id)) {

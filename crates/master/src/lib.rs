@@ -24,7 +24,7 @@ use brine_runtime::Node;
 use brine_value::Result;
 
 pub use access::{Operator, Peer};
-pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn};
+pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, move_key};
 pub use store::Store;
 
 /// The result of an operation behind a trait object.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_host::Cancel;
 use brine_protocol::PillarQuery;
-use brine_runtime::{Context, JOB_STACK_SIZE, Job, Node, PillarRequest};
+use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node, PillarRequest};
 use brine_value::{Data, Result, Value, bail};
 
 use crate::pool::Pool;
@@ -17,7 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 pub(crate) fn pool(config: &Config) -> Pool {
     let size = config.int("worker_threads").unwrap_or_default().clamp(1, 1024);
-    Pool::new("pillar", size as usize, JOB_STACK_SIZE)
+    Pool::new("pillar", size as usize, JOB_STACK_BYTES)
 }
 
 impl Master {

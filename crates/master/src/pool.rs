@@ -19,7 +19,10 @@ impl Pool {
     }
 
     /// Each task has a new thread, so an idle master holds no stacks and a panic ends one task only.
-    pub async fn run<T: Send + 'static>(&self, task: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    pub async fn run<T: Send + 'static>(
+        &self,
+        task: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let place = self.places.clone().acquire_owned().await.map_err(|_| crashed())?;
         let (sender, result) = oneshot::channel();
         let builder = thread::Builder::new().name(self.name.into()).stack_size(self.stack_size);
@@ -33,7 +36,9 @@ impl Pool {
 }
 
 /// For short work that is bounded by its caller.
-pub(crate) async fn off_thread<T: Send + 'static>(task: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub(crate) async fn off_thread<T: Send + 'static>(
+    task: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(task).await.map_err(|_| crashed())?
 }
 

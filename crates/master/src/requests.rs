@@ -9,7 +9,7 @@ use crate::store::{Receipt, TargetStatus};
 use crate::{Master, Peer};
 
 /// The settings that a master decides for its minions' state runs.
-const STATE_SETTINGS: [&str; 15] = [
+const STATE_SETTINGS: [&str; 13] = [
     "default_top",
     "env_order",
     "failhard",
@@ -19,9 +19,7 @@ const STATE_SETTINGS: [&str; 15] = [
     "jinja_trim_blocks",
     "nodegroups",
     "renderer",
-    "state_aggregate",
     "state_auto_order",
-    "state_events",
     "state_top",
     "state_top_saltenv",
     "top_file_merging_strategy",
@@ -36,7 +34,9 @@ impl Master {
         let reply = match request {
             Request::Ready { grains, running } => self.take_on(peer, &grains, running).await,
             Request::Settings {} => Ok(self.state_settings()),
-            Request::Pillar(query) => self.render_pillar(peer, query).await.map(|pillar| Reply::Pillar { pillar }),
+            Request::Pillar(query) => {
+                self.render_pillar(peer, query).await.map(|pillar| Reply::Pillar { pillar })
+            }
             Request::Environments {} => self.files.environments().await,
             Request::Listing { saltenv, prefix } => self.files.listing(saltenv, prefix).await,
             Request::File { saltenv, path } => self.files.describe(saltenv, path).await,
@@ -85,7 +85,8 @@ impl Master {
     }
 
     fn state_settings(&self) -> Reply {
-        let settings = STATE_SETTINGS.into_iter().filter_map(|name| Some((name, self.node.config.get(name)?)));
+        let settings =
+            STATE_SETTINGS.into_iter().filter_map(|name| Some((name, self.node.config.get(name)?)));
         Reply::Settings { settings: Data::map(settings) }
     }
 

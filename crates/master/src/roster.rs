@@ -62,7 +62,12 @@ impl Roster {
     /// Adds a minion of which nothing is known but its key, unless the id is taken.
     pub fn add(&self, id: &MinionId, key: &PublicKey) {
         self.members().entry(id.clone()).or_insert_with(|| {
-            Member::new(MinionRecord { id: id.clone(), key: key.clone(), grains: Data::None, pillar: Data::None })
+            Member::new(MinionRecord {
+                id: id.clone(),
+                key: key.clone(),
+                grains: Data::None,
+                pillar: Data::None,
+            })
         });
     }
 
@@ -89,8 +94,10 @@ impl Roster {
     }
 
     pub fn candidates(&self) -> Vec<Candidate> {
-        let candidate =
-            |member: &Member| Candidate { record: member.record.clone(), route: member.open_route().cloned() };
+        let candidate = |member: &Member| Candidate {
+            record: member.record.clone(),
+            route: member.open_route().cloned(),
+        };
         self.members().values().map(candidate).collect()
     }
 

@@ -1,1 +1,77 @@
-//! The minion and its worker.
+//! The minion and its worker. A [`Minion`] is a plain value, so one process can host many.
+//!
+//! It knows no wire format: a [`Dialer`] gives it channels of typed messages.
+
+mod cache;
+mod caller;
+mod daemon;
+mod execute;
+mod files;
+mod jobs;
+mod line;
+mod pillar;
+mod saltutil;
+pub mod worker;
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use brine_config::Config;
+use brine_protocol::link::{FromMinion, ToMinion};
+use brine_protocol::{Reply, Request};
+use brine_runtime::{Node, Registry};
+use brine_value::{Data, Result};
+use tokio::sync::mpsc;
+
+pub use caller::through_master;
+pub use daemon::Minion;
+
+pub fn register(registry: &mut Registry) {
+    registry.functions.add(&[&saltutil::MODULE]);
+}
+
+/// The way to a master, which a transport provides.
+pub trait Dialer: Send + Sync {
+    /// Gives a connection on which the master has accepted this minion's key.
+    fn dial(&self, if_pending: IfPending) -> Dialing<'_>;
+}
+
+pub type Dialing<'a> = Pin<Box<dyn Future<Output = Result<Uplink>> + Send + 'a>>;
+
+/// What to do while the operator has not yet accepted the key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfPending {
+    Wait,
+    Fail,
+}
+
+/// One connection. Both channels close when it breaks, and dropping them ends it.
+pub struct Uplink {
+    pub to_master: mpsc::Sender<FromMinion>,
+    pub from_master: mpsc::Receiver<ToMinion>,
+}
+
+/// The master as a job sees it, from a thread that may block.
+trait Upstream: Send + Sync {
+    fn ask(&self, request: Request) -> Result<Reply>;
+}
+
+/// `node` for one job, with its files and pillar coming from the master.
+fn served_node(node: Node, master: Arc<dyn Upstream>, copy: Arc<pillar::PillarCopy>) -> Node {
+    let files = Arc::new(files::MasterFiles::new(master.clone(), cache::Cache::new(&node.config)));
+    Node { files, pillar: Arc::new(pillar::MasterPillar { master, copy }), ..node }
+}
+
+/// `config` under the settings that the master decides.
+fn governed(config: &Config, settings: &Data) -> Arc<Config> {
+    let mut config = config.clone();
+    for (name, value) in settings.as_map().unwrap_or_default() {
+        config.set(&name.to_string(), value.clone());
+    }
+    Arc::new(config)
+}
+
+/// A job that panics spoils nothing that these locks guard.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

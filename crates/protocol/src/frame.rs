@@ -11,9 +11,9 @@ use serde::de::DeserializeOwned;
 pub const MAX_FRAME: usize = 64 << 20;
 /// The largest message from a peer that has not been accepted.
 pub const MAX_EARLY_FRAME: usize = 4 << 10;
-/// A good size for the buffer that feeds a [`Decoder`].
-pub const READ_SIZE: usize = 8 << 10;
 
+/// Bytes asked of a blocking stream at a time.
+const READ_SIZE: usize = 32 << 10;
 const HEADER: usize = 4;
 /// What the messages around a piece of data may add to it.
 const ENVELOPE_BYTES: usize = 4 << 10;

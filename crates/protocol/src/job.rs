@@ -30,7 +30,8 @@ impl Call {
     /// Salt's `arg`: one list, in which the keywords are a last, marked dict.
     pub fn flat_arguments(&self) -> Data {
         let marker = (Str::from("__kwarg__"), Data::Bool(true));
-        let named = (!self.named.is_empty()).then(|| Data::map([marker].into_iter().chain(self.named.clone())));
+        let named =
+            (!self.named.is_empty()).then(|| Data::map([marker].into_iter().chain(self.named.clone())));
         Data::list(self.positional.iter().cloned().chain(named))
     }
 }
@@ -40,7 +41,7 @@ impl Call {
 pub struct TargetSpec {
     /// Salt's `tgt_type`.
     pub kind: Str,
-    pub expression: Str,
+    pub expression: Data,
     pub delimiter: Str,
 }
 

@@ -1,6 +1,8 @@
 //! Between a minion and its worker, over the worker's standard input and output: greetings, one
 //! [`Assignment`], then the worker's requests to the master, until it returns.
 
+use std::path::PathBuf;
+
 use brine_value::Data;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,7 @@ pub struct Assignment {
     pub order: JobOrder,
     pub id: MinionId,
     pub settings: Data,
+    pub config_dir: Option<PathBuf>,
     pub grains: Data,
     /// The minion's copy, if it has one.
     pub pillar: Option<Data>,
@@ -28,8 +31,16 @@ pub enum ToWorker {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum FromWorker {
     /// A worker has one request open at a time.
-    Request { request: Request },
+    Request {
+        request: Request,
+    },
     /// The level is `ERROR`, `WARN`, `INFO`, `DEBUG` or `TRACE`.
-    Log { level: String, target: String, message: String },
-    Return { result: JobReturn },
+    Log {
+        level: String,
+        target: String,
+        message: String,
+    },
+    Return {
+        result: JobReturn,
+    },
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use brine_value::{Dict, Place, Result, Str, Value};
+use brine_value::{Data, Dict, Place, Result, Str, Value};
 
 use crate::Context;
 
@@ -43,6 +43,13 @@ pub trait GrainsSource: Send + Sync {
     fn refresh(&self) {}
 }
 
+/// Grains that were worked out elsewhere.
+impl GrainsSource for Data {
+    fn grains(&self) -> Dict {
+        self.thaw_dict()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct PillarRequest {
     pub saltenv: Option<Str>,
@@ -58,6 +65,11 @@ pub trait PillarSource: Send + Sync {
     /// The copy that `pillar.get` reads. A running minion keeps one between jobs.
     fn current(&self, context: &Context) -> Result<Dict> {
         self.compile(context, &PillarRequest::default())
+    }
+
+    /// Renews that copy, where there is one.
+    fn refresh(&self, _context: &Context) -> Result<()> {
+        Ok(())
     }
 }
 

@@ -1,0 +1,52 @@
+//! A command's side. It blocks, so that a command needs no runtime.
+
+use std::io::ErrorKind::{ConnectionRefused, NotFound};
+use std::os::unix::net::UnixStream;
+
+use brine_config::Config;
+use brine_protocol::Protocol;
+use brine_protocol::client::{Answer, Command};
+use brine_protocol::frame::{self, Decoder, MAX_FRAME};
+use brine_value::{Error, ErrorKind, Result};
+use serde::de::DeserializeOwned;
+
+use super::socket_path;
+
+/// One command, whose answers are still to be read.
+pub struct Client {
+    socket: UnixStream,
+    decoder: Decoder,
+}
+
+impl Client {
+    /// The error is of the kind `Unavailable` if no master is running.
+    pub fn send(config: &Config, command: &Command) -> Result<Self> {
+        let path = socket_path(config);
+        let socket = UnixStream::connect(&path).map_err(|cause| match cause.kind() {
+            NotFound | ConnectionRefused => Error::new(
+                ErrorKind::Unavailable,
+                "The salt master could not be contacted. Is master running?",
+            ),
+            _ => Error::io(format_args!("reach the master at {}", path.display()), cause),
+        })?;
+        let mut client = Self { socket, decoder: Decoder::new(MAX_FRAME) };
+        frame::write_to(&mut client.socket, &Protocol::CLIENT.greeting())?;
+        Protocol::CLIENT.check(&client.read()?)?;
+        frame::write_to(&mut client.socket, command)?;
+        Ok(client)
+    }
+
+    /// `None` once the command is done.
+    pub fn next_answer(&mut self) -> Result<Option<Answer>> {
+        match self.read()? {
+            Answer::Done {} => Ok(None),
+            Answer::Failed { message } => Err(Error::new(ErrorKind::Execution, message)),
+            answer => Ok(Some(answer)),
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let message = self.decoder.read_from(&mut self.socket)?;
+        message.ok_or_else(|| Error::new(ErrorKind::Os, "The master stopped before it had answered"))
+    }
+}

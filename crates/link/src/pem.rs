@@ -1,0 +1,43 @@
+//! Keys as Salt writes them, and its fingerprints.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use brine_config::Config;
+use brine_protocol::PublicKey;
+use brine_text::hash::Algorithm;
+use brine_value::{Result, bail};
+use rustls::pki_types::SubjectPublicKeyInfoDer;
+use rustls::pki_types::pem::PemObject;
+
+/// The bytes behind one line of 64 characters.
+const LINE_BYTES: usize = 48;
+
+pub(crate) fn encode(label: &str, der: &[u8]) -> String {
+    let lines: String = der.chunks(LINE_BYTES).map(|line| STANDARD.encode(line) + "\n").collect();
+    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
+}
+
+pub fn encode_public(key: &PublicKey) -> String {
+    encode("PUBLIC KEY", key.der())
+}
+
+pub fn decode_public(text: &[u8]) -> Option<PublicKey> {
+    SubjectPublicKeyInfoDer::from_pem_slice(without_mark(text)).ok().map(|der| PublicKey::from_der(&der))
+}
+
+/// Without the byte order mark that some editors add.
+pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// The hash, by `hash_type`, of the lines between a PEM's first and last. This is what `master_finger` holds.
+pub fn fingerprint(text: &str, config: &Config) -> Result<String> {
+    let name = config.text("hash_type").unwrap_or_default();
+    let Some(algorithm) = Algorithm::from_name(&name) else {
+        bail!(Config, "The hash_type '{name}' is not known")
+    };
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.contains("-----"));
+    let body: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let pairs: Vec<_> = algorithm.digest(body.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(pairs.join(":"))
+}

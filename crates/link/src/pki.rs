@@ -1,0 +1,90 @@
+//! Minions' keys in the master's `pki_dir`: a folder for each status, and a file for each id.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::ErrorKind::NotFound;
+use std::path::PathBuf;
+
+use brine_config::Config;
+use brine_host::{Links, metadata, private, read_regular};
+use brine_master::{KeyStatus, KeyStore};
+use brine_protocol::{MinionId, PublicKey};
+use brine_value::{Error, Result};
+
+use crate::identity::write_public;
+use crate::pem;
+
+pub struct PkiDir(PathBuf);
+
+impl PkiDir {
+    /// Each status with its folder, which is also its name in Salt's output.
+    pub const FOLDERS: [(KeyStatus, &str); 4] = [
+        (KeyStatus::Pending, "minions_pre"),
+        (KeyStatus::Rejected, "minions_rejected"),
+        (KeyStatus::Accepted, "minions"),
+        (KeyStatus::Denied, "minions_denied"),
+    ];
+
+    pub fn new(config: &Config) -> Self {
+        Self(config.path("pki_dir"))
+    }
+
+    /// Makes the folders, into which an operator may copy keys.
+    pub fn create(&self) -> Result<()> {
+        private::create_directory(&self.0)?;
+        Self::FOLDERS.iter().try_for_each(|(_, name)| private::create_directory(&self.0.join(name)))
+    }
+
+    fn folder(&self, status: KeyStatus) -> PathBuf {
+        let name = Self::FOLDERS.iter().find(|(listed, _)| *listed == status).map_or("", |(_, name)| name);
+        self.0.join(name)
+    }
+}
+
+impl KeyStore for PkiDir {
+    fn list(&self, status: KeyStatus) -> Result<Vec<MinionId>> {
+        let folder = self.folder(status);
+        let unreadable = |cause| Error::io(format_args!("read {}", folder.display()), cause);
+        let entries = match fs::read_dir(&folder) {
+            Err(cause) if cause.kind() == NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(unreadable)?,
+        };
+        let mut ids = Vec::new();
+        for entry in entries {
+            ids.extend(
+                entry.map_err(unreadable)?.file_name().to_str().and_then(|name| MinionId::new(name).ok()),
+            );
+        }
+        Ok(ids)
+    }
+
+    fn get(&self, status: KeyStatus, id: &MinionId) -> Result<Option<PublicKey>> {
+        let path = self.folder(status).join(&**id);
+        let Some(found) = metadata(&path, Links::Follow)? else { return Ok(None) };
+        let key = if found.is_file() { pem::decode_public(&read_regular(&path)?) } else { None };
+        Ok(Some(key.unwrap_or_default()))
+    }
+
+    fn put(&self, status: KeyStatus, id: &MinionId, key: &PublicKey) -> Result<()> {
+        self.create()?;
+        write_public(&self.folder(status).join(&**id), key)
+    }
+
+    fn remove(&self, status: KeyStatus, id: &MinionId) -> Result<()> {
+        let path = self.folder(status).join(&**id);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != NotFound => {
+                Err(Error::io(format_args!("remove {}", path.display()), cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn revision(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        for (_, name) in Self::FOLDERS {
+            fs::metadata(self.0.join(name)).and_then(|folder| folder.modified()).ok().hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+}

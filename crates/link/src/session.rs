@@ -1,0 +1,110 @@
+//! The master's side of an accepted minion's connection.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use brine_master::{Connection, Master, Peer};
+use brine_protocol::link::{FromMinion, ToMinion};
+use brine_protocol::{JobOrder, Reply, frame};
+use brine_value::{Error, ErrorKind, Result};
+use tokio::sync::{Notify, mpsc};
+use tokio::time::sleep;
+
+use crate::HEARTBEAT;
+use crate::stream::{Reader, Stream, Writer};
+
+/// A minion that falls this far behind is disconnected.
+const MAX_QUEUED_JOBS: usize = 1024;
+/// While this many requests are being answered, no more are read.
+const MAX_OPEN_REQUESTS: usize = 16;
+
+/// The master's handle on the connection.
+pub(crate) struct Route {
+    jobs: mpsc::Sender<JobOrder>,
+    is_closed: AtomicBool,
+    closing: Notify,
+}
+
+impl Route {
+    pub fn new() -> (Arc<Self>, mpsc::Receiver<JobOrder>) {
+        let (jobs, receiver) = mpsc::channel(MAX_QUEUED_JOBS);
+        (Arc::new(Self { jobs, is_closed: AtomicBool::new(false), closing: Notify::new() }), receiver)
+    }
+}
+
+impl Connection for Route {
+    fn send(&self, order: JobOrder) -> bool {
+        let is_queued = self.is_open() && self.jobs.try_send(order).is_ok();
+        if !is_queued {
+            self.close();
+        }
+        is_queued
+    }
+
+    fn close(&self) {
+        self.is_closed.store(true, Ordering::SeqCst);
+        self.closing.notify_one();
+    }
+
+    fn is_open(&self) -> bool {
+        !self.is_closed.load(Ordering::SeqCst) && !self.jobs.is_closed()
+    }
+}
+
+/// Runs until the connection ends, and says why it did.
+pub(crate) async fn serve<S: Stream>(
+    master: &Arc<Master>,
+    peer: Peer,
+    (mut reader, writer): (Reader<S>, Writer<S>),
+    route: &Route,
+    jobs: mpsc::Receiver<JobOrder>,
+) -> Error {
+    reader.trust();
+    let (reply_sender, replies) = mpsc::channel(MAX_OPEN_REQUESTS);
+    let Err(error) = tokio::select! {
+        biased;
+        () = route.closing.notified() => Err(closed()),
+        ended = write_messages(writer, replies, jobs) => ended,
+        ended = read_requests(master, &peer, reader, reply_sender) => ended,
+    };
+    let kind = error.kind();
+    error.reword(kind, |cause| format!("{cause} (minion {})", peer.id()))
+}
+
+async fn read_requests<S: Stream>(
+    master: &Arc<Master>,
+    peer: &Peer,
+    mut reader: Reader<S>,
+    replies: mpsc::Sender<ToMinion>,
+) -> Result<Infallible> {
+    loop {
+        let FromMinion::Request { number, request } = reader.next().await? else { continue };
+        let place = replies.clone().reserve_owned().await.map_err(|_| closed())?;
+        let (master, peer) = (master.clone(), peer.clone());
+        tokio::spawn(async move {
+            let reply = master.handle(&peer, request).await;
+            let reply = frame::check_size(&reply).map_or_else(|error| Reply::failed(&error), |()| reply);
+            place.send(ToMinion::Reply { number, reply });
+        });
+    }
+}
+
+async fn write_messages<S: Stream>(
+    mut writer: Writer<S>,
+    mut replies: mpsc::Receiver<ToMinion>,
+    mut jobs: mpsc::Receiver<JobOrder>,
+) -> Result<Infallible> {
+    loop {
+        let message = tokio::select! {
+            Some(reply) = replies.recv() => reply,
+            Some(order) = jobs.recv() => ToMinion::Job(order),
+            () = sleep(HEARTBEAT) => ToMinion::Heartbeat {},
+        };
+        writer.send(&message).await?;
+    }
+}
+
+fn closed() -> Error {
+    Error::new(ErrorKind::Cancelled, "The master closed it")
+}

@@ -1,0 +1,97 @@
+//! Messages over an asynchronous stream.
+
+use std::io;
+
+use brine_protocol::Protocol;
+use brine_protocol::frame::{self, Decoder, MAX_EARLY_FRAME, MAX_FRAME};
+use brine_value::{Error, ErrorKind, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
+use tokio::time::timeout;
+
+use crate::SILENCE_LIMIT;
+
+/// Small, since every idle connection holds one.
+const READ_SIZE: usize = 2 << 10;
+/// The peer must take this much within the limit on silence.
+const WRITE_SIZE: usize = 64 << 10;
+
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + 'static {}
+impl<S: AsyncRead + AsyncWrite + Send + 'static> Stream for S {}
+
+/// Until [`Reader::trust`] is called, only small messages are read.
+pub(crate) fn split<S: Stream>(stream: S) -> (Reader<S>, Writer<S>) {
+    let (input, output) = tokio::io::split(stream);
+    (Reader { input, decoder: Decoder::new(MAX_EARLY_FRAME) }, Writer(output))
+}
+
+/// Answers a peer's greeting even if it is refused, so that the peer can say why.
+pub(crate) async fn answer_greeting<S: Stream>(
+    protocol: Protocol,
+    reader: &mut Reader<S>,
+    writer: &mut Writer<S>,
+) -> Result<()> {
+    let greeting = reader.next().await?;
+    writer.send(&protocol.greeting()).await?;
+    protocol.check(&greeting)
+}
+
+pub(crate) struct Reader<S> {
+    input: ReadHalf<S>,
+    decoder: Decoder,
+}
+
+impl<S: Stream> Reader<S> {
+    pub fn trust(&mut self) {
+        self.decoder.set_limit(MAX_FRAME);
+    }
+
+    pub async fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let mut bytes = [0; READ_SIZE];
+        loop {
+            if let Some(message) = self.decoder.pop()? {
+                return Ok(message);
+            }
+            match in_time(self.input.read(&mut bytes)).await? {
+                0 => bail!(Os, "The peer closed the connection"),
+                count => self.decoder.push(&bytes[..count]),
+            }
+        }
+    }
+
+    /// Waits until a peer that should be silent speaks or leaves.
+    pub async fn interrupted(&mut self) {
+        drop(self.input.read(&mut [0]).await);
+    }
+}
+
+pub(crate) struct Writer<S>(WriteHalf<S>);
+
+impl<S: Stream> Writer<S> {
+    pub async fn send(&mut self, message: &(impl Serialize + Sync)) -> Result<()> {
+        for piece in frame::encode(message)?.chunks(WRITE_SIZE) {
+            in_time(self.0.write_all(piece)).await?;
+        }
+        in_time(self.0.flush()).await
+    }
+
+    /// For a reader that may stop for as long as it likes, as in a pager.
+    pub async fn send_patiently(&mut self, message: &(impl Serialize + Sync)) -> Result<()> {
+        self.0.write_all(&frame::encode(message)?).await.map_err(broken)
+    }
+}
+
+async fn in_time<T>(transfer: impl Future<Output = io::Result<T>>) -> Result<T> {
+    let Ok(outcome) = timeout(SILENCE_LIMIT, transfer).await else {
+        bail!(Timeout, "The peer has been silent for {} seconds", SILENCE_LIMIT.as_secs());
+    };
+    outcome.map_err(broken)
+}
+
+fn broken(cause: io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::UnexpectedEof => Error::new(ErrorKind::Os, "The peer closed the connection"),
+        _ => Error::io("use the connection", cause),
+    }
+}

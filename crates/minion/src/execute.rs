@@ -1,0 +1,79 @@
+//! Runs one job on the calling thread, and words its failures as a Salt minion does.
+
+use std::sync::Arc;
+
+use brine_host::Cancel;
+use brine_protocol::{JobOrder, JobReturn, frame};
+use brine_runtime::{Context, Job, Node};
+use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail};
+
+use crate::jobs::Jobs;
+use crate::saltutil;
+
+pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel, jobs: Arc<Jobs>) -> JobReturn {
+    let context =
+        Context::new(node, Job { jid: order.jid.to_str(), function: order.call.function.clone(), cancel });
+    saltutil::show_jobs(&context, jobs);
+    if let Err(missing) = context.registry().functions.find(&context, &order.call.function) {
+        return report_missing(&context, &missing);
+    }
+    call(&context, order).unwrap_or_else(|error| {
+        let message = explain(&context, &error);
+        log::error!("Job {} failed: {}", order.jid, message.lines().next().unwrap_or_default());
+        JobReturn::failure(message)
+    })
+}
+
+fn call(context: &Context, order: &JobOrder) -> Result<JobReturn> {
+    check_blackout(context, context.grains())?;
+    if let Ok(pillar) = context.pillar() {
+        check_blackout(context, pillar)?;
+    }
+    let answer = context.run_job(order.call.args())?;
+    let value = answer.value.freeze()?;
+    let result = JobReturn { value, retcode: answer.retcode, outputter: answer.outputter.map(Into::into) };
+    frame::check_size(&result).map_err(|error| {
+        error.reword(ErrorKind::Limit, |cause| format!("The job ran, but its return cannot be sent. {cause}"))
+    })?;
+    Ok(result)
+}
+
+fn check_blackout(context: &Context, source: &Dict) -> Result<()> {
+    let function = &*context.job().function;
+    let allowed =
+        || source.get("minion_blackout_whitelist").and_then(|names| names.to_vec()).unwrap_or_default();
+    if source.get("minion_blackout").is_some_and(|blackout| blackout.is_true())
+        && function != "saltutil.refresh_pillar"
+        && !allowed().iter().any(|name| name.as_str() == Some(function))
+    {
+        bail!(
+            Invocation,
+            "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume operations. \
+             Only saltutil.refresh_pillar allowed in blackout mode."
+        );
+    }
+    Ok(())
+}
+
+/// With the help of the functions whose names start the same way, if there are any.
+fn report_missing(context: &Context, missing: &Error) -> JobReturn {
+    let function = &context.job().function;
+    let similar = context.call("sys.doc", args![format!("{function}*")]).unwrap_or(Value::None);
+    let Some(help) = similar.as_dict().filter(|help| !help.is_empty()) else {
+        return JobReturn::failure(missing.to_string());
+    };
+    help.insert(function, missing.message());
+    JobReturn::failure(similar.freeze().unwrap_or_default())
+}
+
+fn explain(context: &Context, error: &Error) -> String {
+    let name = &context.job().function;
+    match error.kind() {
+        ErrorKind::Invocation => format!("ERROR executing '{name}': {error}"),
+        ErrorKind::Signature => {
+            let doc = context.registry().functions.get(context, name).map_or("", |function| function.doc);
+            format!("Passed invalid arguments to {name}: {error}\n{doc}")
+        }
+        _ => format!("ERROR: {error}"),
+    }
+}

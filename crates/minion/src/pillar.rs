@@ -1,0 +1,74 @@
+//! The pillar, rendered by the master.
+
+use std::sync::{Arc, Mutex};
+
+use brine_protocol::{Environment, PillarQuery, Reply, Request};
+use brine_runtime::{Context, PillarRequest, PillarSource};
+use brine_value::{Data, Dict, Result, Str, Value};
+
+use crate::{Upstream, lock};
+
+/// What the minion keeps between jobs. It is never written to disk.
+#[derive(Default)]
+pub(crate) struct PillarCopy(Mutex<Option<Data>>);
+
+impl PillarCopy {
+    pub fn get(&self) -> Option<Data> {
+        lock(&self.0).clone()
+    }
+
+    pub fn set(&self, pillar: Data) {
+        *lock(&self.0) = Some(pillar);
+    }
+}
+
+pub(crate) struct MasterPillar {
+    pub master: Arc<dyn Upstream>,
+    pub copy: Arc<PillarCopy>,
+}
+
+impl MasterPillar {
+    fn fetch(&self, context: &Context, request: &PillarRequest, keep: bool) -> Result<Data> {
+        let config = context.config();
+        let saltenv = request.saltenv.clone().or_else(|| config.text("saltenv"));
+        let implied = || saltenv.clone().filter(|_| config.flag("pillarenv_from_saltenv"));
+        let query = PillarQuery {
+            grains: Value::from(context.grains()).freeze()?,
+            pillarenv: environment(
+                request.pillarenv.clone().or_else(implied).or_else(|| config.text("pillarenv")),
+            )?,
+            saltenv: environment(saltenv)?,
+            overrides: request
+                .overrides
+                .as_ref()
+                .map(|overrides| Value::from(overrides).freeze())
+                .transpose()?,
+            keep,
+        };
+        match self.master.ask(Request::Pillar(query))? {
+            Reply::Pillar { pillar } => Ok(pillar),
+            other => other.unexpected(),
+        }
+    }
+}
+
+impl PillarSource for MasterPillar {
+    fn compile(&self, context: &Context, request: &PillarRequest) -> Result<Dict> {
+        Ok(self.fetch(context, request, false)?.thaw_dict())
+    }
+
+    fn current(&self, context: &Context) -> Result<Dict> {
+        if self.copy.get().is_none() {
+            self.refresh(context)?;
+        }
+        Ok(self.copy.get().unwrap_or_default().thaw_dict())
+    }
+
+    fn refresh(&self, context: &Context) -> Result<()> {
+        self.fetch(context, &PillarRequest::default(), true).map(|pillar| self.copy.set(pillar))
+    }
+}
+
+pub(crate) fn environment(name: Option<Str>) -> Result<Option<Environment>> {
+    name.as_deref().map(Environment::new).transpose()
+}

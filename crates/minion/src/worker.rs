@@ -1,0 +1,8 @@
+//! A job in a process of its own, which can be killed, can crash alone, and frees all its memory.
+
+mod child;
+mod parent;
+
+pub use child::serve;
+pub use parent::Launcher;
+pub(crate) use parent::supervise;

@@ -1,0 +1,102 @@
+//! The worker's side: it runs one job, and sends its requests and its log to whoever started it.
+
+use std::fs::File;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+
+use brine_host::Cancel;
+use brine_protocol::frame::{self, Decoder, MAX_FRAME};
+use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
+use brine_protocol::{Protocol, Reply, Request};
+use brine_runtime::{JOB_STACK_BYTES, Node};
+use brine_value::{Error, ErrorKind, Result};
+use log::{LevelFilter, Log, Metadata, Record};
+
+use crate::pillar::PillarCopy;
+use crate::{Upstream, execute, lock, served_node};
+
+/// Is the whole life of a worker process, whose logger it sets. `build` gives the node for the assignment;
+/// its files and pillar are replaced.
+pub fn serve(
+    mut input: File,
+    mut output: File,
+    build: impl FnOnce(&Assignment) -> Result<Node>,
+) -> Result<()> {
+    let mut decoder = Decoder::new(MAX_FRAME);
+    let greeting = decoder.read_from(&mut input)?.ok_or_else(minion_gone)?;
+    frame::write_to(&mut output, &Protocol::WORKER.greeting())?;
+    Protocol::WORKER.check(&greeting)?;
+    let assignment: Assignment = decoder.read_from(&mut input)?.ok_or_else(minion_gone)?;
+
+    let (reply_sender, replies) = mpsc::sync_channel(1);
+    let parent = Arc::new(Parent { output: Mutex::new(output), replies: Mutex::new(replies) });
+    if log::set_boxed_logger(Box::new(ForwardedLog(parent.clone()))).is_ok() {
+        log::set_max_level(assignment.log_level.parse().unwrap_or(LevelFilter::Warn));
+    }
+    let copy = Arc::new(PillarCopy::default());
+    assignment.pillar.iter().for_each(|pillar| copy.set(pillar.clone()));
+    let node = served_node(build(&assignment)?, parent.clone(), copy);
+
+    let cancel = Cancel::default();
+    let job_cancel = cancel.clone();
+    let no_thread = |cause| Error::io("start a thread", cause);
+    thread::Builder::new()
+        .spawn(move || listen(input, decoder, &reply_sender, &cancel))
+        .map_err(no_thread)?;
+    let work = move || {
+        let result = execute::run(node, &assignment.order, job_cancel, Arc::default());
+        parent.send(&FromWorker::Return { result })
+    };
+    let job = thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(work).map_err(no_thread)?;
+    job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// When the minion goes away the job carries on, with what it has already fetched.
+fn listen(mut input: File, mut decoder: Decoder, replies: &mpsc::SyncSender<Reply>, cancel: &Cancel) {
+    while let Ok(Some(message)) = decoder.read_from(&mut input) {
+        match message {
+            ToWorker::Reply { reply } => drop(replies.send(reply)),
+            ToWorker::Cancel {} => cancel.cancel(),
+        }
+    }
+}
+
+fn minion_gone() -> Error {
+    Error::new(ErrorKind::Os, "The minion that started this worker has stopped")
+}
+
+struct Parent {
+    output: Mutex<File>,
+    replies: Mutex<mpsc::Receiver<Reply>>,
+}
+
+impl Parent {
+    fn send(&self, message: &FromWorker) -> Result<()> {
+        frame::write_to(&mut *lock(&self.output), message)
+    }
+}
+
+impl Upstream for Parent {
+    fn ask(&self, request: Request) -> Result<Reply> {
+        frame::check_size(&request)?;
+        let replies = lock(&self.replies);
+        self.send(&FromWorker::Request { request }).map_err(|_| minion_gone())?;
+        replies.recv().map_err(|_| minion_gone())
+    }
+}
+
+struct ForwardedLog(Arc<Parent>);
+
+impl Log for ForwardedLog {
+    fn enabled(&self, _: &Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &Record) {
+        let (level, message) = (record.level().to_string(), record.args().to_string());
+        // A log that cannot be sent must not stop the work that it describes.
+        drop(self.0.send(&FromWorker::Log { level, target: record.target().into(), message }));
+    }
+
+    fn flush(&self) {}
+}

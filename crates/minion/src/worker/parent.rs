@@ -1,0 +1,133 @@
+//! The minion's side: it starts the worker, relays its requests, and says truthfully how it ended.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use brine_protocol::frame::{self, Decoder, MAX_FRAME};
+use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
+use brine_protocol::{JobReturn, Protocol, Reply, Request};
+use brine_value::{Error, ErrorKind, Result, bail};
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+
+use crate::jobs::RunningJob;
+
+/// How long a cancelled worker has to end its command and return, before it is killed.
+const GRACE: Duration = Duration::from_secs(5);
+const READ_SIZE: usize = 32 << 10;
+
+/// The command that runs [`super::serve`].
+#[derive(Clone)]
+pub struct Launcher {
+    pub program: PathBuf,
+    /// What the program sees as its name.
+    pub name: String,
+    pub args: Vec<String>,
+}
+
+pub(crate) async fn supervise<Asking: Future<Output = Reply>>(
+    launcher: &Launcher,
+    assignment: Assignment,
+    job: &RunningJob,
+    ask: impl Fn(Request) -> Asking,
+) -> Result<JobReturn> {
+    let opening = [frame::encode(&Protocol::WORKER.greeting())?, frame::encode(&assignment)?].concat();
+    let mut command = Command::new(&launcher.program);
+    // In a group of its own, it is spared the signals that a terminal sends the minion.
+    command
+        .arg0(&launcher.name)
+        .args(&launcher.args)
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().map_err(|cause| Error::io("start a worker", cause))?;
+    let (Some(input), Some(output), Some(pid)) = (child.stdin.take(), child.stdout.take(), child.id()) else {
+        bail!(Os, "Cannot start a worker: it has no pipes");
+    };
+    job.set_pid(pid);
+
+    let (to_worker, frames) = mpsc::channel(2);
+    let cancel = async {
+        job.killed().await;
+        drop(to_worker.send(frame::encode(&ToWorker::Cancel {})?).await);
+        sleep(GRACE).await;
+        bail!(Cancelled, "The job was cancelled, and its worker had to be killed")
+    };
+    let outcome = tokio::select! {
+        outcome = converse(Output { pipe: output, decoder: Decoder::new(MAX_FRAME) }, &to_worker, ask) => outcome,
+        outcome = cancel => outcome,
+        never = feed(input, opening, frames) => match never {},
+    };
+    if outcome.is_err() {
+        drop(child.start_kill());
+    }
+    let status = child.wait().await.map_err(|cause| Error::io("wait for the worker", cause))?;
+    outcome?.ok_or_else(|| {
+        let error =
+            Error::new(ErrorKind::Execution, format!("The job's worker ended without a return ({status})"));
+        error.with_hint("the job may have made some of its changes")
+    })
+}
+
+/// `None` if the worker ends before it returns.
+async fn converse<Asking: Future<Output = Reply>>(
+    mut output: Output,
+    to_worker: &mpsc::Sender<Vec<u8>>,
+    ask: impl Fn(Request) -> Asking,
+) -> Result<Option<JobReturn>> {
+    let Some(greeting) = output.next().await? else { return Ok(None) };
+    Protocol::WORKER.check(&greeting)?;
+    while let Some(message) = output.next().await? {
+        match message {
+            FromWorker::Request { request } => {
+                let reply = frame::encode(&ToWorker::Reply { reply: ask(request).await })?;
+                drop(to_worker.send(reply).await);
+            }
+            FromWorker::Log { level, target, message } => {
+                log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
+            }
+            FromWorker::Return { result } => return Ok(Some(result)),
+        }
+    }
+    Ok(None)
+}
+
+/// A write fails only if the worker has gone, which the reading side reports.
+async fn feed(mut input: ChildStdin, opening: Vec<u8>, mut frames: mpsc::Receiver<Vec<u8>>) -> Infallible {
+    drop(input.write_all(&opening).await);
+    while let Some(frame) = frames.recv().await {
+        drop(input.write_all(&frame).await);
+    }
+    std::future::pending().await
+}
+
+struct Output {
+    pipe: ChildStdout,
+    decoder: Decoder,
+}
+
+impl Output {
+    async fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        loop {
+            if let Some(message) = self.decoder.pop()? {
+                return Ok(Some(message));
+            }
+            let mut bytes = Vec::with_capacity(READ_SIZE);
+            if self
+                .pipe
+                .read_buf(&mut bytes)
+                .await
+                .map_err(|cause| Error::io("read from the worker", cause))?
+                == 0
+            {
+                return Ok(None);
+            }
+            self.decoder.push(&bytes);
+        }
+    }
+}
