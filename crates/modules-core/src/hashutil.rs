@@ -5,6 +5,7 @@ use std::path::Path;
 use brine_host::Access;
 use brine_runtime::prelude::*;
 use brine_text::base64;
+use brine_text::codec::text_or_bytes;
 use brine_text::hash::{self, Algorithm};
 use brine_value::FromValue;
 
@@ -38,11 +39,6 @@ impl FromValue for Octets {
             None => bail!(Type, "expected str, bytes, or bytearray not <class '{}'>", value.type_name()),
         }
     }
-}
-
-/// Text if the bytes are UTF-8, else the bytes.
-pub(crate) fn text_or_bytes(bytes: Vec<u8>) -> Value {
-    String::from_utf8(bytes).map_or_else(|not_text| Value::bytes(not_text.into_bytes()), Value::from)
 }
 
 fn algorithm(name: &str) -> Result<Algorithm> {

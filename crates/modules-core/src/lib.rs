@@ -1,16 +1,26 @@
 //! Built-in modules for data, commands and the network.
 #![deny(clippy::disallowed_methods)]
 
+mod alternatives;
 mod config;
 mod defaults;
+mod dnsutil;
+mod environ;
 mod grains;
 mod hashutil;
+mod http;
+mod jinja;
 mod logging;
 mod lookup_table;
 mod matching;
+mod mine;
+mod network;
+mod options;
 mod pause;
 mod pillar;
+mod saltutil;
 mod slsutil;
+mod smbios;
 mod sys;
 mod test;
 mod text_file;
@@ -19,16 +29,24 @@ use brine_runtime::Registry;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[
+        &alternatives::MODULE,
         &config::MODULE,
         &defaults::MODULE,
+        &dnsutil::MODULE,
+        &environ::MODULE,
         &grains::MODULE,
         &hashutil::MODULE,
+        &http::MODULE,
+        &jinja::MODULE,
         &logging::MODULE,
         &matching::MODULE,
+        &mine::MODULE,
+        &network::MODULE,
         &pillar::MODULE,
+        &saltutil::MODULE,
         &slsutil::MODULE,
+        &smbios::MODULE,
         &sys::MODULE,
         &test::MODULE,
     ]);
-    registry.states.add(&[]);
 }

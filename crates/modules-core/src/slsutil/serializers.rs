@@ -1,9 +1,10 @@
 //! Salt's serializers, by name and with their Python options.
 
 use brine_runtime::prelude::*;
-use brine_value::{FromValue, json};
+use brine_value::json;
 
 use super::ini;
+use crate::options::Options;
 
 /// Returns `obj` as `json`, `yaml` or `configparser` text. Other keywords are the options of Python's
 /// `json.dumps` or `yaml.dump`.
@@ -13,15 +14,15 @@ use super::ini;
 pub(super) fn serialize(serializer: &str, obj: Value, mod_kwargs: Keywords) -> Result<String> {
     let options = Options(mod_kwargs.0);
     let text = match serializer {
-        "json" => json::dump(&obj, &options.json_style()?)?,
+        "json" => json::dump(&obj, &json_style(&options)?)?,
         "yaml" => {
-            let text = brine_yaml::dump(&obj, &options.yaml_style()?)?;
+            let text = brine_yaml::dump(&obj, &yaml_style(&options)?)?;
             text.strip_suffix("\n...\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned()
         }
         "configparser" => ini::dump(&obj)?,
         _ => return Err(unknown(serializer)),
     };
-    options.refuse_rest(serializer).map(|()| text)
+    refuse_rest(&options, serializer).map(|()| text)
 }
 
 /// Reads `json`, `yaml` or `configparser` text. This YAML is the standard's, not that of SLS files:
@@ -30,7 +31,7 @@ pub(super) fn serialize(serializer: &str, obj: Value, mod_kwargs: Keywords) -> R
 ///     {% set settings = salt['slsutil.deserialize']('json', text) %}
 #[function]
 pub(super) fn deserialize(serializer: &str, stream_or_string: &str, mod_kwargs: Keywords) -> Result<Value> {
-    Options(mod_kwargs.0).refuse_rest(serializer)?;
+    refuse_rest(&Options(mod_kwargs.0), serializer)?;
     match serializer {
         "json" => json::load(stream_or_string),
         "yaml" => brine_yaml::load_standard(stream_or_string),
@@ -44,49 +45,38 @@ fn unknown(serializer: &str) -> Error {
         .with_hint("Brine has json, yaml and configparser")
 }
 
-/// Keyword arguments, which are removed as they are understood.
-struct Options(Dict);
-
-impl Options {
-    fn take<T: FromValue>(&self, name: &str) -> Result<Option<T>> {
-        Option::from_value(self.0.remove(name).unwrap_or_default()).map_err(|error| {
-            error.reword(ErrorKind::Invocation, |cause| format!("Invalid argument '{name}': {cause}"))
-        })
+fn refuse_rest(options: &Options, serializer: &str) -> Result<()> {
+    match options.rest().first() {
+        Some((name, _)) => bail!(Invocation, "The {serializer} serializer has no option '{name}' in Brine"),
+        None => Ok(()),
     }
+}
 
-    fn refuse_rest(&self, serializer: &str) -> Result<()> {
-        match self.0.keys().iter().find(|name| !name.to_str().starts_with("__")) {
-            Some(name) => bail!(Invocation, "The {serializer} serializer has no option '{name}' in Brine"),
-            None => Ok(()),
-        }
-    }
+fn json_style(options: &Options) -> Result<json::Style> {
+    let separators = match options.take::<Vec<String>>("separators")?.map(<[String; 2]>::try_from) {
+        None => None,
+        Some(Ok([after_item, after_key])) => Some((after_item, after_key)),
+        Some(Err(_)) => bail!(Invocation, "'separators' must be two strings"),
+    };
+    Ok(json::Style {
+        indent: options.take("indent")?,
+        sort_keys: options.take("sort_keys")?.unwrap_or(false),
+        ensure_ascii: options.take("ensure_ascii")?.unwrap_or(false),
+        separators,
+    })
+}
 
-    fn json_style(&self) -> Result<json::Style> {
-        let separators = match self.take::<Vec<String>>("separators")?.map(<[String; 2]>::try_from) {
-            None => None,
-            Some(Ok([after_item, after_key])) => Some((after_item, after_key)),
-            Some(Err(_)) => bail!(Invocation, "'separators' must be two strings"),
-        };
-        Ok(json::Style {
-            indent: self.take("indent")?,
-            sort_keys: self.take("sort_keys")?.unwrap_or(false),
-            ensure_ascii: self.take("ensure_ascii")?.unwrap_or(false),
-            separators,
-        })
-    }
-
-    fn yaml_style(&self) -> Result<brine_yaml::Style> {
-        Ok(brine_yaml::Style {
-            flow: self.take("default_flow_style")?,
-            sort_keys: self.take("sort_keys")?.unwrap_or(true),
-            // A negative width means no folding.
-            width: self.take::<i64>("width")?.map(|width| width.try_into().unwrap_or(usize::MAX)),
-            indent: self.take("indent")?,
-            allow_unicode: self.take("allow_unicode")?.unwrap_or(false),
-            explicit_start: self.take("explicit_start")?.unwrap_or(false),
-            explicit_end: self.take("explicit_end")?.unwrap_or(false),
-            canonical: self.take("canonical")?.unwrap_or(false),
-            default_style: self.take::<Str>("default_style")?.and_then(|style| style.chars().next()),
-        })
-    }
+fn yaml_style(options: &Options) -> Result<brine_yaml::Style> {
+    Ok(brine_yaml::Style {
+        flow: options.take("default_flow_style")?,
+        sort_keys: options.take("sort_keys")?.unwrap_or(true),
+        // A negative width means no folding.
+        width: options.take::<i64>("width")?.map(|width| width.try_into().unwrap_or(usize::MAX)),
+        indent: options.take("indent")?,
+        allow_unicode: options.take("allow_unicode")?.unwrap_or(false),
+        explicit_start: options.take("explicit_start")?.unwrap_or(false),
+        explicit_end: options.take("explicit_end")?.unwrap_or(false),
+        canonical: options.take("canonical")?.unwrap_or(false),
+        default_style: options.take::<Str>("default_style")?.and_then(|style| style.chars().next()),
+    })
 }

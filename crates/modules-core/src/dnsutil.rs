@@ -1,0 +1,150 @@
+//! The `dnsutil` module: lookups, the hosts file, and serial numbers for zones.
+
+use std::net::IpAddr;
+
+use brine_host::{Command, names};
+use brine_runtime::prelude::*;
+use brine_text::date;
+use brine_text::ip::Interface;
+
+use crate::text_file::read_text;
+
+pub static MODULE: Module = Module::new(
+    "dnsutil",
+    &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &CHECK_IP, &PARSE_HOSTS, &SERIAL],
+);
+
+const NEEDS_DIG: &str = "This function requires dig, which is not currently available";
+
+/// Lists the IPv4 addresses of `host`. Asking a particular `nameserver` needs `dig`.
+///
+///     salt '*' dnsutil.A www.example.com
+#[function(name = "A")]
+fn ipv4_records(view: &View, host: &str, nameserver: Option<&str>) -> Result<Value> {
+    addresses(view, host, "A", nameserver)
+}
+
+/// Lists the IPv6 addresses of `host`. Asking a particular `nameserver` needs `dig`.
+///
+///     salt '*' dnsutil.AAAA www.example.com
+#[function(name = "AAAA")]
+fn ipv6_records(view: &View, host: &str, nameserver: Option<&str>) -> Result<Value> {
+    addresses(view, host, "AAAA", nameserver)
+}
+
+/// Lists the name servers of `domain`, as addresses unless `resolve=False`. It needs `dig`.
+///
+///     salt '*' dnsutil.NS example.com
+#[function(name = "NS")]
+fn name_servers(
+    view: &View,
+    domain: &str,
+    #[default(true)] resolve: bool,
+    nameserver: Option<&str>,
+) -> Result<Value> {
+    let Some(servers) = dig(view, domain, "NS", nameserver)? else { return Ok(NEEDS_DIG.into()) };
+    if !resolve {
+        return Ok(servers.into());
+    }
+    let resolved = servers
+        .iter()
+        .map(|server| Ok(addresses(view, server, "A", nameserver)?.to_vec().unwrap_or_default()));
+    Ok(resolved.collect::<Result<Vec<_>>>()?.concat().into())
+}
+
+/// Lists the mail servers of `domain`, each as a priority and a name, or with `resolve` an address.
+/// It needs `dig`.
+///
+///     salt '*' dnsutil.MX example.com
+#[function(name = "MX")]
+fn mail_servers(
+    view: &View,
+    domain: &str,
+    #[default(false)] resolve: bool,
+    nameserver: Option<&str>,
+) -> Result<Value> {
+    let Some(records) = dig(view, domain, "MX", nameserver)? else { return Ok(NEEDS_DIG.into()) };
+    let servers = List::new();
+    for (priority, name) in records.iter().filter_map(|record| record.split_once(' ')) {
+        let server = match resolve {
+            true => addresses(view, name, "A", nameserver)?.as_list().and_then(|found| found.get(0)),
+            false => Some(name.into()),
+        };
+        servers.push(list![priority, server]);
+    }
+    Ok(servers.into())
+}
+
+/// Says whether the text is an IP address, with or without a prefix length.
+///
+///     salt '*' dnsutil.check_ip 192.0.2.0/24
+#[function]
+fn check_ip(ip_addr: Value) -> Result<bool> {
+    let parsed = ip_addr.as_str().and_then(Interface::parse);
+    Ok(parsed.is_some_and(|parsed| parsed.prefix() >= if parsed.address.is_ipv4() { 1 } else { 8 }))
+}
+
+/// Returns the names of each address in a hosts file, or in the text `hosts`.
+///
+///     salt '*' dnsutil.parse_hosts
+#[function]
+fn parse_hosts(#[default("/etc/hosts")] hostsfile: &str, hosts: Option<String>) -> Result<Value> {
+    let Ok(text) = hosts.filter(|text| !text.is_empty()).map_or_else(|| read_text(hostsfile), Ok) else {
+        return Ok("Error: hosts data was not found".into());
+    };
+    let by_address = Dict::new();
+    for line in text.lines() {
+        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
+        let Some(address) = words.next() else { continue };
+        let names = by_address.get(address).and_then(|names| names.as_list().cloned()).unwrap_or_default();
+        words.for_each(|name| names.push(name));
+        by_address.insert(address, names);
+    }
+    Ok(by_address.into())
+}
+
+/// Returns a zone's serial number, `YYYYMMDDnn`, which is kept in a grain. `update` moves it on first.
+///
+///     salt '*' dnsutil.serial example.com update=True
+#[function]
+fn serial(context: &Context, #[default("")] zone: &str, #[default(false)] update: bool) -> Result<Value> {
+    let grain = if zone.is_empty() { "dnsserial".to_owned() } else { format!("dnsserial_{zone}") };
+    let stored = context.grains().get(&grain).filter(Value::is_true);
+    let first_today = date::strftime(&date::read(&Value::None)?, "%Y%m%d01");
+    if !update {
+        return Ok(stored.unwrap_or_else(|| first_today.into()));
+    }
+    let next = match stored.map(|stored| stored.to_string()).filter(|stored| *stored >= first_today) {
+        None => first_today,
+        Some(stored) if let Ok(number) = stored.parse::<u32>() => (u64::from(number) + 1).to_string(),
+        Some(stored) => bail!(Value, "The grain {grain} holds '{stored}', which is not a serial number"),
+    };
+    context.call("grains.setval", args![grain, &next])?;
+    Ok(next.into())
+}
+
+fn addresses(view: &View, host: &str, record_type: &str, nameserver: Option<&str>) -> Result<Value> {
+    if let Some(mut lines) = dig(view, host, record_type, nameserver)? {
+        lines.retain(|line| line.parse::<IpAddr>().is_ok());
+        return Ok(lines.into());
+    }
+    if nameserver.is_some() {
+        return Ok(NEEDS_DIG.into());
+    }
+    let found =
+        names::addresses(host).into_iter().filter(|address| address.is_ipv4() == (record_type == "A"));
+    let found: List = found.map(|address| address.to_string()).collect();
+    Ok(if found.is_empty() { format!("Unable to resolve {host}").into() } else { found.into() })
+}
+
+/// The records, or nothing if `dig` is not installed.
+fn dig(view: &View, name: &str, record_type: &str, nameserver: Option<&str>) -> Result<Option<Vec<String>>> {
+    let Some(program) = view.host().which("dig") else { return Ok(None) };
+    let command = Command::new(program).args(["+short", "-q", name, "-t", record_type]);
+    let output = view.host().probe(&command.args(nameserver.map(|server| format!("@{server}"))))?;
+    if !output.succeeded() {
+        log::warn!("dig returned exit code '{}'. Returning empty list as fallback.", output.code);
+        return Ok(Some(Vec::new()));
+    }
+    Ok(Some(output.stdout_text().lines().map(str::to_owned).collect()))
+}
