@@ -51,7 +51,8 @@ impl Host {
         self.commands_run.load(Ordering::Relaxed)
     }
 
-    fn note_command(&self) {
+    /// Also for when the machine was changed by other means, such as a state on another thread.
+    pub fn note_command(&self) {
         self.commands_run.fetch_add(1, Ordering::Relaxed);
         self.accounts().forget();
     }

@@ -1,16 +1,15 @@
 //! The `pillar` module.
 
+use brine_pillar::mask::{map_scalars, masked};
 use brine_runtime::PillarRequest;
 use brine_runtime::prelude::*;
-use brine_value::{Data, merge, traverse};
+use brine_value::{merge, traverse};
 
 use crate::lookup_table::{self, Layers};
 
 pub static MODULE: Module =
     Module::new("pillar", &[&GET, &ITEMS, &ITEM, &RAW, &KEYS, &LS, &OBFUSCATE, &FILE_EXISTS, &FILTER_BY])
         .aliases(&[("fetch", &GET), ("data", &ITEMS)]);
-
-const MASK: &str = "**********";
 
 /// Which pillar to read, and whether to show its values.
 #[derive(Params)]
@@ -53,17 +52,7 @@ pub(crate) fn shown(view: &View, value: Value, unmask: Option<bool>) -> Result<V
     if unmask.unwrap_or_else(|| !view.answers_operator() || !view.config().flag("pillar_mask_output")) {
         return Ok(value);
     }
-    Ok(map_scalars(&value.freeze()?, &|scalar| if scalar.is_true() { MASK.into() } else { scalar }))
-}
-
-fn map_scalars(data: &Data, change: &dyn Fn(Value) -> Value) -> Value {
-    match data {
-        Data::List(items) => Value::List(items.iter().map(|item| map_scalars(item, change)).collect()),
-        Data::Map(entries) => {
-            Value::Dict(entries.iter().map(|(key, value)| (key.thaw(), map_scalars(value, change))).collect())
-        }
-        scalar => change(scalar.thaw()),
-    }
+    masked(&value)
 }
 
 /// Returns the pillar value at a path such as `nginx:port`, or `default` if there is none.

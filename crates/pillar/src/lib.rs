@@ -3,6 +3,7 @@
 mod compiler;
 mod decrypt;
 mod local;
+pub mod mask;
 pub mod sls;
 pub mod top;
 

@@ -1,8 +1,19 @@
 //! The state compiler and runner.
+//!
+//! [`compile`] turns SLS files into a [`compile::Program`] and changes nothing. `run` walks a program,
+//! and alone decides between a preview and a change. `module` is `state.*`, which joins the two.
+
+pub mod compile;
+mod keywords;
+mod module;
+mod run;
+mod states;
+mod store;
 
 use brine_runtime::Registry;
 
+/// Adds the `state` execution module, and the `test` and `module` state modules.
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[]);
-    registry.states.add(&[]);
+    registry.functions.add(&[&module::MODULE]);
+    registry.states.add(&[&states::test::MODULE, &states::module::MODULE]);
 }

@@ -1,0 +1,74 @@
+//! Warnings about arguments that have no effect: misspelt ones, and those that Brine lacks.
+
+use brine_runtime::{Function, ParamKind, View};
+use brine_text::suggest;
+use brine_value::{Str, Value};
+use foldhash::HashMap;
+
+use crate::compile::{Chunk, Sources};
+use crate::keywords;
+
+/// What has been found about each argument of each function, so that each is looked into once.
+#[derive(Default)]
+pub struct Notices(HashMap<(Str, Str), HashMap<Value, Option<String>>>);
+
+impl Notices {
+    pub fn about(&mut self, view: &View, chunk: &Chunk, sources: &Sources) -> Vec<String> {
+        // The arguments of `module.run` are those of the function that it names.
+        let function = if &*chunk.module == "module" { &chunk.name } else { &chunk.function };
+        let known = self.0.entry((chunk.module.clone(), function.clone())).or_default();
+        let mut warnings = Vec::new();
+        for (key, value) in chunk.low.entries().iter() {
+            if !known.contains_key(key) {
+                known.insert(key.clone(), examine(view, chunk, &key.to_str()));
+            }
+            let is_off =
+                || matches!(value, Value::None | Value::Bool(false)) && keywords::is_global(&key.to_str());
+            if let Some(Some(notice)) = known.get(key).filter(|notice| notice.is_some() && !is_off()) {
+                let place = sources.place(chunk.spot_of(&key.to_str()));
+                warnings.push(place.map_or_else(|| notice.clone(), |place| format!("{place}: {notice}")));
+            }
+        }
+        warnings
+    }
+}
+
+fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
+    let name = format!("{}.{}", chunk.module, chunk.function);
+    let function = view.registry().states.get(view, &name)?;
+    if takes(function, key) {
+        return None;
+    }
+    let lacking = |reason: &str| Some(format!("'{key}' is ignored: {reason}"));
+    match key {
+        "aggregate" => return lacking("Brine runs each state by itself"),
+        "beacon" => return lacking("Brine has no beacons"),
+        "provider" => return lacking("Brine chooses the provider from the grains"),
+        "fire_event" if view.config().text("file_client").as_deref() != Some("local") => {
+            return lacking("Brine sends no events from states");
+        }
+        _ if key == "test" || keywords::is_global(key) => return None,
+        _ => {}
+    }
+    // Without `**kwargs`, the state fails and says so itself.
+    function.params().iter().find(|param| param.kind == ParamKind::Keywords)?;
+    let own = function.params().iter().filter(|param| param.is_named()).map(|param| param.name);
+    let meant = suggest::closest(key, own.chain(keywords::suggestions()))?;
+    (!is_passed_on(view, chunk, key))
+        .then(|| format!("'{key}' is not an argument of {name}; did you mean '{meant}'?"))
+}
+
+/// Whether `**kwargs` may lead to a function that takes `key`: the module's `mod_watch`, an execution
+/// function of the same module, or the function that `module.run` names.
+fn is_passed_on(view: &View, chunk: &Chunk, key: &str) -> bool {
+    let registry = view.registry();
+    let modules = registry.functions.modules().iter().filter(|module| module.name == &*chunk.module);
+    (modules.flat_map(|module| module.entries().map(|(_, function)| function)))
+        .chain(registry.states.get(view, &format!("{}.mod_watch", chunk.module)))
+        .chain(registry.functions.get(view, &chunk.name).filter(|_| &*chunk.module == "module"))
+        .any(|function| takes(function, key))
+}
+
+fn takes(function: &'static Function, key: &str) -> bool {
+    function.params().iter().any(|param| param.is_named() && param.name == key)
+}

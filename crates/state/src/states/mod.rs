@@ -1,0 +1,4 @@
+//! The state modules that need nothing but the runtime.
+
+pub mod module;
+pub mod test;
