@@ -1,1 +1,14 @@
 //! Renderer pipelines, and Salt's additions to Jinja.
+//!
+//! A pipeline such as `jinja|yaml|gpg` passes a [`Document`] through each [`Engine`] in turn. The
+//! document carries the lines that the user wrote, so errors and states point at those.
+
+mod document;
+mod engines;
+mod filters;
+mod pipeline;
+mod source;
+
+pub use document::Document;
+pub use filters::LIBRARY;
+pub use pipeline::{Engine, Renderers, Step};

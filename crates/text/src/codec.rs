@@ -81,6 +81,18 @@ pub fn text_or_bytes(bytes: Vec<u8>) -> Value {
     String::from_utf8(bytes).map_or_else(|invalid| Value::bytes(invalid.into_bytes()), Value::from)
 }
 
+/// Salt's rule: the sample holds a NUL, or more than 30% of it is unprintable.
+pub fn is_binary(sample: &[u8]) -> bool {
+    let is_utf8 = str::from_utf8(sample).err().is_none_or(|error| error.error_len().is_none());
+    let is_printable = |byte: u8| match byte {
+        b' '..=b'~' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => true,
+        0x80.. => is_utf8,
+        _ => false,
+    };
+    let unprintable = sample.iter().filter(|&&byte| !is_printable(byte)).count();
+    sample.contains(&0) || unprintable * 10 > sample.len() * 3
+}
+
 fn encode_narrow(text: &str, name: &str, limit: u32, errors: &str) -> Result<Vec<u8>> {
     let mut out = Vec::with_capacity(text.len());
     for (position, c) in text.chars().enumerate() {

@@ -86,6 +86,12 @@ impl Algorithm {
         })
     }
 
+    /// As [`Self::hmac_matches`], for a signature in canonical base64.
+    pub fn hmac_matches_base64(self, key: &[u8], message: &[u8], encoded: &[u8]) -> bool {
+        let signature = crate::base64::decode(encoded).unwrap_or_default();
+        crate::base64::encode(&signature).as_bytes() == encoded && self.hmac_matches(key, message, &signature)
+    }
+
     /// Checks an HMAC in constant time.
     pub fn hmac_matches(self, key: &[u8], message: &[u8], signature: &[u8]) -> bool {
         with_hasher!(self, Hasher => {

@@ -14,6 +14,7 @@ pub mod lines;
 pub mod number;
 pub mod path;
 pub mod pprint;
+pub mod random;
 pub mod regex;
 pub mod shell;
 pub mod size;

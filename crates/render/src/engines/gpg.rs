@@ -1,0 +1,115 @@
+//! The `gpg` renderer: decrypts each armoured message in a text, or in the values of data.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use brine_host::Command;
+use brine_runtime::{Context, Origins};
+use brine_text::codec::text_or_bytes;
+use brine_value::{Error, ErrorKind, Result, Value, bail};
+
+use crate::document::Lines;
+use crate::{Document, Engine, Step};
+
+const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
+const END: &str = "-----END PGP MESSAGE-----";
+
+/// An agent that waits for a passphrase would otherwise hold the job for ever.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
+pub(crate) struct Gpg;
+
+/// What this job has decrypted, by ciphertext.
+#[derive(Default)]
+struct Plaintexts(RefCell<HashMap<String, Vec<u8>>>);
+
+impl Engine for Gpg {
+    fn render(&self, step: &Step, document: &mut Document) -> Result<()> {
+        if let Some(plain) = decrypt_value(step.context, &document.value)? {
+            document.value = plain;
+            document.trail.lines = Lines::Lost;
+            return Ok(());
+        }
+        // Containers change in place, so that they keep their marks. Each is visited once, aliased or not.
+        let mut seen = HashSet::new();
+        let mut pending = vec![document.value.clone()];
+        while let Some(container) = pending.pop() {
+            let (id, values) = match &container {
+                Value::List(list) => (list.id(), list.to_vec()),
+                Value::Dict(dict) => (dict.id(), dict.values()),
+                _ => continue,
+            };
+            for (index, value) in values.into_iter().enumerate().filter(|_| !seen.contains(&id)) {
+                let locate =
+                    |error: Error| document.trail.place(id, index).into_iter().fold(error, Error::at);
+                match (decrypt_value(step.context, &value).map_err(locate)?, &container) {
+                    (Some(plain), Value::List(list)) => list.items_mut()[index] = plain,
+                    (Some(plain), Value::Dict(dict)) => dict.entries_mut()[index] = plain,
+                    _ => pending.push(value),
+                }
+            }
+            seen.insert(id);
+        }
+        Ok(())
+    }
+}
+
+/// `None` unless the value is text with a message in it.
+fn decrypt_value(context: &Context, value: &Value) -> Result<Option<Value>> {
+    let Some(text) = value.as_bytes().and_then(|bytes| str::from_utf8(bytes).ok()) else { return Ok(None) };
+    let (mut out, mut rest) = (Vec::new(), text);
+    while let Some(start) = rest.find(BEGIN)
+        && let Some(length) = rest[start..].find(END)
+    {
+        let end = start + length + END.len();
+        out.extend(&rest.as_bytes()[..start]);
+        out.extend(decrypt(context, rest[start..end].replace("\\n", "\n"))?);
+        rest = &rest[end..];
+    }
+    if rest.len() == text.len() {
+        return Ok(None);
+    }
+    out.extend(rest.as_bytes());
+    while out.pop_if(|byte| *byte == b'\n').is_some() {}
+    Ok(Some(text_or_bytes(out)))
+}
+
+fn decrypt(context: &Context, ciphertext: String) -> Result<Vec<u8>> {
+    let known = context.cache::<Plaintexts>();
+    if let Some(plain) = known.0.borrow().get(&ciphertext) {
+        return Ok(plain.clone());
+    }
+    let Some(program) = context.host().which("gpg") else { bail!(Render, "GPG unavailable") };
+    let keys = key_directory(context);
+    let command =
+        Command::new(program).arg("--homedir").arg(&keys).args(["--batch", "--no-tty", "--decrypt"]);
+    let output = context.host().probe(&command.stdin(ciphertext.as_str()).timeout(TIME_LIMIT))?;
+    // gpg also fails when it has decrypted a message but cannot check who signed it.
+    let plain = if output.succeeded() || !output.stdout.is_empty() {
+        output.stdout
+    } else {
+        let complaint = output.stderr_text().lines().collect::<Vec<_>>().join("; ");
+        let error = Error::new(ErrorKind::Render, format!("Could not decrypt cipher, received: {complaint}"))
+            .with_hint(format!("the private key must be in {}, the `gpg_keydir`", keys.display()));
+        if context.config().flag("gpg_decrypt_must_succeed") {
+            return Err(error);
+        }
+        log::warn!("{error}");
+        ciphertext.clone().into()
+    };
+    known.0.borrow_mut().insert(ciphertext, plain.clone());
+    Ok(plain)
+}
+
+/// From the settings alone: on a master, grains are the minion's word.
+fn key_directory(context: &Context) -> PathBuf {
+    let config = context.config();
+    match config.text("gpg_keydir").filter(|path| !path.is_empty()) {
+        Some(path) => PathBuf::from(&*path),
+        None => {
+            config.directory().map_or_else(brine_config::default_directory, PathBuf::from).join("gpgkeys")
+        }
+    }
+}

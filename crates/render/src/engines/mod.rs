@@ -1,0 +1,52 @@
+//! The built-in renderers.
+
+mod gpg;
+mod toml;
+
+use brine_value::{Dict, Error, Result, Value, json};
+pub(crate) use gpg::Gpg;
+
+pub(crate) use self::toml::Toml;
+use crate::document::Lines;
+use crate::{Document, Engine, Step};
+
+pub(crate) struct Yaml;
+
+impl Engine for Yaml {
+    fn render(&self, _: &Step, document: &mut Document) -> Result<()> {
+        let loaded = brine_yaml::load_marked(&document.text("yaml")?);
+        let (data, marks) = loaded.map_err(|error| blame_expression(document.locate(error), document))?;
+        document.value = if data.is_true() { data } else { Dict::new().into() };
+        document.trail.marks = marks;
+        Ok(())
+    }
+}
+
+/// A line that looks sound can print something that is not YAML.
+fn blame_expression(error: Error, document: &Document) -> Error {
+    let source = error.places().first().and_then(|place| place.source.as_deref());
+    let prints =
+        matches!(document.trail.lines, Lines::Templated(_)) && source.is_some_and(|line| line.contains("{{"));
+    if !prints || error.message().contains("conflicting ID") {
+        return error;
+    }
+    let advice = "what {{ }} prints is read as YAML, so pass text through `| json` to quote it";
+    let hint = error.hint().map_or_else(|| advice.into(), |hint| format!("{hint}; {advice}"));
+    error.with_hint(hint)
+}
+
+pub(crate) struct Json;
+
+impl Engine for Json {
+    fn render(&self, _: &Step, document: &mut Document) -> Result<()> {
+        let text = document.text("json")?;
+        let has_shebang = text.starts_with("#!");
+        let body = if has_shebang { text.split_once('\n').map_or("", |(_, body)| body) } else { &text };
+        let loaded = if body.trim().is_empty() { Ok(Value::from(Dict::new())) } else { json::load(body) };
+        document.value = loaded.map_err(|mut error| {
+            error.places_mut().iter_mut().for_each(|place| place.line += u32::from(has_shebang));
+            document.locate(error)
+        })?;
+        Ok(())
+    }
+}
