@@ -14,6 +14,21 @@ pub static MODULE: Module = Module::new(
     &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &CHECK_IP, &PARSE_HOSTS, &SERIAL],
 );
 
+/// The same lookups, under the name that they have where `dig` is installed.
+pub static DIG_MODULE: Module =
+    Module::new("dig", &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &CHECK_IP])
+        .aliases(&[
+            ("a", &IPV4_RECORDS),
+            ("aaaa", &IPV6_RECORDS),
+            ("ns", &NAME_SERVERS),
+            ("mx", &MAIL_SERVERS),
+        ])
+        .when(|view| {
+            view.host().which("dig").map(drop).ok_or_else(|| {
+                "The dig execution module cannot be loaded: the dig binary is not in the path.".into()
+            })
+        });
+
 const NEEDS_DIG: &str = "This function requires dig, which is not currently available";
 
 /// Lists the IPv4 addresses of `host`. Asking a particular `nameserver` needs `dig`.

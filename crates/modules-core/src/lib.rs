@@ -6,6 +6,7 @@ mod config;
 mod defaults;
 mod dnsutil;
 mod environ;
+mod git;
 mod grains;
 mod hashutil;
 mod http;
@@ -18,6 +19,7 @@ mod network;
 mod options;
 mod pause;
 mod pillar;
+mod random;
 mod saltutil;
 mod slsutil;
 mod smbios;
@@ -32,8 +34,10 @@ pub fn register(registry: &mut Registry) {
         &alternatives::MODULE,
         &config::MODULE,
         &defaults::MODULE,
+        &dnsutil::DIG_MODULE,
         &dnsutil::MODULE,
         &environ::MODULE,
+        &git::MODULE,
         &grains::MODULE,
         &hashutil::MODULE,
         &http::MODULE,
@@ -43,6 +47,7 @@ pub fn register(registry: &mut Registry) {
         &mine::MODULE,
         &network::MODULE,
         &pillar::MODULE,
+        &random::MODULE,
         &saltutil::MODULE,
         &slsutil::MODULE,
         &smbios::MODULE,

@@ -99,7 +99,21 @@ ARGUMENTS = [
     *SCALARS,
     *"""a=1 a=b=c a==b a= =a 1a=2 a.b-c=[1] é=1 _a=None --- ... | ! > * #a a#b [a,b] [a {a} @x %x "1" '' 1_ a_1
     !!binary a=|""".split(),
-    *["", " ", "1 # c", "a # c", "a: b", "{a: b}", "- a", "a\nb", "a=1\n", "a=1\nb", "a\tb", " 1 ", "[a] # c"],
+    *[
+        "",
+        " ",
+        "1 # c",
+        "a # c",
+        "a: b",
+        "{a: b}",
+        "- a",
+        "a\nb",
+        "a=1\n",
+        "a=1\nb",
+        "a\tb",
+        " 1 ",
+        "[a] # c",
+    ],
 ]
 
 
@@ -143,7 +157,10 @@ def cases(count: int) -> Iterator[dict[str, Any]]:
 
     values = [json.dumps(random_value(chance), ensure_ascii=False) for _ in range(count)]
     for text in [json.dumps(SCALARS), *values]:
-        for kind, dump, styles in [("dump", salt_yaml.safe_dump, YAML_STYLES), ("json-dump", json.dumps, JSON_STYLES)]:
+        for kind, dump, styles in [
+            ("dump", salt_yaml.safe_dump, YAML_STYLES),
+            ("json-dump", json.dumps, JSON_STYLES),
+        ]:
             style = chance.choice(styles)
             yield {"kind": kind, "text": text, "style": style, "dumped": dump(json.loads(text), **style)}
     for text in DOCUMENTS:

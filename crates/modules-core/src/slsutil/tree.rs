@@ -56,11 +56,11 @@ pub(super) fn path_exists(view: &View, path: &str, #[default("base")] saltenv: &
 #[function]
 pub(super) fn findup(
     view: &View,
-    startpath: Option<&str>,
+    startpath: Value,
     filenames: Value,
     #[default("base")] saltenv: &str,
 ) -> Result<String> {
-    let start = startpath.filter(|start| !start.is_empty()).map(path::normalize).unwrap_or_default();
+    let start = if startpath.is_true() { path::normalize(&startpath.to_str()) } else { String::new() };
     if !start.is_empty() && !path_exists(view, &start, saltenv)? {
         bail!(Invocation, "Starting path not found in the state tree: {start}");
     }
