@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod daemon;
 mod logging;
 mod privileges;
 mod wiring;

@@ -3,6 +3,11 @@
 use std::sync::Arc;
 
 use brine_config::Config;
+use brine_grains::Grains;
+use brine_link::TlsDialer;
+use brine_pillar::LocalPillar;
+use brine_render::Renderers;
+use brine_roots::Roots;
 use brine_runtime::{Node, Registry};
 use brine_value::Result;
 
@@ -12,10 +17,38 @@ pub fn registry() -> Registry {
     brine_modules_file::register(&mut registry);
     brine_modules_system::register(&mut registry);
     brine_state::register(&mut registry);
+    brine_minion::register(&mut registry);
     registry
 }
 
 /// A minion that takes its files and pillar from this machine.
 pub fn local_node(config: Arc<Config>) -> Result<Node> {
-    brine_value::bail!(Unavailable, "{} has no grains, pillar or renderer to run with", config.id()?)
+    let id = config.id()?;
+    Ok(Node {
+        registry: Arc::new(registry()),
+        grains: Arc::new(Grains::new(config.clone(), id.clone())),
+        pillar: Arc::new(LocalPillar::new(&config)),
+        files: Arc::new(Roots::files(&config)),
+        renderer: Arc::new(Renderers::new()),
+        id,
+        config,
+    })
+}
+
+/// Whether files and pillar come from a master.
+pub fn uses_master(config: &Config) -> bool {
+    config.text("file_client").as_deref() != Some("local")
+}
+
+/// The minion that `salt-call` runs as: local, or served by its master over a connection of its own.
+pub fn caller_node(config: Arc<Config>) -> Result<Node> {
+    let node = local_node(config.clone())?;
+    if !uses_master(&config) {
+        return Ok(node);
+    }
+    config.check_security()?;
+    brine_minion::through_master(node, Box::new(TlsDialer::new(config)?)).map_err(|error| match error.hint() {
+        Some(_) => error,
+        None => error.with_hint("to run without a master, pass --local"),
+    })
 }

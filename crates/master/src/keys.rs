@@ -43,12 +43,13 @@ pub trait KeyStore: Send + Sync {
     fn revision(&self) -> u64;
 }
 
-/// Accepts or rejects a key, in place of any other that the id has.
-pub fn move_key(store: &dyn KeyStore, id: &MinionId, from: KeyStatus, to: KeyStatus) -> Result<()> {
-    let Some(key) = store.get(from, id)?.filter(|key| !key.der().is_empty()) else {
+/// Accepts or rejects a key, in place of any other that the id has. It takes the key that the operator
+/// was asked about, since a denied one can be replaced by anyone meanwhile.
+pub fn move_key(store: &dyn KeyStore, id: &MinionId, key: &PublicKey, from: KeyStatus, to: KeyStatus) -> Result<()> {
+    if key.der().is_empty() {
         bail!(Value, "Unable to accept invalid key for {id}.");
-    };
-    store.put(to, id, &key)?;
+    }
+    store.put(to, id, key)?;
     let others = [from, KeyStatus::Accepted, KeyStatus::Rejected, KeyStatus::Pending];
     others.into_iter().filter(|&status| status != to).try_for_each(|status| store.remove(status, id))
 }

@@ -1,5 +1,6 @@
 //! What the master does unasked: it notices keys changed behind its back, and prunes old jobs.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use brine_value::Result;
@@ -14,7 +15,7 @@ const PRUNING_LEASE: &str = "prune";
 
 impl Master {
     /// Runs for as long as the master does.
-    pub async fn keep_up(&self) {
+    pub async fn keep_up(&self) -> Infallible {
         let (mut seen, mut next_round) = (None, Instant::now());
         loop {
             let is_full_round = Instant::now() >= next_round;

@@ -104,13 +104,17 @@ impl Minion {
     }
 
     /// Asks the master, and keeps any pillar that is meant as the minion's copy.
-    async fn relay(&self, request: Request) -> Reply {
+    pub(crate) async fn relay(&self, request: Request) -> Reply {
         let keep = matches!(request, Request::Pillar(PillarQuery { keep: true, .. }));
         let reply = self.line.ask(request).await.unwrap_or_else(|error| Reply::failed(&error));
         if let (true, Reply::Pillar { pillar }) = (keep, &reply) {
             self.pillar.set(pillar.clone());
         }
         reply
+    }
+
+    pub(crate) fn refresh_grains(&self) {
+        self.node.grains.refresh();
     }
 
     async fn grains(&self) -> Result<Data> {
@@ -154,7 +158,7 @@ impl Minion {
             pillar: self.pillar.get(),
             log_level: log::max_level().to_string(),
         };
-        worker::supervise(&launcher, assignment, job, |request| self.relay(request)).await
+        worker::supervise(&launcher, assignment, job, self).await
     }
 
     async fn report_running(&self, jid: &Jid) -> Infallible {

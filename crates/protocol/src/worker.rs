@@ -40,6 +40,8 @@ pub enum FromWorker {
         target: String,
         message: String,
     },
+    /// The job has changed the grains, so the minion should work its own out afresh.
+    GrainsChanged {},
     Return {
         result: JobReturn,
     },

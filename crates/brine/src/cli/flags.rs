@@ -44,14 +44,19 @@ pub struct LogFlags {
 impl LogFlags {
     /// Starts logging, and reports the settings that Brine lacks.
     pub fn start(&self, config: &Config) {
+        self.start_quietly(config);
+        for notice in config.notices() {
+            log::warn!("{notice}");
+        }
+    }
+
+    /// For commands that share the master's settings, which the master itself reports on.
+    pub fn start_quietly(&self, config: &Config) {
         let setting =
             |flag: &Option<String>, name| flag.as_deref().map(Into::into).or_else(|| config.text(name));
         let console = setting(&self.log_level, "log_level");
         let file = setting(&self.log_level_logfile, "log_level_logfile").or_else(|| config.text("log_level"));
         let path = self.log_file.clone().unwrap_or_else(|| config.path("log_file"));
         logging::start(console.as_deref(), file.as_deref(), path);
-        for notice in config.notices() {
-            log::warn!("{notice}");
-        }
     }
 }

@@ -3,12 +3,14 @@
 mod flags;
 mod printer;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use brine_value::{Dict, Error, Result, Value};
+use clap::builder::TypedValueParser;
+use clap::error::ErrorKind::UnknownArgument;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Parser};
 
@@ -41,7 +43,14 @@ pub struct Invocation {
 impl Invocation {
     /// Parses the flags, exiting on `--help` or a mistake. A field's name is its key in a Saltfile.
     pub fn parse<Flags: Parser>(&self) -> Result<Flags> {
+        self.parse_refusing(&[])
+    }
+
+    /// Also knows the flags of Salt's that Brine lacks, so that each is refused by name and none is taken
+    /// for an abbreviation. Each entry is a flag's spellings: `--batch -b --batch-size`.
+    pub fn parse_refusing<Flags: Parser>(&self, lacking: &[&'static str]) -> Result<Flags> {
         let mut command = Flags::command()
+            .args(lacking.iter().copied().map(lacking_flag))
             .name(self.name.clone())
             .no_binary_name(true)
             .infer_long_args(true)
@@ -110,4 +119,26 @@ impl Invocation {
 
 fn matches(command: &mut clap::Command, args: &[OsString]) -> ArgMatches {
     command.try_get_matches_from_mut(args).unwrap_or_else(|error| error.exit())
+}
+
+fn lacking_flag(spellings: &'static str) -> Arg {
+    // It fails as soon as it is read, ahead of any complaint about the words that it swallows.
+    let name = spellings.split(' ').next().unwrap_or_default();
+    let flag = Arg::new(spellings).hide(true).num_args(0..=1).default_missing_value("").value_parser(Unsupported(name));
+    spellings.split(' ').fold(flag, |flag, spelling| match spelling.strip_prefix("--") {
+        Some(long) if flag.get_long().is_none() => flag.long(long),
+        Some(long) => flag.alias(long),
+        None => flag.short(spelling.chars().last()),
+    })
+}
+
+#[derive(Clone)]
+struct Unsupported(&'static str);
+
+impl TypedValueParser for Unsupported {
+    type Value = String;
+
+    fn parse_ref(&self, command: &clap::Command, _: Option<&Arg>, _: &OsStr) -> Result<String, clap::Error> {
+        Err(command.clone().error(UnknownArgument, format_args!("Brine does not support {}", self.0)))
+    }
 }

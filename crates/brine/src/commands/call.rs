@@ -28,7 +28,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     }
     flags.log.start(&config);
     let printer = Printer::new(&flags.output, &config)?;
-    let mut node = wiring::local_node(Arc::new(config))?;
+    let mut node = wiring::caller_node(Arc::new(config))?;
     if flags.skip_grains {
         node.grains = Arc::new(NoGrains);
     }

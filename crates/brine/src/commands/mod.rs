@@ -1,7 +1,14 @@
 //! The table of commands.
 
 mod call;
+mod demo;
+mod exec;
+mod key;
 mod link;
+mod master;
+mod minion;
+mod run;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -22,6 +29,13 @@ pub struct Command {
 #[rustfmt::skip]
 pub const COMMANDS: &[Command] = &[
     Command { name: "call", salt_name: Some("salt-call"), summary: "Run a function on this machine", run: call::run },
+    Command { name: "exec", salt_name: Some("salt"), summary: "Run a function on minions", run: exec::run },
+    Command { name: "master", salt_name: Some("salt-master"), summary: "Run the master", run: master::run },
+    Command { name: "minion", salt_name: Some("salt-minion"), summary: "Run the minion", run: minion::run },
+    Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
+    Command { name: "run", salt_name: Some("salt-run"), summary: "Look at jobs and minions", run: run::run },
+    Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
+    Command { name: "worker", salt_name: None, summary: "", run: worker::run },
     Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },
 ];
 

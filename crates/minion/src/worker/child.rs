@@ -8,8 +8,8 @@ use brine_host::Cancel;
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{Protocol, Reply, Request};
-use brine_runtime::{JOB_STACK_BYTES, Node};
-use brine_value::{Error, ErrorKind, Result};
+use brine_runtime::{GrainsSource, JOB_STACK_BYTES, Node};
+use brine_value::{Data, Dict, Error, ErrorKind, Result};
 use log::{LevelFilter, Log, Metadata, Record};
 
 use crate::pillar::PillarCopy;
@@ -35,7 +35,10 @@ pub fn serve(
     }
     let copy = Arc::new(PillarCopy::default());
     assignment.pillar.iter().for_each(|pillar| copy.set(pillar.clone()));
-    let node = served_node(build(&assignment)?, parent.clone(), copy);
+    let node = build(&assignment)?;
+    let inherited = Mutex::new(Some(assignment.grains.clone()));
+    let grains = Arc::new(WorkerGrains { inherited, own: node.grains.clone(), parent: parent.clone() });
+    let node = served_node(Node { grains, ..node }, parent.clone(), copy);
 
     let cancel = Cancel::default();
     let job_cancel = cancel.clone();
@@ -82,6 +85,26 @@ impl Upstream for Parent {
         let replies = lock(&self.replies);
         self.send(&FromWorker::Request { request }).map_err(|_| minion_gone())?;
         replies.recv().map_err(|_| minion_gone())
+    }
+}
+
+/// The minion's grains, which cost the worker nothing, until the job changes them.
+struct WorkerGrains {
+    inherited: Mutex<Option<Data>>,
+    own: Arc<dyn GrainsSource>,
+    parent: Arc<Parent>,
+}
+
+impl GrainsSource for WorkerGrains {
+    fn grains(&self) -> Dict {
+        lock(&self.inherited).as_ref().map_or_else(|| self.own.grains(), Data::thaw_dict)
+    }
+
+    fn refresh(&self) {
+        lock(&self.inherited).take();
+        self.own.refresh();
+        // A minion that has stopped works them out when it starts again.
+        drop(self.parent.send(&FromWorker::GrainsChanged {}));
     }
 }
 

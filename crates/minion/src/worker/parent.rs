@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
-use brine_protocol::{JobReturn, Protocol, Reply, Request};
+use brine_protocol::{JobReturn, Protocol};
 use brine_value::{Error, ErrorKind, Result, bail};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -15,6 +15,7 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
+use crate::Minion;
 use crate::jobs::RunningJob;
 
 /// How long a cancelled worker has to end its command and return, before it is killed.
@@ -30,11 +31,11 @@ pub struct Launcher {
     pub args: Vec<String>,
 }
 
-pub(crate) async fn supervise<Asking: Future<Output = Reply>>(
+pub(crate) async fn supervise(
     launcher: &Launcher,
     assignment: Assignment,
     job: &RunningJob,
-    ask: impl Fn(Request) -> Asking,
+    minion: &Minion,
 ) -> Result<JobReturn> {
     let opening = [frame::encode(&Protocol::WORKER.greeting())?, frame::encode(&assignment)?].concat();
     let mut command = Command::new(&launcher.program);
@@ -59,7 +60,7 @@ pub(crate) async fn supervise<Asking: Future<Output = Reply>>(
         bail!(Cancelled, "The job was cancelled, and its worker had to be killed")
     };
     let outcome = tokio::select! {
-        outcome = converse(Output { pipe: output, decoder: Decoder::new(MAX_FRAME) }, &to_worker, ask) => outcome,
+        outcome = converse(Output { pipe: output, decoder: Decoder::new(MAX_FRAME) }, &to_worker, minion) => outcome,
         outcome = cancel => outcome,
         never = feed(input, opening, frames) => match never {},
     };
@@ -75,22 +76,23 @@ pub(crate) async fn supervise<Asking: Future<Output = Reply>>(
 }
 
 /// `None` if the worker ends before it returns.
-async fn converse<Asking: Future<Output = Reply>>(
+async fn converse(
     mut output: Output,
     to_worker: &mpsc::Sender<Vec<u8>>,
-    ask: impl Fn(Request) -> Asking,
+    minion: &Minion,
 ) -> Result<Option<JobReturn>> {
     let Some(greeting) = output.next().await? else { return Ok(None) };
     Protocol::WORKER.check(&greeting)?;
     while let Some(message) = output.next().await? {
         match message {
             FromWorker::Request { request } => {
-                let reply = frame::encode(&ToWorker::Reply { reply: ask(request).await })?;
+                let reply = frame::encode(&ToWorker::Reply { reply: minion.relay(request).await })?;
                 drop(to_worker.send(reply).await);
             }
             FromWorker::Log { level, target, message } => {
                 log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
             }
+            FromWorker::GrainsChanged {} => minion.refresh_grains(),
             FromWorker::Return { result } => return Ok(Some(result)),
         }
     }

@@ -150,7 +150,7 @@ impl Flags {
                 config.set(name, value);
             }
         }
-        let has_master = config.text("file_client").as_deref() != Some("local");
+        let has_master = crate::wiring::uses_master(config);
         for (flag, roots) in [("--file-root", &self.file_root), ("--pillar-root", &self.pillar_root)] {
             if has_master && !roots.is_empty() {
                 cli::complain(format_args!("Warning: {flag} is ignored because --local was not specified"));

@@ -1,0 +1,61 @@
+//! `salt-master`.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use brine_config::{Config, Role};
+use brine_link::{Identity, Listener, PkiDir, local};
+use brine_master::Master;
+use brine_store::SqliteStore;
+use brine_value::Result;
+use clap::Parser;
+use tokio::runtime::Builder;
+
+use crate::cli::Invocation;
+use crate::daemon::{self, DaemonFlags};
+use crate::wiring;
+
+/// Runs the master, which sends jobs to its minions and serves them files and pillar.
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    daemon: DaemonFlags,
+}
+
+pub fn run(invocation: Invocation) -> Result<ExitCode> {
+    let flags: Flags = invocation.parse()?;
+    flags.daemon.run(Role::Master, |daemon| {
+        daemon::raise_file_limit();
+        daemon::block_on(Builder::new_multi_thread(), async {
+            let stop = daemon::stop_signal()?;
+            let (address, serving) = start(daemon.config.clone()).await?;
+            log::info!("The Salt master is listening on {address}");
+            daemon.started()?;
+            tokio::select! {
+                () = stop => Ok(()),
+                never = serving => match never {},
+            }
+        })
+    })
+}
+
+/// Gives the address that minions connect to, and the future that serves them.
+pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Output = Infallible>)> {
+    let keys = PkiDir::new(&config);
+    keys.create()?;
+    let listener = Listener::bind(&config, &Identity::of(&config)?)?;
+    let commands = local::Server::bind(&config)?;
+    let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
+    let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
+    let address = listener.address()?;
+    let serving = async move {
+        tokio::select! {
+            never = listener.serve(master.clone()) => never,
+            never = commands.serve(master.clone()) => never,
+            never = master.keep_up() => never,
+        }
+    };
+    Ok((address, serving))
+}

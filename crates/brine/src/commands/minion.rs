@@ -1,0 +1,45 @@
+//! `salt-minion`.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use brine_config::{Config, Role};
+use brine_link::TlsDialer;
+use brine_minion::Minion;
+use brine_minion::worker::Launcher;
+use brine_value::{Error, ErrorKind, Result};
+use clap::Parser;
+use tokio::runtime::Builder;
+
+use crate::cli::Invocation;
+use crate::daemon::{self, DaemonFlags, OWN_BINARY};
+use crate::wiring;
+
+/// Runs the minion, which stays connected to its master and runs the jobs that it is sent.
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    daemon: DaemonFlags,
+}
+
+pub fn run(invocation: Invocation) -> Result<ExitCode> {
+    let flags: Flags = invocation.parse()?;
+    flags.daemon.run(Role::Minion, |daemon| {
+        daemon::block_on(Builder::new_current_thread(), async {
+            let stop = daemon::stop_signal()?;
+            let (minion, dialer) = prepare(daemon.config.clone())?;
+            daemon.started()?;
+            minion.run(&dialer, stop).await;
+            Ok(())
+        })
+    })
+}
+
+pub fn prepare(config: Arc<Config>) -> Result<(Arc<Minion>, TlsDialer)> {
+    if !wiring::uses_master(&config) {
+        let error = Error::new(ErrorKind::Config, "The minion needs a master, but file_client is 'local'");
+        return Err(error.with_hint("without a master, use salt-call and run no daemon"));
+    }
+    let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
+    Ok((Minion::new(wiring::local_node(config.clone())?, Some(launcher))?, TlsDialer::new(config)?))
+}

@@ -1,0 +1,158 @@
+//! What `salt-master` and `salt-minion` share: flags, the pid file, the background, and signals.
+
+use std::ffi::CString;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::Arc;
+
+use brine_config::{Config, Role};
+use brine_value::{Error, Result, bail};
+use rustix::process::{Resource, Rlimit};
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::{ConfigFlags, LogFlags};
+use crate::privileges;
+
+/// Always this very binary, even once an upgrade has replaced its file.
+pub const OWN_BINARY: &str = "/proc/self/exe";
+
+#[derive(clap::Args)]
+pub struct DaemonFlags {
+    #[command(flatten)]
+    config: ConfigFlags,
+    /// Run as this account
+    #[arg(short, long)]
+    user: Option<String>,
+    /// Go into the background, once started
+    #[arg(short, long)]
+    daemon: bool,
+    /// Where to write the process id
+    #[arg(long = "pid-file", value_name = "FILE")]
+    pidfile: Option<PathBuf>,
+    /// There is no supervising process to disable.
+    #[arg(long, hide = true)]
+    disable_keepalive: bool,
+    /// Marks the process that `--daemon` starts.
+    #[arg(long, hide = true)]
+    detached: bool,
+    #[command(flatten)]
+    log: LogFlags,
+}
+
+/// A daemon that holds its pid file.
+pub struct Daemon {
+    pub config: Arc<Config>,
+    detached: bool,
+    _pid_file: PidFile,
+}
+
+impl DaemonFlags {
+    /// Runs `serve` here, or with `--daemon` in the background.
+    pub fn run(&self, role: Role, serve: impl FnOnce(&Daemon) -> Result<()>) -> Result<ExitCode> {
+        if self.daemon && !self.detached {
+            return start_in_background();
+        }
+        let config = self.config.load(role)?;
+        if let Some(user) = self.user.as_deref().or(config.given("user").and_then(|user| user.as_str())) {
+            privileges::become_user(user)?;
+        }
+        config.check_security()?;
+        self.log.start(&config);
+        name_process(&format!("salt-{}", role.name()));
+        let pid_file = PidFile::take(self.pidfile.clone().unwrap_or_else(|| config.path("pidfile")))?;
+        serve(&Daemon { config: Arc::new(config), detached: self.detached, _pid_file: pid_file })?;
+        log::info!("The Salt {} is shut down", role.name());
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Daemon {
+    /// Says that start-up has succeeded. In the background, this lets go of the terminal.
+    pub fn started(&self) -> Result<()> {
+        let detach = || {
+            rustix::process::setsid()?;
+            io::stdout().write_all(b"\n")?;
+            let null = File::options().write(true).open("/dev/null")?;
+            io::Result::Ok(rustix::stdio::dup2_stdout(&null).and(rustix::stdio::dup2_stderr(&null))?)
+        };
+        if self.detached { detach().map_err(|cause| Error::io("go into the background", cause)) } else { Ok(()) }
+    }
+}
+
+/// Waits until the daemon has started, so that a failure still reaches the terminal and the exit status.
+fn start_in_background() -> Result<ExitCode> {
+    let failed = |cause| Error::io("start in the background", cause);
+    let mut args = std::env::args_os();
+    let mut command = Command::new(OWN_BINARY);
+    command.arg0(args.next().unwrap_or_default()).args(args).arg("--detached");
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().map_err(failed)?;
+    if child.stdout.take().is_some_and(|mut said| said.read_exact(&mut [0]).is_ok()) {
+        return Ok(ExitCode::SUCCESS);
+    }
+    child.wait().map_err(failed)?;
+    Ok(ExitCode::FAILURE)
+}
+
+/// For `ps` and `top`, which would show a process started through [`OWN_BINARY`] as `exe`.
+pub fn name_process(name: &str) {
+    _ = CString::new(name).map(|name| rustix::thread::set_name(&name));
+}
+
+/// A master needs a descriptor for each minion. Where this fails, accepting one too many is logged.
+pub fn raise_file_limit() {
+    let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
+    _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
+/// Runs `work` to its end, leaving behind any blocking task that has not finished.
+pub fn block_on<T>(mut builder: Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime: Runtime = builder.enable_all().build().map_err(|cause| Error::io("start the runtime", cause))?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Catches SIGTERM and Ctrl-C from this call on. The future is ready once either has come.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let catch = |kind| signal(kind).map_err(|cause| Error::io("catch signals", cause));
+    let (mut terminate, mut interrupt) = (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// It is locked while its daemon lives, so one left by a crash is no obstacle.
+struct PidFile {
+    path: PathBuf,
+    _locked: File,
+}
+
+impl PidFile {
+    fn take(path: PathBuf) -> Result<Self> {
+        let failed = |cause| Error::io(format_args!("write {}", path.display()), cause);
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::DirBuilder::new().recursive(true).mode(0o755).create(folder).map_err(failed)?;
+        let mut file = File::options().append(true).create(true).mode(0o644).open(&path).map_err(failed)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => bail!(Os, "An instance is already running: see {}", path.display()),
+            Err(TryLockError::Error(cause)) => return Err(failed(cause)),
+        }
+        file.set_len(0).and_then(|()| file.write_all(std::process::id().to_string().as_bytes())).map_err(failed)?;
+        Ok(Self { path, _locked: file })
+    }
+}
+
+impl Drop for PidFile {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,3 @@
+# Only the minions that pillar/top.sls names ever see this.
+database:
+  password: an-example-password

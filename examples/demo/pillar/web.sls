@@ -1,0 +1,4 @@
+site:
+  name: {{ grains['id'] }}.example.test
+  port: 8080
+  pages: [shop, blog]

@@ -1,0 +1,7 @@
+base:
+  '*':
+    - common
+  'G@role:web':
+    - web
+  'G@role:db':
+    - db
