@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::fmt::Write;
 
-use base64::Engine;
+use brine_text::base64;
 use brine_value::limits::{MAX_DEPTH, MAX_TEXT};
 use brine_value::{Dict, Result, Str, Value, bail, float_repr};
 
@@ -179,7 +179,7 @@ fn scalar_node(value: &Value) -> Node {
         Value::Int(_) | Value::BigInt(_) => Node::Scalar(Kind::Int, value.to_str()),
         Value::Float(float) => Node::Scalar(Kind::Float, float_text(*float).into()),
         Value::Str(text) | Value::Markup(text) => Node::Scalar(Kind::Text, text.clone()),
-        Value::Bytes(bytes) => Node::Scalar(Kind::Binary, base64_lines(bytes).into()),
+        Value::Bytes(bytes) => Node::Scalar(Kind::Binary, base64::encode_lines(bytes).into()),
         // Salt's spelling for whatever is not plain data.
         _ => Node::Scalar(Kind::Null, "NULL".into()),
     }
@@ -194,11 +194,6 @@ fn float_text(float: f64) -> String {
         _ if !text.contains('.') => text.replace('e', ".0e"),
         _ => text,
     }
-}
-
-fn base64_lines(bytes: &[u8]) -> String {
-    const BYTES_A_LINE: usize = 57;
-    bytes.chunks(BYTES_A_LINE).map(|line| base64::prelude::BASE64_STANDARD.encode(line) + "\n").collect()
 }
 
 /// Salt's libyaml writes a character from U+10000 up as `\U0001F600`, and libyaml-rs writes it as it is.

@@ -1,7 +1,6 @@
 //! Which type an unquoted scalar has in YAML 1.1, and the value that Salt makes of it.
 
-use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use brine_text::base64;
 use brine_value::limits::MAX_DIGITS;
 use brine_value::{BigInt, Error, ErrorKind, Result, Str, Value, bail, str_repr};
 
@@ -206,12 +205,8 @@ fn float(text: &str) -> Result<Value> {
 }
 
 fn binary(text: &str) -> Result<Value> {
-    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent);
-    let compact: String = text.split_ascii_whitespace().collect();
-    match GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT).decode(compact.trim_end_matches('=')) {
-        Ok(bytes) => Ok(Value::bytes(bytes)),
-        Err(cause) => bail!(Value, "failed to decode base64 data: {cause}"),
-    }
+    // Salt supplies padding that was left out.
+    let bytes = base64::decode(format!("{text}=="));
+    let explain = |cause: &str| format!("failed to decode base64 data: {cause}");
+    bytes.map(Value::bytes).map_err(|error| error.reword(ErrorKind::Value, explain))
 }

@@ -97,8 +97,8 @@ JSON_STYLES: list[dict[str, Any]] = [
 
 ARGUMENTS = [
     *SCALARS,
-    *"""a=1 a=b=c a==b a= =a 1a=2 a.b-c=[1] é=1 _a=None --- ... | ! > * #a a#b [a,b] [a {a} @x %x "1" '' 1_ a_1
-    !!binary a=|""".split(),
+    *"""a=1 a=b=c a==b a= =a 1a=2 a.b-c=[1] é=1 _a=None --- ... | ! > * #a a#b [a,b] [a {a} @x %x "1" ''
+    1_ a_1 !!binary a=|""".split(),
     *[
         "",
         " ",
