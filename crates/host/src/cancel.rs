@@ -4,9 +4,11 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering, fence};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use brine_value::{Result, bail};
-use rustix::event::{EventfdFlags, eventfd};
+use brine_value::{Error, Result, bail};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use rustix::io::Errno;
 
 /// Asks a job to stop. Clones share the flag.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +39,17 @@ impl Cancel {
         Ok(())
     }
 
+    /// Waits, and fails at once if the job is cancelled meanwhile.
+    pub fn sleep(&self, length: Duration) -> Result<()> {
+        let (start, failure) = (Instant::now(), |cause| Error::io("wait", cause));
+        let alarm = self.alarm().map_err(failure)?;
+        loop {
+            self.check()?;
+            let Some(left) = length.checked_sub(start.elapsed()) else { return Ok(()) };
+            wait_for(&[(alarm, PollFlags::IN)], Some(left)).map_err(failure)?;
+        }
+    }
+
     /// Becomes readable on cancellation. Call [`Self::check`] after this and before waiting on it.
     pub(crate) fn alarm(&self) -> io::Result<BorrowedFd<'_>> {
         let alarm = match self.0.alarm.get() {
@@ -48,5 +61,16 @@ impl Cancel {
         };
         fence(Ordering::SeqCst);
         Ok(alarm.as_fd())
+    }
+}
+
+/// Returns when a source is ready, patience runs out or a signal arrives.
+pub(crate) fn wait_for(sources: &[(BorrowedFd, PollFlags)], patience: Option<Duration>) -> io::Result<()> {
+    let mut sources: Vec<_> =
+        sources.iter().map(|&(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
+    let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
+    match poll(&mut sources, patience.as_ref()) {
+        Ok(_) | Err(Errno::INTR) => Ok(()),
+        Err(cause) => Err(cause.into()),
     }
 }

@@ -12,7 +12,6 @@ mod process;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use accounts::{Accounts, Group, Record, User};
 pub use cancel::Cancel;
@@ -38,23 +37,11 @@ pub struct Host {
     pub children: ChildDefaults,
     pub cancel: Cancel,
     accounts: Arc<accounts::Cache>,
-    commands_run: Arc<AtomicU64>,
 }
 
 impl Host {
     pub fn new(cancel: Cancel) -> Self {
         Self { cancel, ..Self::default() }
-    }
-
-    /// Grows whenever [`Writer::run`] may have changed the machine, so that a cache can tell it is stale.
-    pub fn commands_run(&self) -> u64 {
-        self.commands_run.load(Ordering::Relaxed)
-    }
-
-    /// Also for when the machine was changed by other means, such as a state on another thread.
-    pub fn note_command(&self) {
-        self.commands_run.fetch_add(1, Ordering::Relaxed);
-        self.accounts().forget();
     }
 }
 

@@ -45,6 +45,10 @@ impl Command {
         Self::new("/bin/sh").arg("-c").arg(line)
     }
 
+    pub fn program(&self) -> &OsStr {
+        &self.program
+    }
+
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
         self.args.push(arg.as_ref().into());
         self
@@ -164,7 +168,7 @@ impl Writer<'_> {
     /// Runs a command that may change anything. A status other than 0 is not an error.
     pub fn run(&self, command: &Command) -> Result<Output> {
         let output = self.probe(command);
-        self.note_command();
+        self.accounts().forget();
         output
     }
 
@@ -172,7 +176,7 @@ impl Writer<'_> {
     pub fn run_in_background(&self, command: &Command) -> Result<u32> {
         self.cancel.check()?;
         let pid = launch::detached(self, command, std::process::Stdio::null());
-        self.note_command();
+        self.accounts().forget();
         pid
     }
 }

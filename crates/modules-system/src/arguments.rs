@@ -17,6 +17,17 @@ impl FromValue for CommaList {
     }
 }
 
+/// A yes or no, in which the text `'False'` is no.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch(pub bool);
+
+impl FromValue for Switch {
+    fn from_value(value: Value) -> Result<Self> {
+        let worded = || value.as_str().map_or(value.is_true(), |text| text.eq_ignore_ascii_case("true"));
+        Ok(Self(f64::from_value(value.clone()).map_or_else(|_| worded(), |number| number > 0.0)))
+    }
+}
+
 /// The entries of a dict, or of a list of bare names and one-entry dicts. A bare name has the value `None`.
 pub fn entries(value: &Value) -> Option<Vec<(Value, Value)>> {
     if let Some(dict) = value.as_dict() {
@@ -42,4 +53,9 @@ pub fn warn_of_unused(view: &View, Keywords(unused): &Keywords) {
 pub fn fetch(context: &Context, source: &str, saltenv: Option<Str>) -> Result<Option<String>> {
     let path = context.call("cp.cache_file", args![source, saltenv.unwrap_or_else(|| context.saltenv())])?;
     Ok(path.as_str().filter(|path| !path.is_empty()).map(Into::into))
+}
+
+/// The text of a grain, or nothing if the machine lacks it.
+pub fn grain(view: &View, name: &str) -> Str {
+    view.grains().get(name).map(|grain| grain.to_str()).unwrap_or_default()
 }

@@ -11,6 +11,8 @@ mod states;
 
 use brine_runtime::Module;
 
+pub use environment::given as parse_env;
+
 pub static FUNCTIONS: Module = Module::new(
     "cmd",
     &[

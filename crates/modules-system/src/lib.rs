@@ -1,13 +1,31 @@
 //! Built-in modules for commands, packages, services and accounts.
 #![deny(clippy::disallowed_methods)]
 
+mod accounts;
 mod arguments;
 mod cmd;
+mod pkg;
+mod service;
 mod tool;
 
 use brine_runtime::Registry;
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[&cmd::FUNCTIONS]);
-    registry.states.add(&[&cmd::STATES]);
+    registry.functions.add(&[
+        &accounts::GROUP_FUNCTIONS,
+        &accounts::SHADOW_FUNCTIONS,
+        &accounts::USER_FUNCTIONS,
+        &cmd::FUNCTIONS,
+        &pkg::DPKG_FUNCTIONS,
+        &pkg::FUNCTIONS,
+        &service::FUNCTIONS,
+        &service::SYSTEMD_FUNCTIONS,
+    ]);
+    registry.states.add(&[
+        &accounts::GROUP_STATES,
+        &accounts::USER_STATES,
+        &cmd::STATES,
+        &pkg::STATES,
+        &service::STATES,
+    ]);
 }

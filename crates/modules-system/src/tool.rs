@@ -1,5 +1,10 @@
 //! Calling the system's own tools.
 
+use std::path::Path;
+
+use brine_host::{Command, Output};
+use brine_runtime::prelude::*;
+
 /// Set to `C`, so that output can be parsed. `LANG` stays, as package scripts take their locale from it.
 pub const LOCALE_VARIABLES: [&str; 13] = [
     "LANGUAGE",
@@ -16,3 +21,63 @@ pub const LOCALE_VARIABLES: [&str; 13] = [
     "LC_TELEPHONE",
     "LC_TIME",
 ];
+
+/// A tool, found in `PATH` or the system directories.
+pub fn command(view: &View, name: &str) -> Result<Command> {
+    let Some(path) = view.host().which(name) else { bail!(Execution, "Command '{name}' cannot be found") };
+    Ok(LOCALE_VARIABLES.iter().fold(Command::new(path).cwd("/"), |command, name| command.env(name, "C")))
+}
+
+pub fn systemd_is_running() -> bool {
+    Path::new("/run/systemd/system").is_dir()
+}
+
+/// As [`command`], in a systemd scope of its own, so that the tool survives if it restarts Brine.
+pub fn scoped_command(view: &View, name: &str) -> Result<Command> {
+    let plain = command(view, name)?;
+    let may_scope =
+        systemd_is_running() && view.host().accounts().current_user().is_some_and(|user| user.uid == 0);
+    if !may_scope || !view.query("config.get", args!["systemd.scope", true])?.is_true() {
+        return Ok(plain);
+    }
+    Ok(command(view, "systemd-run")?.args(["--quiet", "--scope"]).arg(plain.program()))
+}
+
+/// Runs a tool that changes the machine, and logs its complaint if it fails.
+pub fn run(context: &Context, command: &Command) -> Result<Output> {
+    let output = context.writer().run(command)?;
+    if !output.succeeded() {
+        let (program, code) = (command.program().display(), output.code);
+        log::error!("Command '{program}' failed with return code: {code}\n{}", complaint(&output));
+    }
+    Ok(output)
+}
+
+/// What a failed tool said.
+pub fn complaint(output: &Output) -> String {
+    Some(output.stderr_text()).filter(|text| !text.is_empty()).unwrap_or_else(|| output.stdout_text())
+}
+
+/// Fails a state with Salt's sentence, which gives no cause, and the tool's own words as a hint.
+pub fn failure(sentence: impl Into<String>, output: &Output) -> Outcome {
+    let (error, complaint) = (Error::new(ErrorKind::Execution, sentence), complaint(output));
+    Outcome::failed(if complaint.is_empty() { error } else { error.with_hint(complaint) }.to_string())
+}
+
+/// Salt's way of adding details to an error's sentence.
+pub fn with_details(sentence: &str, details: impl Into<Value>) -> String {
+    let details = details.into();
+    let shown = brine_output::format("nested", &details, &brine_output::Options::from_opts(&Dict::new()));
+    let shown = shown.unwrap_or_else(|_| details.to_string());
+    format!("{sentence}. Additional info follows:\n\n{}", shown.trim_end())
+}
+
+/// The flags whose condition holds.
+pub fn flags<const N: usize>(flags: [(&'static str, bool); N]) -> impl Iterator<Item = &'static str> {
+    flags.into_iter().filter_map(|(flag, wanted)| wanted.then_some(flag))
+}
+
+/// A flag and its value, if there is a value.
+pub fn option(flag: &str, value: Option<impl ToString>) -> impl Iterator<Item = String> {
+    value.into_iter().flat_map(move |value| [flag.into(), value.to_string()])
+}

@@ -7,12 +7,13 @@ use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
 use brine_value::{Result, bail};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::PollFlags;
 use rustix::io::{Errno, ioctl_fionbio};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
 use super::launch::{self, Launched};
 use super::{Command, Output};
+use crate::cancel::wait_for;
 use crate::{Cancel, Host};
 
 const MAX_OUTPUT_BYTES: usize = 256 << 20;
@@ -168,15 +169,5 @@ impl<'a> Watch<'a> {
         }
         signal(Signal::KILL)?;
         self.child.wait()
-    }
-}
-
-fn wait_for(sources: &[(BorrowedFd, PollFlags)], patience: Option<Duration>) -> io::Result<()> {
-    let mut sources: Vec<_> =
-        sources.iter().map(|&(fd, flags)| PollFd::from_borrowed_fd(fd, flags)).collect();
-    let patience = patience.and_then(|patience| Timespec::try_from(patience).ok());
-    match poll(&mut sources, patience.as_ref()) {
-        Ok(_) | Err(Errno::INTR) => Ok(()),
-        Err(cause) => Err(cause.into()),
     }
 }

@@ -39,7 +39,7 @@ pub fn variables(host: &Host, options: &Options, user: Option<&User>, shell: &st
     Ok(variables)
 }
 
-fn given(env: Option<&Value>) -> Result<Variables> {
+pub fn given(env: Option<&Value>) -> Result<Variables> {
     let Some(env) = env.filter(|env| env.is_true()) else { return Ok(Variables::new()) };
     let Some(entries) = arguments::entries(env) else {
         return Err(invalid_env());

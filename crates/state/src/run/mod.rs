@@ -271,7 +271,7 @@ impl<'a> Runner<'a> {
             .report
             .unwrap_or_else(|error| Report::not_run(low, Outcome::failed(error.to_string()), &self.zone));
         // Its thread had caches of its own, so these have not seen what it changed.
-        self.context.host().note_command();
+        self.context.host().accounts().forget();
         self.record_as(ended.step, report, ended.number);
         true
     }
@@ -316,7 +316,7 @@ impl<'a> Runner<'a> {
 
     fn reload(&mut self, chunk: &Chunk, summary: Summary) -> Result<()> {
         if (summary.has_changes && is_set(chunk, "reload_modules")) || is_set(chunk, "force_reload_modules") {
-            self.context.host().note_command();
+            self.context.host().accounts().forget();
         }
         if is_set(chunk, "reload_grains") {
             let source = &self.context.node().grains;

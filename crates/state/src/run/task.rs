@@ -124,7 +124,7 @@ impl Task {
                 let outcome = if purpose == Purpose::Apply {
                     plan.apply(context)?
                 } else {
-                    let (preview, expected) = plan.preview();
+                    let (preview, expected) = plan.rehearse(context)?.preview();
                     context.expect(if purpose == Purpose::DryRun { expected } else { Vec::new() });
                     preview
                 };

@@ -1,0 +1,84 @@
+//! The `pkg` states.
+
+pub mod holds;
+pub mod installed;
+pub mod removed;
+pub mod upgraded;
+
+use brine_runtime::Expected;
+use brine_runtime::prelude::*;
+
+use super::provider::Options;
+use super::target::{Matching, Selection, Target};
+use super::transaction::refresh_is_due;
+use crate::arguments::Switch;
+
+/// The arguments that the states share, as `mod_watch` stands in for several.
+#[derive(Clone, Params)]
+pub struct Request {
+    name: String,
+    #[group]
+    selection: Selection,
+    refresh: Option<Switch>,
+    hold: Option<bool>,
+    #[default(false)]
+    reinstall: bool,
+    #[default(false)]
+    pkg_verify: Value,
+    #[group]
+    matching: Matching,
+    #[group]
+    options: Options,
+    // Salt too heeds these only with other package managers.
+    #[default(false)]
+    _update_holds: bool,
+    #[default(false)]
+    _skip_suggestions: bool,
+    #[default(false)]
+    _resolve_capabilities: bool,
+    #[default(true)]
+    _watch_flags: bool,
+    _kwargs: Keywords,
+}
+
+impl Request {
+    fn targets(&self, view: &View) -> Result<Vec<Target>> {
+        self.selection.targets(view, Some(&self.name))
+    }
+
+    fn refresh_is_due(&self, view: &View) -> bool {
+        refresh_is_due(view, self.refresh)
+    }
+}
+
+/// For a state that can only be sure after fetching something, which a dry run must not do. A dry run
+/// reports `guess`, which was planned from what is at hand; a real one fetches and plans again.
+fn after_fetching(guess: Plan, replan: impl FnOnce(&Context) -> Result<Plan> + 'static) -> Plan {
+    let (preview, expected) = guess.preview();
+    Plan::change(preview, move |context| replan(context)?.apply(context)).creating(expected)
+}
+
+/// A package's scripts may create anything.
+fn brought_by<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Expected> {
+    names.into_iter().map(|name| Expected::Package(name.into())).chain([Expected::Unknown]).collect()
+}
+
+/// Salt's states report a function's error as their comment, after a lead-in.
+fn failed_while(activity: &str, error: Error) -> Result<Outcome> {
+    match error.kind() {
+        ErrorKind::Cancelled => Err(error),
+        _ => Ok(Outcome::failed(format!("An error was encountered while {activity}: {error}"))),
+    }
+}
+
+/// Applies the state again after a watched one has changed. `watch` and `listen` call it for you.
+#[state]
+pub fn mod_watch(view: &View, sfun: &str, #[group] request: Request) -> Result<Plan> {
+    match sfun {
+        "installed" => installed::installed(view, request),
+        "latest" => upgraded::latest(view, request),
+        "purged" => removed::purged(view, request),
+        "removed" => removed::removed(view, request),
+        _ => Ok(Plan::failed(format!("pkg.{sfun} does not work with the watch requisite"))),
+    }
+}
