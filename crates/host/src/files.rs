@@ -3,6 +3,7 @@
 mod access;
 mod attributes;
 mod draft;
+mod in_place;
 mod read;
 #[cfg(test)]
 mod tests;

@@ -11,11 +11,12 @@ pub struct Module {
     functions: &'static [&'static Function],
     aliases: &'static [(&'static str, &'static Function)],
     condition: Option<fn(&View) -> Result<(), String>>,
+    fails_plainly: bool,
 }
 
 impl Module {
     pub const fn new(name: &'static str, functions: &'static [&'static Function]) -> Self {
-        Self { name, functions, aliases: &[], condition: None }
+        Self { name, functions, aliases: &[], condition: None, fails_plainly: false }
     }
 
     /// Further names for functions.
@@ -27,6 +28,11 @@ impl Module {
     /// It runs on every lookup, so it must be cheap or cached.
     pub const fn when(self, condition: fn(&View) -> Result<(), String>) -> Self {
         Self { condition: Some(condition), ..self }
+    }
+
+    /// For states whose errors are ordinary failures, which Salt reports without calling them exceptions.
+    pub const fn failing_plainly(self) -> Self {
+        Self { fails_plainly: true, ..self }
     }
 
     /// Every function and alias.
@@ -56,6 +62,11 @@ impl Namespace {
     /// The function called `module.function`, if it exists and works on this machine.
     pub fn get(&self, view: &View, name: &str) -> Option<&'static Function> {
         self.declared(name).find(|(module, _)| module.check(view).is_ok()).map(|(_, function)| function)
+    }
+
+    /// See [`Module::failing_plainly`].
+    pub fn fails_plainly(&self, name: &str) -> bool {
+        self.declared(name).any(|(module, _)| module.fails_plainly)
     }
 
     /// As [`Self::get`], failing with Salt's sentence and the likely cause.

@@ -10,6 +10,7 @@ use rustix::fs::{AtFlags, CWD, FallocateFlags, fallocate, linkat};
 use rustix::io::Errno;
 
 use super::access::descriptor_path;
+use super::in_place::is_kernel_setting;
 use super::read::require_regular;
 use super::{Access, Links, attributes, metadata, resolve_links};
 use crate::Writer;
@@ -39,7 +40,12 @@ impl Writer<'_> {
         contents: impl AsRef<[u8]>,
         access: Access,
     ) -> Result<()> {
-        let mut draft = self.draft(path, access, Links::Follow)?;
+        let mut draft = match self.draft(&path, access, Links::Follow) {
+            Err(_) if is_kernel_setting(path.as_ref()) => {
+                return self.overwrite(path.as_ref(), contents.as_ref());
+            }
+            draft => draft?,
+        };
         draft.fill(&mut contents.as_ref())?;
         draft.commit()
     }
@@ -64,7 +70,7 @@ impl Writer<'_> {
     }
 }
 
-fn failure(target: &Path, error: io::Error) -> Error {
+pub(super) fn failure(target: &Path, error: io::Error) -> Error {
     Error::io(format_args!("write {}", target.display()), error)
 }
 

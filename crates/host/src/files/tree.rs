@@ -54,8 +54,26 @@ impl Writer<'_> {
     /// Renames within one file system, replacing any file at `to`.
     pub fn rename(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<()> {
         let (from, to) = (from.as_ref(), to.as_ref());
-        fs::rename(from, to)
-            .map_err(|error| Error::io(format_args!("rename {} to {}", from.display(), to.display()), error))
+        if !self.try_rename(from, to)? {
+            bail!(
+                Os,
+                "Cannot rename {} to {}: they are on different file systems",
+                from.display(),
+                to.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// As [`Self::rename`], answering `false` if the names are on different file systems.
+    pub fn try_rename(&self, from: &Path, to: &Path) -> Result<bool> {
+        match fs::rename(from, to) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => Ok(false),
+            Err(error) => {
+                Err(Error::io(format_args!("rename {} to {}", from.display(), to.display()), error))
+            }
+        }
     }
 
     /// Makes `link` point to `target`, atomically replacing any file or link of that name.

@@ -106,7 +106,9 @@ impl Task {
 
     fn attempt(&self, context: &Context, call: &Call, purpose: Purpose) -> Outcome {
         self.try_attempt(context, call, purpose).unwrap_or_else(|error| {
-            Outcome::failed(format!("An exception occurred in this state: {}", self.locate(error)))
+            let is_plain = context.registry().states.fails_plainly(&call.name);
+            let lead = if is_plain { "" } else { "An exception occurred in this state: " };
+            Outcome::failed(format!("{lead}{}", self.locate(error)))
         })
     }
 
