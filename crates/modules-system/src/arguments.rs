@@ -49,12 +49,6 @@ pub fn warn_of_unused(view: &View, Keywords(unused): &Keywords) {
     }
 }
 
-/// Copies a `salt://` file or a URL to this machine, and returns its path.
-pub fn fetch(context: &Context, source: &str, saltenv: Option<Str>) -> Result<Option<String>> {
-    let path = context.call("cp.cache_file", args![source, saltenv.unwrap_or_else(|| context.saltenv())])?;
-    Ok(path.as_str().filter(|path| !path.is_empty()).map(Into::into))
-}
-
 /// The text of a grain, or nothing if the machine lacks it.
 pub fn grain(view: &View, name: &str) -> Str {
     view.grains().get(name).map(|grain| grain.to_str()).unwrap_or_default()

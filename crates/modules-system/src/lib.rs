@@ -4,8 +4,11 @@
 mod accounts;
 mod arguments;
 mod cmd;
+mod fetching;
+mod git_config;
 mod pkg;
 mod service;
+mod ssh;
 mod tool;
 
 use brine_runtime::Registry;
@@ -20,12 +23,16 @@ pub fn register(registry: &mut Registry) {
         &pkg::FUNCTIONS,
         &service::FUNCTIONS,
         &service::SYSTEMD_FUNCTIONS,
+        &ssh::FUNCTIONS,
     ]);
     registry.states.add(&[
         &accounts::GROUP_STATES,
         &accounts::USER_STATES,
         &cmd::STATES,
+        &git_config::STATES,
         &pkg::STATES,
         &service::STATES,
+        &ssh::AUTH_STATES,
+        &ssh::KNOWN_HOSTS_STATES,
     ]);
 }

@@ -130,7 +130,7 @@ impl Invocation {
             },
             false => {
                 let successes = this.options.success.retcodes()?;
-                this.report(context, context.writer().run(&command).map_err(cannot_run)?, &successes)?
+                this.report(context.writer().run(&command).map_err(cannot_run)?, &successes)?
             }
         };
         if this.options.hide_output {
@@ -180,7 +180,7 @@ impl Invocation {
         if options.use_vt {
             log::warn!("use_vt is not supported; the command runs without a terminal");
         }
-        decode(host, b"", options.output_encoding.as_deref())?;
+        options.codec()?;
         let mut command = match (&self.line, through_shell) {
             (Line::Words(words), false) => match words.split_first() {
                 Some((program, arguments)) => Command::new(program).args(arguments),
@@ -230,7 +230,7 @@ impl Invocation {
             .reword(ErrorKind::Execution, |cause| format!("Unable to run command '{shown}', reason: {cause}"))
     }
 
-    fn report(&self, view: &View, output: Output, successes: &[i32]) -> Result<Report> {
+    fn report(&self, output: Output, successes: &[i32]) -> Result<Report> {
         let Output { code, pid, timed_out, .. } = output;
         if timed_out {
             let seconds = Value::from(self.options.timeout.clone());
@@ -238,7 +238,7 @@ impl Invocation {
             return Ok(Report { pid, retcode: Some(1), stdout, stderr: String::new(), timed_out });
         }
         let text = |bytes| {
-            let mut text = decode(view.host(), bytes, self.options.output_encoding.as_deref())?;
+            let mut text = self.options.codec()?.decode(bytes, "replace")?;
             if self.options.rstrip {
                 text.truncate(text.trim_end().len());
             }
@@ -276,16 +276,6 @@ fn check_permitted(view: &View, line: &str) -> Result<()> {
         bail!(Execution, "The shell command \"{line}\" is not permitted");
     }
     Ok(())
-}
-
-fn decode(host: &Host, bytes: &[u8], encoding: Option<&str>) -> Result<String> {
-    let Some(encoding) = encoding else { return Ok(String::from_utf8_lossy(bytes).into()) };
-    let name = encoding.to_lowercase().replace('_', "-").replace("latin-", "latin");
-    let output = host.probe(&Command::new("iconv").args(["-c", "-f", &name, "-t", "UTF-8"]).stdin(bytes))?;
-    if bytes.is_empty() && !output.succeeded() {
-        bail!(Invocation, "unknown encoding: {encoding}");
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 fn log_report(program: &str, report: &Report, level: Level, failed: bool) {

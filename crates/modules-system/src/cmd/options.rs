@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use brine_runtime::prelude::*;
 use brine_runtime::{PillarRequest, Source, Template};
+use brine_text::codec::Codec;
 use log::Level;
 
 use crate::arguments::CommaList;
@@ -21,7 +22,7 @@ pub struct Options {
     #[default(true)]
     pub rstrip: bool,
     umask: Option<String>,
-    pub output_encoding: Option<String>,
+    output_encoding: Option<String>,
     #[default("debug")]
     output_loglevel: Option<String>,
     _log_callback: Option<Value>,
@@ -63,6 +64,10 @@ impl Options {
             Ok(mask) => Ok(Some(mask)),
             Err(_) => bail!(Execution, "Invalid umask: '{umask}'"),
         }
+    }
+
+    pub fn codec(&self) -> Result<Codec> {
+        Codec::from_name(self.output_encoding.as_deref().unwrap_or("utf-8"))
     }
 
     pub fn time_limit(&self) -> Result<Option<Duration>> {

@@ -9,7 +9,8 @@ use brine_text::shell;
 
 use super::execute::{Invocation, Line, Report, user_to_run_as};
 use super::options::Options;
-use crate::arguments::{fetch, warn_of_unused};
+use crate::arguments::warn_of_unused;
+use crate::fetching::fetch;
 
 /// A script in the background outlives the job, so it is removed by the shell that waits for it.
 const RUN_THEN_REMOVE: [&str; 3] = ["/bin/sh", "-c", r#""$0" "$@"; rm -f -- "$0""#];
@@ -77,8 +78,7 @@ fn write_code(
     let directory = directory.filter(|it| it.starts_with('/')).map_or_else(std::env::temp_dir, PathBuf::from);
     let path = directory.join(temporary_name() + extension);
     let user = user_to_run_as(context.host(), options)?.map(|user| user.uid);
-    let mut draft =
-        context.writer().draft(&path, Access { user, ..Access::mode(0o500) }, Links::follow_if(false))?;
+    let mut draft = context.writer().draft(&path, Access { user, ..Access::mode(0o500) }, Links::Keep)?;
     draft.fill(&mut code)?;
     draft.commit()?;
     Ok(path)

@@ -14,8 +14,8 @@ use brine_host::{Command, Output};
 use brine_runtime::prelude::*;
 
 use super::provider::{Direction, Inventory, Item, Options, Provider, Versions};
-use crate::arguments::fetch;
 use crate::cmd::parse_env;
+use crate::fetching::fetch;
 use crate::tool::{self, flags, option};
 
 const LISTS: &str = "/var/lib/apt/lists";

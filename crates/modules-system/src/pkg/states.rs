@@ -51,13 +51,6 @@ impl Request {
     }
 }
 
-/// For a state that can only be sure after fetching something, which a dry run must not do. A dry run
-/// reports `guess`, which was planned from what is at hand; a real one fetches and plans again.
-fn after_fetching(guess: Plan, replan: impl FnOnce(&Context) -> Result<Plan> + 'static) -> Plan {
-    let (preview, expected) = guess.preview();
-    Plan::change(preview, move |context| replan(context)?.apply(context)).creating(expected)
-}
-
 /// A package's scripts may create anything.
 fn brought_by<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<Expected> {
     names.into_iter().map(|name| Expected::Package(name.into())).chain([Expected::Unknown]).collect()

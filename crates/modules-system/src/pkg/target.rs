@@ -48,6 +48,11 @@ fn split_operator(condition: &str) -> (&str, &str) {
 }
 
 impl Target {
+    /// Where to get a target from `sources`.
+    pub fn source(&self) -> &str {
+        self.version.as_deref().unwrap_or_default()
+    }
+
     /// The version, if it is a single one or a pattern.
     pub fn pinned(&self) -> Option<&str> {
         let (operator, version) = split_operator(self.version.as_ref().filter(|it| !it.contains(','))?);

@@ -10,7 +10,8 @@ use brine_text::glob;
 use super::provider;
 use super::provider::{Direction, Item, Options, Versions};
 use super::target::{Matching, Target};
-use crate::arguments::{Switch, fetch};
+use crate::arguments::Switch;
+use crate::fetching::fetch;
 use crate::tool;
 
 /// What changed, which may be something even where there are errors.
@@ -217,7 +218,7 @@ pub fn best_match<'a>(
 
 /// The path on this machine of a target from `sources`.
 pub fn fetch_source(context: &Context, target: &Target, options: &Options) -> Result<String> {
-    let (name, source) = (&target.name, target.version.as_deref().unwrap_or_default());
+    let (name, source) = (&target.name, target.source());
     if source.starts_with('/') {
         return Ok(source.into());
     } else if !source.contains("://") {

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use brine_runtime::prelude::*;
 
 use super::{Apt, apt_get, ask, parse, run_in_turn, select};
-use crate::arguments::{fetch, grain};
+use crate::arguments::grain;
+use crate::fetching::fetch;
 use crate::pkg::functions::unwrap_single;
 use crate::pkg::provider::{Options, Provider};
 use crate::pkg::transaction::{change, differences};

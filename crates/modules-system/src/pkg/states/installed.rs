@@ -2,7 +2,8 @@
 
 use brine_runtime::prelude::*;
 
-use super::{Request, after_fetching, brought_by, failed_while};
+use super::{Request, brought_by, failed_while};
+use crate::fetching::{after_fetching, at_hand};
 use crate::pkg::provider;
 use crate::pkg::target::{Matching, Target};
 use crate::pkg::transaction::{self, Installation, change, names_of};
@@ -44,7 +45,9 @@ pub fn installed(view: &View, #[group] mut request: Request) -> Result<Plan> {
     let from_files = request.selection.has_sources();
     let must_refresh = !from_files && wanted.iter().any(wants_latest) && request.refresh_is_due(view);
     let is_unread = move |view: &View, target: &Target| {
-        from_files && inventory.installed.contains_key(&target.name) && source_at_hand(view, target).is_none()
+        from_files
+            && inventory.installed.contains_key(&target.name)
+            && !matches!(at_hand(view, target.source()), Ok(Some(_)))
     };
     if !must_refresh && !wanted.iter().any(|target| is_unread(view, target)) {
         return Survey::take(view, request, wanted)?.plan(view);
@@ -64,15 +67,6 @@ pub fn installed(view: &View, #[group] mut request: Request) -> Result<Plan> {
 
 fn wants_latest(target: &Target) -> bool {
     target.version.as_deref() == Some("latest")
-}
-
-/// The path of a package file that needs no download.
-fn source_at_hand(view: &View, target: &Target) -> Option<String> {
-    let source = target.version.as_ref()?;
-    match source.strip_prefix("salt://") {
-        Some(path) => Some(view.files().fetch(&view.saltenv(), path).ok()??.local_path.to_str()?.into()),
-        None => source.starts_with('/').then(|| source.clone()),
-    }
 }
 
 /// The wanted packages, sorted by what they need.
@@ -116,7 +110,7 @@ impl Survey {
         if !self.request.selection.has_sources() {
             return target.accepts(provider, version, self.request.matching);
         }
-        let Some(path) = source_at_hand(view, target) else { return Ok(true) };
+        let Some(path) = at_hand(view, target.source())? else { return Ok(true) };
         let in_file = Target { name: String::new(), version: Some(provider.inspect(view, &path)?.1) };
         in_file.accepts(provider, version, Matching { allow_updates: false, ..self.request.matching })
     }

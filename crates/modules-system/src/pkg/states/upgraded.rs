@@ -2,7 +2,8 @@
 
 use brine_runtime::prelude::*;
 
-use super::{Request, after_fetching, brought_by, failed_while};
+use super::{Request, brought_by, failed_while};
+use crate::fetching::after_fetching;
 use crate::pkg::provider;
 use crate::pkg::provider::{Options, Versions};
 use crate::pkg::target::Target;
