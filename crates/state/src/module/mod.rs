@@ -5,6 +5,7 @@ mod cache;
 mod control;
 mod graph;
 mod lock;
+mod package;
 mod request;
 mod session;
 mod show;
@@ -36,6 +37,7 @@ pub static MODULE: Module = Module::new(
         &control::SOFT_KILL,
         &graph::GRAPH,
         &graph::GRAPH_HIGHSTATE,
+        &package::PKG,
         &request::CHECK_REQUEST,
         &request::CLEAR_REQUEST,
         &request::REQUEST,

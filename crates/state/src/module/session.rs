@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brine_pillar::top::{self, Matches};
 use brine_roots::Roots;
 use brine_runtime::prelude::*;
-use brine_runtime::{Node, PillarRequest};
+use brine_runtime::{FileServer, Node, PillarRequest};
 use brine_text::suggest;
 use brine_value::FromValue;
 
@@ -148,6 +148,16 @@ impl Session {
         let mode = Mode { is_dry, is_mock: given("mock").is_some_and(|flag| flag.is_true()) };
         let (context, caller) = (context.with_option("test", is_dry), caller.clone());
         Ok(Self { context, caller, options: options.clone(), mode, pillar, _lock: None })
+    }
+
+    /// Serves `salt://` from elsewhere.
+    pub fn with_files(self, files: Arc<dyn FileServer>) -> Result<Self> {
+        let old = &self.context;
+        let context =
+            Context::within(Node { files, ..old.node().clone() }, old.job().clone(), old.call_depth());
+        context.grains().update(old.grains());
+        let context = context.with_pillar(old.pillar()?.clone()).with_option("test", self.mode.is_dry);
+        Ok(Self { context, ..self })
     }
 
     /// Stops at a pillar that failed to render.
