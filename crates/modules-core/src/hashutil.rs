@@ -143,9 +143,7 @@ fn hmac_compute(string: Octets, shared_secret: Octets) -> Result<String> {
 ///     salt '*' hashutil.hmac_signature 'get salted' 'shared secret' challenge_hmac='eBWf9bstXg+NiP5AOwppB5HMvZiYMPzEM9W5YMm/AmQ='
 #[function]
 fn hmac_signature(string: Octets, shared_secret: Octets, challenge_hmac: Octets) -> Result<bool> {
-    let signature = base64::decode(&challenge_hmac.0).unwrap_or_default();
-    let is_canonical = base64::encode(&signature).as_bytes() == challenge_hmac.0;
-    Ok(is_canonical && Algorithm::Sha256.hmac_matches(&shared_secret.0, &string.0, &signature))
+    Ok(Algorithm::Sha256.hmac_matches_base64(&shared_secret.0, &string.0, &challenge_hmac.0))
 }
 
 /// Checks the signature that GitHub sends with a webhook: the hash's name, `=`, and the HMAC in hexadecimal.

@@ -1,6 +1,6 @@
-//! Python's `int(text)` and `float(text)`.
+//! Python's `int` and `float`.
 
-use brine_value::{BigInt, Value};
+use brine_value::{BigInt, Result, Value, bail};
 
 use crate::lines::is_space;
 
@@ -39,6 +39,15 @@ pub fn parse_float(text: &str) -> Option<f64> {
     let joins_digits =
         |(index, _)| text[..index].ends_with(is_digit) && text[index + 1..].starts_with(is_digit);
     text.match_indices('_').all(joins_digits).then(|| text.replace('_', "").parse().ok())?
+}
+
+/// Python's `int(float)`.
+pub fn truncate(float: f64) -> Result<BigInt> {
+    match format!("{:.0}", float.trunc()).parse() {
+        Ok(whole) => Ok(whole),
+        Err(_) if float.is_nan() => bail!(Value, "cannot convert float NaN to integer"),
+        Err(_) => bail!(Overflow, "cannot convert float infinity to integer"),
+    }
 }
 
 /// Salt's `to_num`: an integer or a float if the text spells one, and otherwise the text.

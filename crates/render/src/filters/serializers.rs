@@ -104,7 +104,7 @@ fn document(value: &Value) -> Option<brine_value::Str> {
 pub(super) fn load_yaml(_: &Runtime, value: Value, args: Args) -> Result<Value> {
     no_arguments("load_yaml", args)?;
     unless_undefined(&value, || {
-        let Some(text) = document(&value) else { bail!(Syntax, "Unable to load yaml from {value}") };
+        let Some(text) = document(&value) else { bail!(Type, "a string or stream input is required") };
         let sentence = |problem: &str| format!("Encountered error loading yaml: {problem}");
         brine_yaml::load(&text).map_err(|error| error.reword(ErrorKind::Syntax, sentence))
     })

@@ -2,7 +2,7 @@
 
 use brine_jinja::{Runtime, bind, collect, methods, require, text, truth};
 use brine_text::codec::Codec;
-use brine_text::number::{parse_float, parse_int, parse_or_keep};
+use brine_text::number::{parse_float, parse_int, parse_or_keep, truncate};
 use brine_text::{date, lines, path, shell};
 use brine_value::{Args, BigInt, Dict, Error, ErrorKind, Result, Value, bail};
 
@@ -37,17 +37,11 @@ pub(super) fn to_bytes(_: &Runtime, value: Value, args: Args) -> Result<Value> {
         .map(Value::bytes)
 }
 
-/// The whole part of a float, however large.
-fn truncate(float: f64) -> Result<Value> {
-    let whole = parse_int(&format!("{:.0}", float.trunc()), 10);
-    whole.ok_or_else(|| Error::new(ErrorKind::Overflow, format!("cannot convert float {float} to integer")))
-}
-
 pub(super) fn to_num(_: &Runtime, value: Value, args: Args) -> Result<Value> {
     no_arguments("to_num", args)?;
     match require(&value)? {
         Value::Str(text) | Value::Markup(text) => Ok(parse_or_keep(text)),
-        Value::Float(float) => truncate(*float),
+        Value::Float(float) => truncate(*float).map(Value::from),
         Value::Bool(_) | Value::Int(_) => Ok(value.as_int().into()),
         Value::BigInt(_) => Ok(value),
         _ => bail!(
@@ -87,7 +81,7 @@ pub(super) fn human_to_bytes(_: &Runtime, value: Value, args: Args) -> Result<Va
     };
     match (amount.parse::<u128>(), parse_float(amount)) {
         (Ok(whole), _) => Ok((BigInt::from(base).pow(power as u32) * whole).into()),
-        (_, Some(float)) => truncate(float * f64::from(base).powi(power as i32)),
+        (_, Some(float)) => truncate(float * f64::from(base).powi(power as i32)).map(Value::from),
         _ => Ok(0.into()),
     }
 }

@@ -2,11 +2,12 @@
 
 use std::slice;
 
-use brine_value::{BigInt, Error, ErrorKind, Result, Value, bail};
+use brine_value::{Error, ErrorKind, Result, Value, bail};
 
-use super::number::{as_integer, character, float_digits};
+use super::number::{as_integer, character};
 use super::spec::Spec;
 use super::{ascii, take_count, take_one_of};
+use crate::number::truncate;
 use crate::size;
 
 /// `values` is a tuple of arguments, a dict for `%(name)s`, or one argument.
@@ -152,12 +153,4 @@ fn number(value: &Value, kind: char, spec: Spec) -> Result<String> {
         (.., Some(float)) => spec.float(float),
         _ => bail!(Type, "must be real number, not {type_name}"),
     })
-}
-
-fn truncate(float: f64) -> Result<BigInt> {
-    match float_digits(float.trunc(), Some('f'), Some(0), false).parse::<BigInt>() {
-        Ok(magnitude) => Ok(if float < 0.0 { -magnitude } else { magnitude }),
-        Err(_) if float.is_nan() => bail!(Value, "cannot convert float NaN to integer"),
-        Err(_) => bail!(Overflow, "cannot convert float infinity to integer"),
-    }
 }

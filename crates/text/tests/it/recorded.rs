@@ -1,4 +1,4 @@
-//! Replays `answers.jsonl`, which `record.py` writes.
+//! Replays `answers.jsonl`, which `record_python.py` writes.
 
 use brine_text::codec::Codec;
 use brine_text::hash::{Algorithm, from_hex, to_hex};

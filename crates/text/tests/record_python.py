@@ -1,6 +1,6 @@
 """Records Python's answers for the text crate's tests. Run it with Salt's own Python.
 
-Usage: record.py [RANDOM_CASES] > it/answers.jsonl
+Usage: record_python.py [RANDOM_CASES] > it/answers.jsonl
 """
 
 import base64
@@ -20,13 +20,14 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from salt.utils.versions import LooseVersion  # type: ignore[import-not-found]
+from salt.utils.versions import LooseVersion
 
 Case = tuple[Any, ...]
 
 PATTERNS = r"""
 a$ a\Z ^a (?m)^a$ .* (?s).* \<a\> [[a] [a&&b] [a~~b] [[:alpha:]] []a] [^]a] [a-] [\d-] [\w.]+ \W+ \s+ \S+ \d+
-\ba\b \B (?a)\w+ (?a)\b. (?i)É (?ai)É (?i:A)b (?i)(a)\1 \141 \0 [\1] \x61 \u00e9 a{,2} a{2} a{ a{} a{x} a*? a*+b
+\ba\b \B (?a)\w+ (?a)\b. (?i)É (?ai)É (?i:A)b (?i)(a)\1 \141 \0 [\1] \x61 \u00e9 a{,2} a{2} a{ a{} a{x} a*?
+a*+b
 (?>a|ab)b |a (?=a)* (?:)* (?P<n>a)(?P=n) (a)?(?(1)b|c) (?P<n>a)?(?(n)b) (?<=a)b (?<!a|b)b (?#note)a
 (?x)a#note (a)|(b) (?<=a*)b a(?i) \h \e \8 (a\1) * a** ^* ( ) [a [b-a] [\d-a] (?P<1>a) (?P<n>a)(?P<n>b)
 (?P=n) (?<n>a) (?z) (?i (?-:a) a{2,1} \x6 \ \400 (?(2)a) (a)(?(1)a|b|c)
@@ -37,8 +38,26 @@ PATTERN_PIECES = r"a a b . \w \s ^ $ \b ( ) (?: (?= (?! | * + ? *? {2} [ ] - [^a
 VALUES: list[Any] = [0, -1234567, True, 1234.5678, -0.0, 1e-7, 1e16, 100.0, "héllo", None, [1, "a"]]
 SPECS = "5 <8 *^9 =+9 012, _x #b #X c .3 .0 .2f #.0f e .3G #g z.1f ,.1% s d ,n ,_ .f abc".split()
 PERCENT = "%s %r %a %5s| %-9.2s| %05d %+i %.4d %#x %o %c %.2f %010.1e %g %% %y % %s%s %(a)s".split()
-BRACES = "{}{} {1}{0} {k!r:>6} {{}} {0:{1}} {d[a]} {l[1]} {}{0} {0}{} {2} {x} { } {0!x} {0:{1:{0}}} {0.}".split()
-NUMBERS = ["12", " -1_0 ", "1__0", "_1", "+7", "0x1f", "0x_f", "010", "00", "1e3", "1_0.5", ".5", "-inf", "", "-"]
+BRACES = (
+    "{}{} {1}{0} {k!r:>6} {{}} {0:{1}} {d[a]} {l[1]} {}{0} {0}{} {2} {x} { } {0!x} {0:{1:{0}}} {0.}".split()
+)
+NUMBERS = [
+    "12",
+    " -1_0 ",
+    "1__0",
+    "_1",
+    "+7",
+    "0x1f",
+    "0x_f",
+    "010",
+    "00",
+    "1e3",
+    "1_0.5",
+    ".5",
+    "-inf",
+    "",
+    "-",
+]
 ADDRESSES = """10.1.2.3/8 8.8.8.8/255.255.255.252 1.2.3.4/0.0.0.1 127.0.0.1 0.0.0.0/0 01.2.3.4 1.2.3.4/33 ::/0
 2001:db8::1/126 fe80::1/64 ::ffff:10.0.0.1 ff02::1 4000::1 240.0.0.1 ::1/ffff:: 1.2.3""".split()
 BYTES = ["", "68c3a9", "ff61", "e282", "e28261", "fffe6100", "efbbbf61", "610000dc62"]
@@ -70,12 +89,19 @@ def number(text: str, base: int | None) -> Any:
 
 
 def diff(old: str, new: str, context: int) -> str:
-    return "".join(difflib.unified_diff([*map("{}\n".format, old)], [*map("{}\n".format, new)], "a", "b", n=context))
+    return "".join(
+        difflib.unified_diff([*map("{}\n".format, old)], [*map("{}\n".format, new)], "a", "b", n=context)
+    )
 
 
 def paths(path: str) -> list[Any]:
     split = [posixpath.split(path), posixpath.splitext(path)]
-    return [posixpath.normpath(path), *split, posixpath.join(path, "x"), posixpath.relpath("/" + path, "/a/b")]
+    return [
+        posixpath.normpath(path),
+        *split,
+        posixpath.join(path, "x"),
+        posixpath.relpath("/" + path, "/a/b"),
+    ]
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -90,7 +116,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "lines": lambda text: [text.splitlines(), text.splitlines(True)],
     "version": lambda a, b: (LooseVersion(a) > LooseVersion(b)) - (LooseVersion(a) < LooseVersion(b)),
     "base64": lambda text: base64.b64decode(text).hex(),
-    "hash": lambda name: [hashlib.new(name, b"text").hexdigest(), hmac.new(b"key", b"text", name).hexdigest()],
+    "hash": lambda name: [
+        getattr(hashlib, name)(b"text").hexdigest(),
+        hmac.new(b"key", b"text", name).hexdigest(),
+    ],
     "format": format,
     "percent": lambda template, value: template % value,
     "braces": lambda template: template.format("é", 3, k="v", d={"a": 1}, l=[1, 2]),
