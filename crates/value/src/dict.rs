@@ -1,6 +1,6 @@
 //! Python's `dict`: shared, mutable and ordered, with keys of any hashable type.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -24,6 +24,7 @@ pub trait LazyEntries {
 struct Shared {
     entries: RefCell<Entries>,
     lazy: RefCell<Option<Rc<dyn LazyEntries>>>,
+    is_ordered_dict: Cell<bool>,
 }
 
 impl Drop for Shared {
@@ -45,6 +46,16 @@ impl Dict {
     pub fn with_lazy(self, source: Rc<dyn LazyEntries>) -> Self {
         self.0.lazy.replace(Some(source));
         self
+    }
+
+    /// Makes this Python's `OrderedDict`, which differs only in how it is printed.
+    pub fn into_ordered_dict(self) -> Self {
+        self.0.is_ordered_dict.set(true);
+        self
+    }
+
+    pub fn is_ordered_dict(&self) -> bool {
+        self.0.is_ordered_dict.get()
     }
 
     pub fn get<K: Key + ?Sized>(&self, key: &K) -> Option<Value> {
@@ -94,6 +105,11 @@ impl Dict {
 
     pub fn keys(&self) -> Vec<Value> {
         self.entries().keys().cloned().collect()
+    }
+
+    /// The keys so far, without asking for the entries that are worked out on demand.
+    pub fn loaded_keys(&self) -> Vec<Value> {
+        self.0.entries.borrow().keys().cloned().collect()
     }
 
     pub fn values(&self) -> Vec<Value> {
@@ -146,7 +162,7 @@ impl Dict {
 
 impl From<Entries> for Dict {
     fn from(entries: Entries) -> Self {
-        Self(Rc::new(Shared { entries: RefCell::new(entries), lazy: RefCell::new(None) }))
+        Self(Rc::new(Shared { entries: RefCell::new(entries), lazy: RefCell::new(None), is_ordered_dict: Cell::new(false) }))
     }
 }
 

@@ -69,6 +69,11 @@ impl Printer {
                 let close = if items.len() == 1 { ",)" } else { ")" };
                 self.container(items.id(), "(", close, items.iter(), Self::value);
             }
+            Value::Dict(dict) if dict.is_ordered_dict() => {
+                let (open, close) = if dict.is_empty() { ("OrderedDict(", ")") } else { ("OrderedDict([", "])") };
+                let pairs = dict.pairs().into_iter().map(|(key, value)| Value::tuple([key, value]));
+                self.container(dict.id(), open, close, pairs, |printer, pair| printer.value(&pair));
+            }
             Value::Dict(dict) => self.container(dict.id(), "{", "}", dict.entries().iter(), Self::entry),
             Value::Set(members) if members.is_empty() => self.out += "set()",
             Value::Set(members) => {

@@ -1,12 +1,10 @@
 //! The methods of dicts, and the views that three of them give.
 
-use std::cell::RefCell;
-
-use brine_value::limits::MAX_DEPTH;
 use brine_value::{Args, Dict, Error, ErrorKind, Object, Result, Value, bail};
 
 use super::{Method, hashable, no_arguments};
 use crate::iteration::check_count;
+use crate::objects::guarded_repr;
 use crate::{Dynamic, Runtime, bind, collect, dynamic, iterate};
 
 pub(super) fn lookup(name: &str) -> Option<Method> {
@@ -116,11 +114,6 @@ struct View {
     part: Part,
 }
 
-thread_local! {
-    /// The dicts whose views are being printed. A dict can hold its own view.
-    static PRINTING: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
-}
-
 impl Object for View {
     fn type_name(&self) -> &'static str {
         match self.part {
@@ -131,13 +124,7 @@ impl Object for View {
     }
 
     fn repr(&self) -> String {
-        if PRINTING.with_borrow(|open| open.len() >= MAX_DEPTH || open.contains(&self.dict.id())) {
-            return "...".into();
-        }
-        PRINTING.with_borrow_mut(|open| open.push(self.dict.id()));
-        let text = format!("{}({})", self.type_name(), Value::from(self.to_plain()));
-        PRINTING.with_borrow_mut(Vec::pop);
-        text
+        guarded_repr(self.dict.id(), || format!("{}({})", self.type_name(), Value::from(self.to_plain())))
     }
 
     fn is_true(&self) -> bool {

@@ -45,7 +45,7 @@ fn one_argument(method: &str, args: Args) -> Result<Value> {
 }
 
 /// A count or a position. One too large to be either is clamped.
-fn integer(value: &Value) -> Result<i64> {
+pub(crate) fn integer(value: &Value) -> Result<i64> {
     match (require(value)?, value.as_int()) {
         (_, Some(int)) => Ok(int),
         (Value::BigInt(_), _) => Ok(value.as_float().unwrap_or_default() as i64),

@@ -1,12 +1,22 @@
 //! Values that are not plain data.
 
+mod callable;
 mod generator;
+mod group;
+mod namespace;
+mod range;
 
 use std::any::Any;
+use std::cell::RefCell;
 
+use brine_value::limits::MAX_DEPTH;
 use brine_value::{Args, Object, Result, Value, bail};
 
 pub(crate) use generator::Generator;
+pub use callable::callable;
+pub(crate) use group::Group;
+pub(crate) use namespace::Namespace;
+pub(crate) use range::Range;
 pub use generator::generator;
 
 use crate::Runtime;
@@ -28,6 +38,11 @@ pub trait Dynamic: Object {
     /// `key in object`, for an object that cannot be searched by looping over it.
     fn contains(&self, _runtime: &Runtime, _key: &Value) -> Option<bool> {
         None
+    }
+
+    /// Python's name for its class, with the module, as errors give it.
+    fn class_path(&self) -> &'static str {
+        self.type_name()
     }
 
     /// Says what may have been meant by an attribute or item that is missing.
@@ -82,4 +97,18 @@ impl dyn Dynamic {
     pub fn downcast<T: Dynamic>(value: &Value) -> Option<&T> {
         (Self::of(value)? as &dyn Any).downcast_ref()
     }
+}
+
+/// Prints an object that may hold itself, through the container with this `id`.
+pub(crate) fn guarded_repr(id: usize, repr: impl FnOnce() -> String) -> String {
+    thread_local! {
+        static PRINTING: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
+    }
+    if PRINTING.with_borrow(|open| open.len() >= MAX_DEPTH || open.contains(&id)) {
+        return "...".into();
+    }
+    PRINTING.with_borrow_mut(|open| open.push(id));
+    let text = repr();
+    PRINTING.with_borrow_mut(Vec::pop);
+    text
 }
