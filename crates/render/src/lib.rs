@@ -6,9 +6,9 @@
 mod document;
 mod engines;
 mod filters;
+mod jinja;
 mod pipeline;
 mod source;
 
 pub use document::Document;
-pub use filters::LIBRARY;
 pub use pipeline::{Engine, Renderers, Step};

@@ -5,6 +5,7 @@ use brine_runtime::{Context, Rendered, Renderer, Template};
 use brine_text::suggest;
 use brine_value::{Dict, Error, ErrorKind, Place, Result, bail};
 
+use crate::jinja::Jinja;
 use crate::source::{self, BYTE_ORDER_MARK};
 use crate::{Document, engines};
 
@@ -26,6 +27,8 @@ pub struct Step<'a> {
     pub arguments: &'a str,
     /// Whether this is a state or pillar file, as opposed to a top file or a file's template.
     pub is_sls: bool,
+    /// Whether it is part of a pipeline, as opposed to a file's template.
+    pub makes_data: bool,
 }
 
 pub struct Renderers {
@@ -42,6 +45,7 @@ impl Renderers {
     /// The built-in renderers.
     pub fn new() -> Self {
         Self { engines: Vec::new() }
+            .with("jinja", Jinja::default())
             .with("yaml", engines::Yaml)
             .with("json", engines::Json)
             .with("toml", engines::Toml)
@@ -101,7 +105,7 @@ impl Renderer for Renderers {
         }
         let is_sls = template.sls.is_some_and(|sls| !sls.is_empty());
         for (engine, arguments) in steps {
-            engine.render(&Step { context, template, arguments, is_sls }, &mut document)?;
+            engine.render(&Step { context, template, arguments, is_sls, makes_data: true }, &mut document)?;
         }
         Ok(document.finish())
     }
@@ -115,7 +119,7 @@ impl Renderer for Renderers {
         let (mark, text) =
             text.strip_prefix(BYTE_ORDER_MARK).map_or(("", &*text), |rest| (BYTE_ORDER_MARK, rest));
         let mut document = Document::new(template.name, text.into());
-        engine.render(&Step { context, template, arguments: "", is_sls: false }, &mut document)?;
+        engine.render(&Step { context, template, arguments: "", is_sls: false, makes_data: false }, &mut document)?;
         Ok([mark, &document.text(name)?].concat())
     }
 }

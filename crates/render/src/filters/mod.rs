@@ -134,6 +134,7 @@ pub static LIBRARY: Library = Library {
         ("odict", ordered_dict),
         ("raise", raise),
     ],
+    ..Library::EMPTY
 };
 
 fn is_list(_: &Runtime, value: Value, args: Args) -> Result<bool> {
@@ -146,8 +147,7 @@ fn is_equal_to(_: &Runtime, value: Value, args: Args) -> Result<bool> {
 }
 
 fn ordered_dict(_: &Runtime, args: Args) -> Result<Value> {
-    let dict = Value::from(Dict::new());
-    brine_jinja::methods::call(&dict, "update", args).map(|_| dict)
+    brine_jinja::new_dict(args).map(|dict| dict.into_ordered_dict().into())
 }
 
 fn raise(_: &Runtime, args: Args) -> Result<Value> {
