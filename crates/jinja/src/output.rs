@@ -26,7 +26,7 @@ pub(crate) struct Output {
 impl Output {
     /// `origin` gives the source of each line of `text`, counted from 0.
     pub fn write(&mut self, text: &str, origin: impl Fn(usize) -> Origin) -> Result<()> {
-        if self.is_muted {
+        if self.is_muted || text.is_empty() {
             return Ok(());
         }
         size::check(self.text.len() + text.len())?;
@@ -39,7 +39,7 @@ impl Output {
                 self.finished_lines.push(self.current_line);
                 self.line_has_content = false;
             }
-            if !self.line_has_content && !(index == 0 && text.is_empty()) {
+            if !self.line_has_content {
                 self.current_line = origin(index);
                 self.line_has_content = !line.trim_ascii_start().is_empty();
             }
@@ -49,7 +49,8 @@ impl Output {
 
     /// Writes text that was rendered elsewhere. Its lines keep their origins if they are as many as before.
     pub fn write_captured(&mut self, text: &str, origins: &[Origin], otherwise: Origin) -> Result<()> {
-        let is_intact = origins.len() > 1 && memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1 == origins.len();
+        let is_intact =
+            origins.len() > 1 && memchr::memchr_iter(b'\n', text.as_bytes()).count() + 1 == origins.len();
         self.write(text, |index| origins.get(index).copied().filter(|_| is_intact).unwrap_or(otherwise))
     }
 
