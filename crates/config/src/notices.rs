@@ -37,10 +37,8 @@ impl Config {
 
     /// Fails if a setting asks for a protection that Brine lacks. Daemons call it before they start.
     pub fn check_security(&self) -> Result<()> {
-        let applies = |setting: &&Setting| match setting.name() {
-            // Only root has privileges to drop.
-            "user" => rustix::process::geteuid().is_root(),
-            _ => setting.default(self.role).is_some() || setting.default(self.role.other()).is_none(),
+        let applies = |setting: &&Setting| {
+            setting.default(self.role).is_some() || setting.default(self.role.other()).is_none()
         };
         let protective = self.changed().filter(|setting| setting.class() == Class::Protective);
         let Some(name) = protective.filter(applies).map(Setting::name).next() else { return Ok(()) };

@@ -183,3 +183,40 @@ fn fields(text: &str, separator: char) -> impl Iterator<Item = (&str, &str)> {
         .filter_map(move |line| line.split_once(separator))
         .map(|(name, value)| (name.trim(), value.trim()))
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_config::Role;
+    use brine_value::dict;
+
+    use super::*;
+
+    fn groups_gathered(grains: &Grains) -> Vec<&'static str> {
+        let machine = grains.machine();
+        GROUPS.iter().zip(&machine.groups).filter(|(_, it)| it.get().is_some()).map(|(group, _)| group.names[0]).collect()
+    }
+
+    #[test]
+    fn a_lookup_gathers_only_its_own_group() {
+        let config = Config::from_settings(Role::Minion, &dict! { "grains" => dict! { "fqdn" => "a.test" } }).unwrap();
+        let source = Grains::new(config.into(), "box".into());
+        let grains = source.grains();
+        assert!(!grains.is_empty() && grains.contains("os") && !grains.contains("roles"));
+        assert_eq!(grains.get("fqdn").unwrap(), "a.test");
+        assert_eq!(groups_gathered(&source), ["id", "os"]);
+    }
+
+    #[test]
+    fn jobs_share_the_grains_file_until_a_refresh_but_not_their_changes() {
+        let directory = tempfile::tempdir().unwrap();
+        let write = |text| std::fs::write(directory.path().join("grains"), text).unwrap();
+        let source = Grains::new(Config::load(Role::Minion, directory.path()).unwrap().into(), "box".into());
+        let roles = || source.grains().get("roles").unwrap();
+        write("roles: [web]");
+        roles().as_list().unwrap().push("changed");
+        write("roles: [db]");
+        assert_eq!(roles().to_string(), "['web']");
+        source.refresh();
+        assert_eq!(roles().to_string(), "['db']");
+    }
+}

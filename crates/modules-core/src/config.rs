@@ -9,8 +9,6 @@ use brine_text::glob;
 use brine_value::merge::{Strategy, merge_into};
 use brine_value::traverse;
 
-use crate::pillar::shown;
-
 pub static MODULE: Module = Module::new(
     "config",
     &[&GET, &OPTION, &MERGE, &DOT_VALS, &ITEMS, &BACKUP_MODE, &MANAGE_MODE, &VALID_FILEPROTO],
@@ -74,13 +72,6 @@ impl Source {
                 .collect::<Result<_>>()?,
         })
     }
-
-    /// As in Salt, a dict or list of the pillar is masked for the operator, and a single value is not.
-    fn show(self, view: &View, value: Value) -> Result<Value> {
-        let is_secret =
-            matches!((self, &value), (Self::Pillar | Self::Master, Value::Dict(_) | Value::List(_)));
-        if is_secret { shown(view, value, None) } else { Ok(value) }
-    }
 }
 
 /// Returns the value at a path from the first of these that has it: settings, grains, pillar, the master's settings.
@@ -110,7 +101,7 @@ fn get(
     for source in sources {
         if let Some(value) = traverse::get_by(&source.read(view, top)?.into(), &key, delimiter) {
             refuse_sdb(view, &value)?;
-            return source.show(view, value);
+            return Ok(value);
         }
     }
     Ok(default)
@@ -130,7 +121,7 @@ fn merged_entry(
     let merged = Dict::new();
     for source in sources.rev() {
         if let Some(value) = source.read(view, name)?.get(name) {
-            let layer = dict! { name => source.show(view, value.deep_copy())? };
+            let layer = dict! { name => value.deep_copy() };
             merge_into(&merged, &layer, strategy, master_merges_lists(view));
         }
     }
@@ -181,7 +172,7 @@ fn option(
     }
     for source in sources {
         if let Some(found) = source.read(view, value)?.get(value) {
-            return source.show(view, found);
+            return Ok(found);
         }
     }
     Ok(default.unwrap_or_else(|| "".into()))
@@ -193,7 +184,7 @@ fn matching(view: &View, sources: impl Iterator<Item = Source>, pattern: &str) -
     for source in sources {
         for (name, value) in source.read(view, pattern)?.pairs() {
             if name.as_str().is_some_and(|name| glob::matches(pattern, name)) {
-                found.insert(name, source.show(view, value)?);
+                found.insert(name, value);
             }
         }
     }
@@ -218,7 +209,7 @@ fn merge(
         [(Source::Settings, omit_opts), (Source::Master, omit_master), (Source::Pillar, omit_pillar)]
     {
         let found = if omitted { None } else { source.read(view, value)?.get(value) };
-        merged = match (merged, source.show(view, found.unwrap_or_default())?) {
+        merged = match (merged, found.unwrap_or_default()) {
             (Value::None, weaker) => weaker,
             (Value::Dict(stronger), Value::Dict(weaker)) => {
                 Value::Dict(weaker.pairs().into_iter().chain(stronger.pairs()).collect())

@@ -48,7 +48,7 @@ impl Reading {
 }
 
 /// `value` as its reader may see it. Only an answer that goes straight to the operator is masked unasked.
-pub(crate) fn shown(view: &View, value: Value, unmask: Option<bool>) -> Result<Value> {
+fn shown(view: &View, value: Value, unmask: Option<bool>) -> Result<Value> {
     if unmask.unwrap_or_else(|| !view.answers_operator() || !view.config().flag("pillar_mask_output")) {
         return Ok(value);
     }

@@ -74,7 +74,8 @@ impl PillarSource for LocalPillar {
         let overrides = request.overrides.clone().unwrap_or_default();
 
         let mut errors = Vec::new();
-        let mut pillar = overrides.deep_copy();
+        // Overrides always win. A master also starts from them, which puts their keys and items first.
+        let mut pillar = if config.role() == Role::Master { overrides.deep_copy() } else { Dict::new() };
         merge_files(&context, &selection, policy, &pillar, &mut errors)?;
         context.job().cancel.check()?;
         if config.flag("pillar_opts") {

@@ -109,3 +109,26 @@ fn pair_up(first: &Dict, second: &Dict) -> Dict {
     };
     first.pairs().into_iter().map(pair).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dict;
+
+    #[test]
+    fn dicts_that_hold_themselves_merge_in_bounded_time() {
+        let [dest, source] = ["first", "second"].map(|name| {
+            let dict = dict! { name => true };
+            dict.update(&dict! { "left" => &dict, "right" => &dict });
+            dict
+        });
+        update(&dest, &source, true);
+        assert!(dest.contains("first") && dest.contains("second"));
+    }
+
+    #[test]
+    fn the_list_strategy_keeps_only_the_keys_of_the_first() {
+        let merged = merge(&dict! { "a" => 1, "b" => 2 }, &dict! { "a" => 3, "c" => 4 }, Strategy::List, false);
+        assert_eq!(format!("{merged:?}"), "{'a': [1, 3], 'b': 2}");
+    }
+}

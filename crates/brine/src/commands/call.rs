@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
-use brine_runtime::{Answer, Context, GrainsSource, JOB_STACK_BYTES, Job, Node};
+use brine_runtime::{Answer, Context, JOB_STACK_BYTES, Job, Node};
 use brine_value::{Args, Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
 use self::flags::Flags;
@@ -28,22 +28,11 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     }
     flags.log.start(&config);
     let printer = Printer::new(&flags.output, &config)?;
-    let mut node = wiring::caller_node(Arc::new(config))?;
-    if flags.skip_grains {
-        node.grains = Arc::new(NoGrains);
-    }
+    let node = wiring::caller_node(Arc::new(config))?;
     let thread = std::thread::Builder::new().stack_size(JOB_STACK_BYTES);
     let running = thread.spawn(move || call(node, &flags, &printer));
     let finished = running.map_err(|cause| Error::io("start the job", cause))?.join();
     finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
-struct NoGrains;
-
-impl GrainsSource for NoGrains {
-    fn grains(&self) -> Dict {
-        Dict::new()
-    }
 }
 
 fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {

@@ -96,7 +96,7 @@ impl TopFile {
 impl Section {
     pub fn rules(&self) -> Result<Vec<Rule>> {
         match &self.targets {
-            Value::Dict(targets) => Rule::parse_all(targets, &self.saltenv, self.site.origins(), 0),
+            Value::Dict(targets) => Rule::parse_all(targets, &self.saltenv, self.site.origins()),
             Value::None => {
                 let hint = format!("list a target, such as '*', under '{}', or remove it", self.saltenv);
                 Err(self.site.error("Unable to render top file. No targets found.").with_hint(hint))

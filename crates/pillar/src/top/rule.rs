@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use brine_runtime::{Origins, View};
 use brine_target::{Subject, Target};
-use brine_value::limits::MAX_DEPTH;
 use brine_value::{Dict, Error, ErrorKind, FromValue, Result, Str, Value, str_repr};
 
 /// A key or an item of rendered data, whose line is looked up only to report it.
@@ -51,28 +50,26 @@ pub(crate) enum Item {
         saltenv: Str,
         sls: Str,
     },
-    Subfilter(Vec<Rule>),
 }
 
 impl Rule {
     pub fn parse_all(
         targets: &Dict,
         saltenv: &str,
-        origins: &Rc<dyn Origins>,
-        depth: usize,
+        origins: &Rc<dyn Origins>
     ) -> Result<Vec<Self>> {
         let parse = |(index, (target, listed)): (usize, (Value, Value))| {
             let site = Site::new(origins, targets.id(), index);
             let mut rule =
                 Self { target, kind: None, order: 0, ignore_missing: false, items: Vec::new(), site };
-            rule.read_items(&listed, saltenv, depth)?;
+            rule.read_items(&listed, saltenv)?;
             Ok(rule)
         };
         targets.pairs().into_iter().enumerate().map(parse).collect()
     }
 
-    fn read_items(&mut self, listed: &Value, saltenv: &str, depth: usize) -> Result<()> {
-        let Some(items) = listed.as_list().filter(|_| depth < MAX_DEPTH) else {
+    fn read_items(&mut self, listed: &Value, saltenv: &str) -> Result<()> {
+        let Some(items) = listed.as_list() else {
             let message = format!(
                 "Malformed topfile: state declarations for matcher {} in saltenv {} are not formed as a list (got {})",
                 self.target.repr(),
@@ -88,7 +85,7 @@ impl Rule {
                     options
                         .pairs()
                         .into_iter()
-                        .try_for_each(|option| self.read_option(option, saltenv, depth))?;
+                        .try_for_each(|option| self.read_option(option))?;
                 }
                 Value::None => log::warn!("{}", site.error("An empty entry in a top file is passed over")),
                 name if name == "" => {
@@ -100,7 +97,7 @@ impl Rule {
         Ok(())
     }
 
-    fn read_option(&mut self, (name, value): (Value, Value), saltenv: &str, depth: usize) -> Result<()> {
+    fn read_option(&mut self, (name, value): (Value, Value)) -> Result<()> {
         match (&*name.to_str(), value) {
             ("order", order) => self.order = i64::from_value(order).unwrap_or(0),
             ("ignore_missing", ignore) => self.ignore_missing = ignore.is_true(),
@@ -111,10 +108,6 @@ impl Rule {
                 return Err(self.site.error(message).with_hint("an SLS name takes no colon after it"));
             }
             ("match", kind) => self.kind = Some(kind.to_str()),
-            ("subfilter", Value::Dict(targets)) => {
-                let rules = Self::parse_all(&targets, saltenv, self.site.origins(), depth + 1)?;
-                self.items.push(Item::Subfilter(rules));
-            }
             (other, sls) => self.items.push(Item::Foreign { saltenv: other.into(), sls: sls.to_str() }),
         }
         Ok(())

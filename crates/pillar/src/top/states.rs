@@ -146,7 +146,6 @@ impl Matcher<'_> {
                         "The top file lists '{saltenv}: {sls}', but there is no environment '{saltenv}'"
                     );
                 }
-                Item::Subfilter(rules) => rules.iter().try_for_each(|inner| self.apply(saltenv, inner))?,
             }
         }
         Ok(())

@@ -136,6 +136,8 @@ impl Flags {
 
     pub fn override_settings(&self, config: &mut Config) -> Result<()> {
         let given = [
+            ("__cli", Some("salt-call".into())),
+            ("skip_grains", self.skip_grains.then_some(true.into())),
             ("file_client", self.local.then(|| "local".into())),
             ("master", self.master.clone().map(Data::from)),
             ("id", self.id.clone().map(Data::from)),
