@@ -162,7 +162,7 @@ fn release_parts(os: &str, full_name: &str, release: &str) -> Dict {
     let major = parts.first().cloned().unwrap_or_default();
     let name = if matches!(os, "Debian" | "Raspbian" | "AlmaLinux") { os } else { full_name };
     let version = if matches!(os, "Ubuntu" | "Pop" | "NixOS") { release.into() } else { major.to_string() };
-    let grains = dict! { "osrelease_info" => Value::tuple(parts), "osfinger" => format!("{name}-{version}") };
+    let grains = dict! { "osrelease_info" => parts, "osfinger" => format!("{name}-{version}") };
     if major.as_int().is_some() {
         grains.insert("osmajorrelease", major);
     }

@@ -127,7 +127,7 @@ impl Layers {
             glob::matches(pattern, name)
                 || regex.as_ref().is_some_and(|it| matches!(it.full_match(name), Ok(Some(_))))
         });
-        let detected = || self.machine.detected(name).map(Data::thaw);
+        let detected = || self.machine.detected(name).map(|grain| thaw(name, grain));
         match self.file.get(name) {
             _ if is_blocked => None,
             Some(Value::Dict(written)) if self.machine.config.flag("grains_deep_merge") => {
@@ -149,6 +149,18 @@ impl LazyEntries for Layers {
         let built_in = GROUPS.iter().flat_map(|group| group.names).map(|&name| Str::from(name));
         let written = self.file.keys().into_iter().chain(self.configured.keys()).map(|name| name.to_str());
         built_in.chain(written).flat_map(|name| self.load(&name)).collect()
+    }
+}
+
+/// Shared data has no tuples, and templates compare these grains with tuples.
+fn thaw(name: &str, grain: &Data) -> Value {
+    let items = |list: &Data| list.thaw().to_vec().unwrap_or_default();
+    match (name, grain) {
+        ("osrelease_info", _) => Value::tuple(items(grain)),
+        ("kernelparams", Data::List(pairs)) => {
+            Value::List(pairs.iter().map(|pair| Value::tuple(items(pair))).collect())
+        }
+        _ => grain.thaw(),
     }
 }
 
@@ -193,12 +205,18 @@ mod tests {
 
     fn groups_gathered(grains: &Grains) -> Vec<&'static str> {
         let machine = grains.machine();
-        GROUPS.iter().zip(&machine.groups).filter(|(_, it)| it.get().is_some()).map(|(group, _)| group.names[0]).collect()
+        GROUPS
+            .iter()
+            .zip(&machine.groups)
+            .filter(|(_, it)| it.get().is_some())
+            .map(|(group, _)| group.names[0])
+            .collect()
     }
 
     #[test]
     fn a_lookup_gathers_only_its_own_group() {
-        let config = Config::from_settings(Role::Minion, &dict! { "grains" => dict! { "fqdn" => "a.test" } }).unwrap();
+        let config =
+            Config::from_settings(Role::Minion, &dict! { "grains" => dict! { "fqdn" => "a.test" } }).unwrap();
         let source = Grains::new(config.into(), "box".into());
         let grains = source.grains();
         assert!(!grains.is_empty() && grains.contains("os") && !grains.contains("roles"));

@@ -101,8 +101,8 @@ pub(crate) fn boot(_: &Machine) -> Dict {
     };
     if let Some(words) = read("/proc/cmdline").and_then(|line| shell::split(&line).ok()) {
         let parameter = |word: &String| match word.split_once('=') {
-            Some((name, value)) => Value::tuple([name.into(), value.into()]),
-            None => Value::tuple([word.into(), Value::None]),
+            Some((name, value)) => list![name, value],
+            None => list![word, Value::None],
         };
         grains.insert("kernelparams", words.iter().map(parameter).collect::<Vec<_>>());
     }
