@@ -1,5 +1,7 @@
 //! The `dnsutil` module: lookups, the hosts file, and serial numbers for zones.
 
+mod hosts;
+
 use std::net::IpAddr;
 
 use brine_host::{Command, names};
@@ -7,27 +9,43 @@ use brine_runtime::prelude::*;
 use brine_text::date;
 use brine_text::ip::Interface;
 
-use crate::text_file::read_text;
-
 pub static MODULE: Module = Module::new(
     "dnsutil",
-    &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &CHECK_IP, &PARSE_HOSTS, &SERIAL],
+    &[
+        &IPV4_RECORDS,
+        &IPV6_RECORDS,
+        &NAME_SERVERS,
+        &MAIL_SERVERS,
+        &MAIL_SENDERS,
+        &CHECK_IP,
+        &hosts::PARSE_HOSTS,
+        &hosts::HOSTS_APPEND,
+        &hosts::HOSTS_REMOVE,
+        &SERIAL,
+    ],
 );
 
 /// The same lookups, under the name that they have where `dig` is installed.
-pub static DIG_MODULE: Module =
-    Module::new("dig", &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &CHECK_IP])
-        .aliases(&[
-            ("a", &IPV4_RECORDS),
-            ("aaaa", &IPV6_RECORDS),
-            ("ns", &NAME_SERVERS),
-            ("mx", &MAIL_SERVERS),
-        ])
-        .when(|view| {
-            view.host().which("dig").map(drop).ok_or_else(|| {
-                "The dig execution module cannot be loaded: the dig binary is not in the path.".into()
-            })
-        });
+pub static DIG_MODULE: Module = Module::new(
+    "dig",
+    &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &MAIL_SENDERS, &CHECK_IP],
+)
+.aliases(&[
+    ("a", &IPV4_RECORDS),
+    ("aaaa", &IPV6_RECORDS),
+    ("ns", &NAME_SERVERS),
+    ("mx", &MAIL_SERVERS),
+    ("spf", &MAIL_SENDERS),
+])
+.when(|view| {
+    view.host()
+        .which("dig")
+        .map(drop)
+        .ok_or_else(|| "The dig execution module cannot be loaded: the dig binary is not in the path.".into())
+});
+
+/// Ten times what the standard allows; records that include each other would never end.
+const MAX_SPF_LOOKUPS: usize = 100;
 
 const NEEDS_DIG: &str = "This function requires dig, which is not currently available";
 
@@ -90,6 +108,43 @@ fn mail_servers(
     Ok(servers.into())
 }
 
+/// Lists the addresses and networks that may send mail for `domain`, following includes and redirects.
+/// It needs `dig`.
+///
+///     salt '*' dnsutil.SPF example.com
+#[function(name = "SPF")]
+fn mail_senders(
+    view: &View,
+    domain: &str,
+    #[default("SPF")] record: &str,
+    nameserver: Option<&str>,
+) -> Result<Value> {
+    let (senders, mut pending, mut lookups) = (List::new(), vec![format!("include:{domain}")], 0);
+    while let Some(term) = pending.pop() {
+        match term.trim_start_matches(['+', '~']).split_once([':', '=']) {
+            Some(("ip4" | "ip6", network)) if check_ip(network.into())? => senders.push(network),
+            Some(("include" | "redirect", other)) => {
+                lookups += 1;
+                if lookups > MAX_SPF_LOOKUPS {
+                    bail!(Limit, "The SPF record of {domain} leads to more than {MAX_SPF_LOOKUPS} others");
+                }
+                let Some(mut records) = dig(view, other, record, nameserver)? else {
+                    return Ok(NEEDS_DIG.into());
+                };
+                if records.is_empty() && record == "SPF" {
+                    records = dig(view, other, "TXT", nameserver)?.unwrap_or_default();
+                }
+                // A long record comes as several quoted pieces.
+                let mut texts = records.iter().map(|record| record.replace("\" \"", "").replace('"', ""));
+                let policy = texts.find(|text| text.starts_with("v=spf1 ")).unwrap_or_default();
+                pending.extend(policy.split_whitespace().rev().map(str::to_owned));
+            }
+            _ => {}
+        }
+    }
+    Ok(senders.into())
+}
+
 /// Says whether the text is an IP address, with or without a prefix length.
 ///
 ///     salt '*' dnsutil.check_ip 192.0.2.0/24
@@ -97,25 +152,6 @@ fn mail_servers(
 fn check_ip(ip_addr: Value) -> Result<bool> {
     let parsed = ip_addr.as_str().and_then(Interface::parse);
     Ok(parsed.is_some_and(|parsed| parsed.prefix() >= if parsed.address.is_ipv4() { 1 } else { 8 }))
-}
-
-/// Returns the names of each address in a hosts file, or in the text `hosts`.
-///
-///     salt '*' dnsutil.parse_hosts
-#[function]
-fn parse_hosts(#[default("/etc/hosts")] hostsfile: &str, hosts: Option<String>) -> Result<Value> {
-    let Ok(text) = hosts.filter(|text| !text.is_empty()).map_or_else(|| read_text(hostsfile), Ok) else {
-        return Ok("Error: hosts data was not found".into());
-    };
-    let by_address = Dict::new();
-    for line in text.lines() {
-        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
-        let Some(address) = words.next() else { continue };
-        let names = by_address.get(address).and_then(|names| names.as_list().cloned()).unwrap_or_default();
-        words.for_each(|name| names.push(name));
-        by_address.insert(address, names);
-    }
-    Ok(by_address.into())
 }
 
 /// Returns a zone's serial number, `YYYYMMDDnn`, which is kept in a grain. `update` moves it on first.
