@@ -19,5 +19,6 @@ pub mod regex;
 pub mod shell;
 pub mod size;
 pub mod suggest;
+pub mod url;
 pub mod version;
 pub mod wrap;

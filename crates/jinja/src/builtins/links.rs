@@ -1,8 +1,7 @@
 //! Filters that write URLs, or find them in text.
 
-use std::fmt::Write;
-
 use brine_text::lines::is_space;
+use brine_text::url;
 use brine_value::{Args, Result, Str, Value, args, bail};
 
 use super::{flag, given, integer_or, no_arguments};
@@ -24,16 +23,8 @@ pub fn encode(_: &Runtime, value: Value, args: Args) -> Result<Value> {
 }
 
 fn quote(value: &Value, in_query: bool) -> Result<String> {
-    let (printed, mut quoted) = (text(value)?, String::new());
-    for &byte in value.as_bytes().unwrap_or(printed.as_bytes()) {
-        match byte {
-            b' ' if in_query => quoted.push('+'),
-            b'/' if !in_query => quoted.push('/'),
-            _ if byte.is_ascii_alphanumeric() || b"_.-~".contains(&byte) => quoted.push(byte.into()),
-            _ => _ = write!(quoted, "%{byte:02X}"),
-        }
-    }
-    Ok(quoted)
+    let printed = text(value)?;
+    Ok(url::quote(value.as_bytes().unwrap_or(printed.as_bytes()), in_query))
 }
 
 pub fn urlize(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
@@ -76,7 +67,8 @@ fn without_punctuation(word: &str) -> (usize, usize) {
     }
     let mut end = start + middle.len();
     for (open, close) in [("(", ")"), ("&lt;", "&gt;")] {
-        let (opened, closed) = (word[start..end].matches(open).count(), word[start..end].matches(close).count());
+        let (opened, closed) =
+            (word[start..end].matches(open).count(), word[start..end].matches(close).count());
         let closing = word[end..].match_indices(close).take(if opened > closed { opened } else { 0 }).last();
         end += closing.map_or(0, |(offset, _)| offset + close.len());
     }
@@ -93,16 +85,20 @@ impl Linker {
     fn link(&self, word: &str) -> Option<String> {
         let attributes = &self.attributes;
         if is_web_address(word) {
-            let scheme = if word.starts_with("http://") || word.starts_with("https://") { "" } else { "https://" };
+            let scheme =
+                if word.starts_with("http://") || word.starts_with("https://") { "" } else { "https://" };
             let shown: String = word.chars().take(self.limit).collect();
             let ellipsis = if shown.len() < word.len() { "..." } else { "" };
             return Some(format!("<a href=\"{scheme}{word}\"{attributes}>{shown}{ellipsis}</a>"));
         }
         let bare = Some(word).filter(|word| !word.contains(':') && !word.starts_with("www."));
-        if let Some(address) = word.strip_prefix("mailto:").or(bare).filter(|address| is_mail_address(address)) {
+        if let Some(address) =
+            word.strip_prefix("mailto:").or(bare).filter(|address| is_mail_address(address))
+        {
             return Some(format!("<a href=\"mailto:{address}\">{address}</a>"));
         }
-        let has_scheme = self.schemes.iter().any(|scheme| word.len() > scheme.len() && word.starts_with(&**scheme));
+        let has_scheme =
+            self.schemes.iter().any(|scheme| word.len() > scheme.len() && word.starts_with(&**scheme));
         has_scheme.then(|| format!("<a href=\"{word}\"{attributes}>{word}</a>"))
     }
 }
@@ -125,7 +121,9 @@ fn is_web_address(word: &str) -> bool {
     }
     let top = host.rsplit('.').next().unwrap_or_default();
     let has_known_top = match announced {
-        Some(_) => top.starts_with("xn--") || (top.len() > 1 && top.bytes().all(|byte| byte.is_ascii_lowercase())),
+        Some(_) => {
+            top.starts_with("xn--") || (top.len() > 1 && top.bytes().all(|byte| byte.is_ascii_lowercase()))
+        }
         None => {
             let is_generic = ["com", "net", "int", "edu", "gov", "org", "info", "mil"].contains(&top);
             is_generic && host.contains('.') && host.split('.').all(|label| label.len() > 1)

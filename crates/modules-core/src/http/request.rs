@@ -1,13 +1,12 @@
 //! The request that the keywords of `http.query` describe.
 
-use std::fmt::Write;
 use std::path::Path;
 
 use brine_config::SALT_VERSION;
 use brine_http::Request;
 use brine_runtime::prelude::*;
 use brine_runtime::{Source, Template};
-use brine_text::base64;
+use brine_text::{base64, url};
 
 use crate::options::Options;
 use crate::text_file::read_text;
@@ -83,18 +82,7 @@ fn with_params(url: &str, params: Option<Dict>) -> String {
 
 /// Python's `urlencode`.
 fn form(fields: &Dict) -> String {
+    let escape = |value: &Value| url::quote(value.to_str().as_bytes(), true);
     let field = |(name, value): &(Value, Value)| format!("{}={}", escape(name), escape(value));
     fields.pairs().iter().map(field).collect::<Vec<_>>().join("&")
-}
-
-fn escape(value: &Value) -> String {
-    let mut escaped = String::new();
-    for byte in value.to_str().bytes() {
-        match byte {
-            b' ' => escaped.push('+'),
-            _ if byte.is_ascii_alphanumeric() || b"_.-~".contains(&byte) => escaped.push(byte.into()),
-            _ => _ = write!(escaped, "%{byte:02X}"),
-        }
-    }
-    escaped
 }
