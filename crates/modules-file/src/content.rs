@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use brine_host::{Access, Links, Writer, open_regular};
@@ -49,6 +50,15 @@ impl Content {
         match self {
             Self::File(path) => Error::io(format_args!("read {}", path.display()), error),
             _ => Error::io("read the download", error),
+        }
+    }
+
+    /// A name by which a child process can open it.
+    pub fn path(&self) -> Result<PathBuf> {
+        match self {
+            Self::File(path) => open_regular(path).map(|_| path.clone()),
+            Self::Unnamed(file) => Ok(format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()),
+            Self::Bytes(_) => bail!(Invocation, "These contents are in no file"),
         }
     }
 

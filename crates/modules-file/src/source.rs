@@ -1,6 +1,7 @@
 //! Where contents come from: `salt://`, a path on this machine, or the web.
 
 pub mod checksum;
+pub mod signature;
 pub mod template;
 pub mod web;
 
@@ -11,6 +12,7 @@ use brine_runtime::prelude::*;
 use brine_text::path;
 
 use self::checksum::{Checksum, Names};
+use self::signature::Signature;
 use self::web::Policy;
 use crate::content::Content;
 use crate::permissions::Mode;
@@ -99,9 +101,12 @@ impl Source {
         source_hash: &Value,
         names: &Names,
         policy: Policy,
+        signature: Option<&Signature>,
     ) -> Result<Option<Checksum>> {
         let applies = source_hash.is_true() && !matches!(self.location, Location::Served { .. });
-        applies.then(|| Checksum::resolve(view, &view.saltenv(), source_hash, names, policy)).transpose()
+        applies
+            .then(|| Checksum::resolve(view, &view.saltenv(), source_hash, names, policy, signature))
+            .transpose()
     }
 
     pub fn unverifiable(&self) -> Error {
@@ -114,7 +119,7 @@ impl Source {
 
     /// Fetches a source that must exist, and must match `source_hash` if there is one.
     pub fn verified(&self, view: &View, source_hash: &Value, names: &Names) -> Result<Content> {
-        let checksum = self.checksum(view, source_hash, names, Policy::default())?;
+        let checksum = self.checksum(view, source_hash, names, Policy::default(), None)?;
         let fetched =
             self.fetch(view, checksum.as_ref(), Policy::default())?.ok_or_else(|| self.not_found())?;
         checksum.map_or(Ok(()), |checksum| checksum.verify(&fetched.content, &self.redacted()))?;

@@ -5,11 +5,13 @@ mod accumulated;
 mod append;
 mod clean;
 mod copy;
+mod decode;
 mod directory;
 mod editing;
 mod hardlink;
 mod keyvalue;
 mod managed;
+mod patch;
 mod presence;
 mod recurse;
 mod serialize;
@@ -33,6 +35,7 @@ pub static MODULE: Module = Module::new(
         &append::PREPEND,
         &copy::COPY,
         &copy::RENAME,
+        &decode::DECODE,
         &directory::DIRECTORY,
         &editing::BLOCKREPLACE,
         &editing::COMMENT,
@@ -42,6 +45,7 @@ pub static MODULE: Module = Module::new(
         &hardlink::HARDLINK,
         &keyvalue::KEYVALUE,
         &managed::MANAGED,
+        &patch::PATCH,
         &presence::EXISTS,
         &presence::MISSING,
         &presence::TOUCH,

@@ -13,6 +13,7 @@ use brine_value::limits::MAX_TEXT;
 use crate::content::Content;
 use crate::edit::{self, BackupSuffix, Edit, replace};
 use crate::source::checksum::{Checksum, LENGTHS, Names};
+use crate::source::signature::Signers;
 use crate::source::web::Policy;
 use crate::source::{Source, SourceArguments};
 use crate::{diff, paths};
@@ -117,10 +118,14 @@ pub fn get_source_sum(
     source_hash_name: Option<&str>,
     #[default("base")] saltenv: Str,
     #[default(true)] verify_ssl: bool,
+    #[default(None)] source_hash_sig: Value,
+    #[group] signers: Signers,
+    #[default("gpg")] sig_backend: &str,
 ) -> Result<Dict> {
     let names = Names { source_hash_name, target: file_name, source };
     let policy = Policy { verify_ssl, ..Policy::default() };
-    Ok(Checksum::resolve(view, &saltenv, &source_hash, &names, policy)?.to_dict())
+    let signature = signers.signature(&source_hash_sig, sig_backend)?;
+    Ok(Checksum::resolve(view, &saltenv, &source_hash, &names, policy, signature.as_ref())?.to_dict())
 }
 
 /// The hash for a file from a local list of hashes, as `hash_type` and `hsum`. If no line names the

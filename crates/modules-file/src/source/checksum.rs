@@ -5,6 +5,7 @@ use brine_text::hash::Algorithm;
 use brine_text::path;
 
 use super::Source;
+use super::signature::Signature;
 use super::web::Policy;
 use crate::content::Content;
 
@@ -31,6 +32,7 @@ impl Checksum {
         source_hash: &Value,
         names: &Names,
         policy: Policy,
+        signature: Option<&Signature>,
     ) -> Result<Self> {
         let text = source_hash.to_str();
         let found = if path::is_absolute(&text) || text.contains("://") {
@@ -39,7 +41,11 @@ impl Checksum {
             let Some(fetched) = list.fetch(view, None, policy)? else {
                 bail!(Execution, "Source hash file {} not found", list.redacted());
             };
-            Self::extract(&String::from_utf8_lossy(&fetched.content.bytes()?), names, None)
+            let content = match signature {
+                Some(signature) => signature.signed_part(view, fetched.content)?,
+                None => fetched.content,
+            };
+            Self::extract(&String::from_utf8_lossy(&content.bytes()?), names, None)
         } else if let Some((name, hex)) = text.split_once('=') {
             Self::typed(name.trim(), hex.trim())?
         } else {

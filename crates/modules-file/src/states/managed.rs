@@ -22,6 +22,7 @@ use super::{WindowsOnly, with_warning};
 use crate::diff::Tolerance;
 use crate::paths;
 use crate::permissions::{Account, Mode, Owner, Permissions};
+use crate::source::signature::Signers;
 use crate::source::{SourceArguments, template};
 
 #[derive(Params)]
@@ -70,8 +71,12 @@ pub struct Arguments {
     verify_ssl: bool,
     #[default(false)]
     use_etag: bool,
+    #[default(None)]
+    signature: Value,
+    #[default(None)]
+    source_hash_sig: Value,
     #[group]
-    signatures: Signatures,
+    signers: Signers,
     #[group]
     tolerance: Tolerance,
     #[default(false)]
@@ -81,18 +86,6 @@ pub struct Arguments {
     #[default(None)]
     owner: Account,
     kwargs: Keywords,
-}
-
-#[derive(Params)]
-pub struct Signatures {
-    #[default(false)]
-    signature: bool,
-    #[default(false)]
-    source_hash_sig: bool,
-    _signed_by_any: Option<Value>,
-    _signed_by_all: Option<Value>,
-    _keyring: Option<Value>,
-    _gnupghome: Option<Value>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -116,7 +109,9 @@ impl FromValue for FileMode {
 /// The contents come from `source` (a `salt://`, `file://` or web address, a path, or a list from which
 /// the first that exists is taken), or from `contents`, `contents_pillar` or `contents_grains`. With
 /// `template` they are rendered, with `defaults` and `context` as variables. A web source needs
-/// `source_hash` (a hash, or the address of a list of them), `skip_verify` or `use_etag`.
+/// `source_hash` (a hash, or the address of a list of them), `skip_verify` or `use_etag`. `signature`
+/// and `source_hash_sig` name a GnuPG signature of the source or of its list of hashes, or are true if that
+/// file carries its own.
 ///
 /// `replace: False` leaves the contents of an existing file alone, and `mode: keep` takes the mode of
 /// the source. `check_cmd` is given the name of a copy of the new file, and must succeed for it to be
@@ -174,12 +169,6 @@ impl Arguments {
                 Invocation,
                 "Only one of 'contents', 'contents_pillar', and 'contents_grains' is permitted"
             );
-        } else if self.signatures.signature || self.signatures.source_hash_sig {
-            let message =
-                format!("Cannot verify signatures because the {} module was not loaded", self.sig_backend);
-            let hint =
-                "Brine cannot honour 'signature' or 'source_hash_sig'; pin the file with 'source_hash'";
-            return Err(Error::new(ErrorKind::Invocation, message).with_hint(hint));
         }
         Ok(())
     }

@@ -94,8 +94,9 @@ pub fn from_source(
         source: &source.url,
     };
     let source_hash = if skip_verify { Value::None } else { source_hash };
-    let checksum =
-        source.checksum(view, &source_hash, &names, policy).map_err(led).map_err(Refusal::LedInRealRuns)?;
+    let list_signature = arguments.signers.signature(&arguments.source_hash_sig, &arguments.sig_backend)?;
+    let checksum = source.checksum(view, &source_hash, &names, policy, list_signature.as_ref());
+    let checksum = checksum.map_err(led).map_err(Refusal::LedInRealRuns)?;
     if source.is_web() {
         match &checksum {
             None if !skip_verify && !use_etag => return Err(Refusal::LedInRealRuns(source.unverifiable())),
@@ -111,6 +112,12 @@ pub fn from_source(
         }
     }
     let Fetched { content, mode, tag } = fetch(view, name, &source, checksum.as_ref(), policy)?;
+    if let Some(signature) = arguments.signers.signature(&arguments.signature, &arguments.sig_backend)? {
+        let failed = |cause: &str| format!("Failed checking new file's signature: {cause}");
+        signature
+            .verify(view, &content)
+            .map_err(|error| Refusal::Plain(error.reword(ErrorKind::Execution, failed)))?;
+    }
     let Some(engine) = arguments.engine() else {
         let download = Origin::Download { url: source.url.clone(), tag, keep: arguments.keep_source };
         return Ok(Supply {
