@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use brine_runtime::prelude::*;
 
 use crate::options::Options;
-use crate::pause::pause;
 use reply::Wanted;
 
 pub static MODULE: Module = Module::new("http", &[&QUERY, &WAIT_FOR_SUCCESSFUL_QUERY]);
@@ -83,6 +82,6 @@ fn wait_for_successful_query(
         if is_final || started.elapsed().as_secs_f64() > wait_for {
             return outcome;
         }
-        pause(context, Duration::try_from_secs_f64(interval).unwrap_or_default())?;
+        context.job().cancel.sleep(Duration::try_from_secs_f64(interval).unwrap_or_default())?;
     }
 }

@@ -17,7 +17,6 @@ mod matching;
 mod mine;
 mod network;
 mod options;
-mod pause;
 mod pillar;
 mod random;
 mod saltutil;

@@ -9,8 +9,6 @@ use brine_runtime::prelude::*;
 use brine_text::hash::Algorithm;
 use brine_value::BigInt;
 
-use crate::pause::pause;
-
 pub static MODULE: Module = Module::new(
     "test",
     &[
@@ -99,7 +97,7 @@ fn sleep(view: &View, length: f64) -> Result<bool> {
     let Ok(length) = Duration::try_from_secs_f64(length.trunc()) else {
         bail!(Value, "sleep length must be non-negative");
     };
-    pause(view, length).map(|()| true)
+    view.job().cancel.sleep(length).map(|()| true)
 }
 
 /// Waits for a random number of seconds, up to `max`.
@@ -107,7 +105,7 @@ fn sleep(view: &View, length: f64) -> Result<bool> {
 ///     salt '*' test.rand_sleep 60
 #[function]
 fn rand_sleep(view: &View, #[default(60)] max: u64) -> Result<bool> {
-    pause(view, Duration::from_secs(fastrand::u64(..=max))).map(|()| true)
+    view.job().cancel.sleep(Duration::from_secs(fastrand::u64(..=max))).map(|()| true)
 }
 
 /// Returns the positional and keyword arguments as the minion received them.

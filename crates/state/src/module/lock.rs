@@ -105,7 +105,7 @@ pub fn acquire(
             ticket = Some(Ticket::take(context)?);
         }
         tries = tries.saturating_add(1);
-        pause::sleep(&context.job().cancel, if ticket.is_some() { pause::NAP } else { BETWEEN_TRIES })?;
+        context.job().cancel.sleep(if ticket.is_some() { pause::NAP } else { BETWEEN_TRIES })?;
     }
 }
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use brine_host::Cancel;
 use brine_runtime::{Context, View};
 use brine_value::{Dict, Result, bail};
 
@@ -29,18 +28,6 @@ pub fn path(view: &View, jid: &str) -> Result<PathBuf> {
         bail!(Invocation, "'{jid}' is not a job id");
     }
     Ok(directory(view).join(jid))
-}
-
-/// Sleeps, unless the job is cancelled first.
-pub fn sleep(cancel: &Cancel, duration: Duration) -> Result<()> {
-    let started = Instant::now();
-    loop {
-        cancel.check()?;
-        match duration.checked_sub(started.elapsed()) {
-            Some(left) => std::thread::sleep(left.min(NAP)),
-            None => return Ok(()),
-        }
-    }
 }
 
 pub struct PauseWatch {
@@ -76,7 +63,7 @@ impl PauseWatch {
             let limit = order.get("duration").and_then(|seconds| seconds.as_float());
             // A cancelled job goes on to its next state, which fails and says why.
             if limit.is_some_and(|limit| started.elapsed().as_secs_f64() > limit)
-                || sleep(&self.context.job().cancel, NAP).is_err()
+                || self.context.job().cancel.sleep(NAP).is_err()
             {
                 return true;
             }

@@ -5,8 +5,6 @@ use std::time::Duration;
 use brine_runtime::{Context, Outcome};
 use brine_value::Value;
 
-use super::pause;
-
 pub struct Retry {
     until: bool,
     attempts: u64,
@@ -48,7 +46,7 @@ impl Retry {
             let outcome = attempt();
             let wait = Duration::from_secs(self.interval.saturating_add(fastrand::u64(0..=self.splay)));
             let is_last = outcome.result == Some(self.until) || count as u64 >= self.attempts;
-            if is_last || pause::sleep(&context.job().cancel, wait).is_err() {
+            if is_last || context.job().cancel.sleep(wait).is_err() {
                 return (Outcome { comment: history + &outcome.comment, ..outcome }, count);
             }
             history += &format!(
