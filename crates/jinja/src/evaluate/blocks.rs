@@ -30,7 +30,8 @@ fn generation(runtime: &Runtime, index: usize, context: &Rc<Context>, output: &m
 impl Evaluator<'_> {
     fn routine(&self, routine: &Routine, output: &mut Output) -> Result<()> {
         if let Some(slot) = routine.slot_of(Implicit::Template) {
-            self.frame.set(slot, Some(dynamic(Blocks(self.closure().frame.context.clone()))));
+            self.runtime.release_at_end(Rc::<Context>::downgrade(&self.frame.context));
+            self.frame.set(slot, Some(dynamic(Blocks(self.frame.context.clone()))));
         }
         self.scope(&routine.scope, output).map(drop)
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use brine_value::{Str, Value};
 use foldhash::HashMap;
 
-use crate::runtime::File;
+use crate::runtime::{Cyclic, File};
 
 pub type Variables = HashMap<Str, Value>;
 
@@ -53,8 +53,10 @@ impl Context {
         let exported = assigned.iter().filter(|(_, (_, is_exported))| *is_exported);
         exported.map(|(name, (value, _))| (name.clone(), value.clone())).collect()
     }
+}
 
-    pub fn clear(&self) {
+impl Cyclic for Context {
+    fn release(&self) {
         self.assigned.take();
         self.inherited.take();
     }

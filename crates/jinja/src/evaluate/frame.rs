@@ -51,14 +51,14 @@ impl Frame {
 impl Cyclic for Frame {
     fn release(&self) {
         self.slots.take();
-        self.context.clear();
+        self.context.release();
     }
 }
 
 /// The surroundings of a routine's definition, which it keeps seeing as they change.
 #[derive(Clone)]
 pub struct Closure {
-    pub frame: Rc<Frame>,
+    frame: Rc<Frame>,
     autoescape: bool,
 }
 
