@@ -11,8 +11,19 @@ use super::loops::{Passes, Recursion};
 use crate::{Dynamic, Runtime, bind, callable};
 
 const ATTRIBUTES: &[&str] = &[
-    "index", "index0", "revindex", "revindex0", "first", "last", "length", "depth", "depth0", "previtem",
-    "nextitem", "cycle", "changed",
+    "index",
+    "index0",
+    "revindex",
+    "revindex0",
+    "first",
+    "last",
+    "length",
+    "depth",
+    "depth0",
+    "previtem",
+    "nextitem",
+    "cycle",
+    "changed",
 ];
 
 #[derive(Clone)]
@@ -102,12 +113,20 @@ impl Dynamic for LoopVariable {
             "revindex0" => all_remaining()?.into(),
             "depth" => (depth + 1).into(),
             "depth0" => depth.into(),
-            "previtem" => {
-                self.0.previous.borrow().clone().unwrap_or_else(|| runtime.undefined("there is no previous item"))
-            }
+            "previtem" => self
+                .0
+                .previous
+                .borrow()
+                .clone()
+                .unwrap_or_else(|| runtime.undefined("there is no previous item")),
             "nextitem" => {
                 self.remaining(runtime, 1)?;
-                self.0.ahead.borrow().front().cloned().unwrap_or_else(|| runtime.undefined("there is no next item"))
+                self.0
+                    .ahead
+                    .borrow()
+                    .front()
+                    .cloned()
+                    .unwrap_or_else(|| runtime.undefined("there is no next item"))
             }
             "cycle" => callable(name, move |_, args| this.cycle(&args.positional)),
             "changed" => callable(name, move |_, args| Ok(this.changed(args.positional).into())),
@@ -131,7 +150,7 @@ impl Dynamic for LoopVariable {
         let ([items], []) = bind("loop", args, ["iterable"], [])?;
         match &self.0.recursion {
             Some(recursion) => recursion.descend(runtime, &items),
-            None => bail!(Type, "The loop must be marked 'recursive' to call it."),
+            None => bail!(Type, "The loop must have the 'recursive' marker to be called recursively."),
         }
     }
 }

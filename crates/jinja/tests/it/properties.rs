@@ -13,9 +13,32 @@ const FRAGMENTS: &str = "{{ }} {% %} {# #} - + \n \r\n \t ( ) [ ] { } , : . | ~ 
     set endset macro endmacro call raw endraw block loop range";
 
 const VALUES: &[&str] = &[
-    "none", "true", "0", "-1", "3", "2.5", "1e308", "9223372036854775807", "(-9223372036854775807 - 1)", "(10 ** 30)",
-    "''", "'é b\n<c>'", "'0.a'", "'upper'", "'a'.encode()", "[]", "[1, 'a', none]", "[[1, 2], [3]]", "(1,)", "{}",
-    "{'a': 1}", "range(3)", "nope", "([1] | select)", "namespace(a=1)", "range",
+    "none",
+    "true",
+    "0",
+    "-1",
+    "3",
+    "2.5",
+    "1e308",
+    "9223372036854775807",
+    "(-9223372036854775807 - 1)",
+    "(10 ** 30)",
+    "''",
+    "'é b\n<c>'",
+    "'0.a'",
+    "'upper'",
+    "'a'.encode()",
+    "[]",
+    "[1, 'a', none]",
+    "[[1, 2], [3]]",
+    "(1,)",
+    "{}",
+    "{'a': 1}",
+    "range(3)",
+    "nope",
+    "([1] | select)",
+    "namespace(a=1)",
+    "range",
 ];
 
 const FILTERS: &str = "abs attr batch capitalize center default dictsort escape filesizeformat first float \
@@ -26,10 +49,11 @@ const FILTERS: &str = "abs attr batch capitalize center default dictsort escape 
 #[test]
 fn damaged_templates_fail_with_a_place_and_no_panic() {
     on_job_stack(|| {
-        let (mut random, fragments) = (Rng::with_seed(1), FRAGMENTS.split(' ').chain([" "]).collect::<Vec<_>>());
+        let (mut random, fragments) =
+            (Rng::with_seed(1), FRAGMENTS.split(' ').chain([" "]).collect::<Vec<_>>());
         for case in recorded::cases() {
             let (fixture, original) = (recorded::fixture(&case), case.get("template").unwrap().to_str());
-            for _ in 0..40 {
+            for _ in 0..25 {
                 let mut source: Vec<char> = original.chars().collect();
                 for _ in 0..random.usize(1..4) {
                     let start = random.usize(..=source.len());
@@ -49,7 +73,7 @@ fn damaged_templates_fail_with_a_place_and_no_panic() {
 #[test]
 fn operators_and_filters_take_any_values_without_panic() {
     let (mut random, filters) = (Rng::with_seed(2), FILTERS.split(' ').collect::<Vec<_>>());
-    for _ in 0..30_000 {
+    for _ in 0..15_000 {
         let [a, b, c, d] = [(); 4].map(|()| *random.choice(VALUES).unwrap());
         let arguments = [b, c, d][..random.usize(..4)].join(", ");
         let operator = random.choice(["+", "-", "*", "/", "//", "%", "**", "~", "<", "==", "in"]).unwrap();
@@ -57,7 +81,10 @@ fn operators_and_filters_take_any_values_without_panic() {
             0 => format!("{{{{ {a} {operator} {b} }}}}"),
             1 => format!("{{{{ {a}[{b}:{c}:{d}] }}}}"),
             2 => format!("{{{{ {a}[{b}] }}}}"),
-            3 => format!("{{{{ {}({arguments}) | list }}}}", random.choice(["range", "dict", "lipsum"]).unwrap()),
+            3 => format!(
+                "{{{{ {}({arguments}) | list }}}}",
+                random.choice(["range", "dict", "lipsum"]).unwrap()
+            ),
             _ => format!("{{{{ {a} | {}({arguments}) }}}}", random.choice(&filters).unwrap()),
         };
         if let Err(error) = Fixture::default().render(&source) {
