@@ -4,10 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use brine_config::{Config, Role};
 use brine_runtime::{Rendered, View};
-use brine_text::glob;
 use brine_value::merge::{self, Strategy};
 use brine_value::{Dict, Error, ErrorKind, Result, Str, Value, traverse};
-use indexmap::IndexSet;
 
 use crate::sls;
 use crate::top::pillar::{Assigned, Site};
@@ -199,11 +197,11 @@ impl Compiler<'_> {
         Ok(layers)
     }
 
-    /// The files that an include names. As in Salt, `.app` is also the `app` at the top of the tree.
+    /// The files that an include names. As in Salt, the name is looked up both from the top of the tree and as
+    /// written. So `.app` can be two files, and `app` comes twice, which lays its own data over its includes.
     fn resolve(&self, written: &str, package: &str) -> Result<Vec<Str>> {
         let bare = written.trim_start_matches('.');
         let absolute = match written.len() - bare.len() {
-            0 if !glob::is_pattern(written) && !written.contains('/') => return Ok(vec![written.into()]),
             0 => written.to_owned(),
             dots => {
                 let mut parts: Vec<_> = package.split('.').filter(|part| !part.is_empty()).collect();
@@ -212,15 +210,15 @@ impl Compiler<'_> {
                 parts.join(".")
             }
         };
-        let (files, mut names) = (self.view.files(), IndexSet::new());
+        let (files, mut names) = (self.view.files(), Vec::new());
         for pattern in [bare, &absolute] {
             for name in sls::expand(files, self.saltenv, &pattern.replace('/', "."))? {
                 if sls::locate(files, self.saltenv, &name)?.is_some() {
-                    names.insert(name);
+                    names.push(name);
                 }
             }
         }
-        Ok(if names.is_empty() { vec![absolute.into()] } else { names.into_iter().collect() })
+        Ok(if names.is_empty() { vec![absolute.into()] } else { names })
     }
 }
 
