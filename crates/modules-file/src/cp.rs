@@ -169,6 +169,7 @@ fn deliver(
     source: &Source,
     dest: &str,
     makedirs: bool,
+    if_new: Access,
 ) -> Result<Option<PathBuf>> {
     let mut path = PathBuf::from(dest);
     if dest.ends_with('/') || path.is_dir() {
@@ -180,7 +181,7 @@ fn deliver(
         return Ok(None);
     }
     context.writer().create_directory(folder, Access::KEEP)?;
-    store(context, content, &path, Access::KEEP).map(|()| Some(path))
+    store(context, content, &path, if path.exists() { Access::KEEP } else { if_new }).map(|()| Some(path))
 }
 
 fn path_or(path: Option<PathBuf>, otherwise: impl Into<Value>) -> Value {
@@ -338,7 +339,9 @@ pub fn get_file(
     match source.content(context)? {
         None => Ok("".into()),
         Some(_) if dest.is_empty() => cache(context, &path, saltenv),
-        Some(content) => Ok(path_or(deliver(context, &content, &source, &dest, makedirs)?, false)),
+        Some(content) => {
+            Ok(path_or(deliver(context, &content, &source, &dest, makedirs, Access::KEEP)?, false))
+        }
     }
 }
 
@@ -363,7 +366,7 @@ pub fn get_dir(
     for file in &folder.files {
         let source = folder.source(file)?;
         let content = source.content(context)?.ok_or_else(|| source.not_found())?;
-        deliver(context, &content, &source, &copy_of(file), true)?;
+        deliver(context, &content, &source, &copy_of(file), true, Access::KEEP)?;
     }
     for empty in &folder.empty_directories {
         context.writer().create_directory(copy_of(empty), Access::KEEP)?;
@@ -400,7 +403,7 @@ pub fn get_template(
     if dest.is_empty() {
         return Ok(store_in_cache(context, &content, web::cache_path(context, path))?.into());
     }
-    Ok(path_or(deliver(context, &content, &source, dest, makedirs)?, ""))
+    Ok(path_or(deliver(context, &content, &source, dest, makedirs, Access::PRIVATE_FILE)?, ""))
 }
 
 /// Fetches a web, `salt://` or `file://` address to `dest`, and returns that path. With an empty `dest` it
@@ -425,7 +428,7 @@ pub fn get_url(
                 return Ok(false.into());
             };
             checksum.map_or(Ok(()), |checksum| checksum.verify(&fetched.content, &source.redacted()))?;
-            Ok(path_or(deliver(context, &fetched.content, &source, dest, makedirs)?, ""))
+            Ok(path_or(deliver(context, &fetched.content, &source, dest, makedirs, Access::KEEP)?, ""))
         }
         Some(_) => cache_file(context, path, saltenv, source_hash, true, false),
     }

@@ -42,7 +42,17 @@ pub fn byte_regex(pattern: &str, flags: Flags) -> Result<Regex> {
 }
 
 pub fn search(bytes: &[u8], pattern: &str, flags: Flags) -> Result<bool> {
-    byte_regex(pattern, flags)?.is_match(&latin1::decode(bytes))
+    let (regex, text) = (byte_regex(pattern, flags)?, latin1::decode(bytes));
+    regex.is_match(split_mark(&regex, &text)?.1)
+}
+
+/// Sets a byte order mark apart, so that `^` finds the first line, unless the pattern takes it in.
+fn split_mark<'t>(regex: &Regex, text: &'t str) -> Result<(&'t str, &'t str)> {
+    const MARK: &str = "\u{ef}\u{bb}\u{bf}";
+    Ok(match text.strip_prefix(MARK) {
+        Some(rest) if regex.match_start(text)?.is_none_or(|found| found.end() == 0) => (MARK, rest),
+        _ => ("", text),
+    })
 }
 
 impl Substitution {
@@ -69,7 +79,9 @@ impl Substitution {
         let Some(encoding) = codec(&reading.encoding)? else {
             let mut edit = Edit::open_text(path, self.backup.clone())?;
             let (regex, old) = (byte_regex(&self.pattern, flags)?, latin1::decode(&edit.old));
-            let new = self.substitute(&regex, &old, reading, |text| latin1::decode(text.as_bytes()))?;
+            let (mark, old) = split_mark(&regex, &old)?;
+            let new = mark.to_owned()
+                + &self.substitute(&regex, old, reading, |text| latin1::decode(text.as_bytes()))?;
             let Some(new) = latin1::encode(&new) else {
                 bail!(Value, "'repl' holds an escape beyond one byte")
             };

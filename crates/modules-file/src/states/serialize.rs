@@ -155,7 +155,7 @@ impl Document {
             "json" => Format::Json(json::Style {
                 indent: Some(2),
                 sort_keys: true,
-                ensure_ascii: !allow_unicode,
+                ensure_ascii: false,
                 separators: Some((",".into(), ": ".into())),
             }),
             other => {

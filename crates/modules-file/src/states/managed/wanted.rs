@@ -79,14 +79,7 @@ impl Wanted {
         let drift = match (found, link) {
             (Some(found), _) if found.is_dir() => bail!(Invocation, "Specified target {name} is a directory"),
             (found, Some(_)) if self.content.is_some() => {
-                let access = found.filter(Metadata::is_file).map_or(Access::KEEP, |found| Access::of(&found));
-                Drift {
-                    diff: Some(REPLACES_LINK.into()),
-                    is_tolerated: false,
-                    access,
-                    flags: None,
-                    label: None,
-                }
+                self.link_drift(view, found.filter(Metadata::is_file))?
             }
             (_, Some(link)) => self.drift(view, &link)?,
             (Some(found), None) => self.drift(view, &found)?,
@@ -122,6 +115,16 @@ impl Wanted {
             flags: flags.transpose()?.flatten(),
             label: label.transpose()?.flatten(),
         })
+    }
+
+    /// A link is to be replaced by a file, which starts from what the link leads to.
+    fn link_drift(&self, view: &View, target: Option<Metadata>) -> Result<Drift> {
+        let drift = match target {
+            Some(target) => self.drift(view, &target)?,
+            None => Drift { diff: None, is_tolerated: false, access: Access::KEEP, flags: None, label: None },
+        };
+        let diff = drift.diff.unwrap_or_else(|| REPLACES_LINK.into());
+        Ok(Drift { diff: Some(diff), flags: None, ..drift })
     }
 
     fn describe(&self, view: &View, old: &Content, new: &Content) -> Result<String> {
