@@ -9,7 +9,7 @@ pub mod pem;
 mod pki;
 mod session;
 mod stream;
-mod tls;
+pub mod tls;
 
 use std::time::Duration;
 

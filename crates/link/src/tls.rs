@@ -40,7 +40,7 @@ pub(crate) fn acceptor(identity: &Identity) -> Result<TlsAcceptor> {
     Ok(Arc::new(config).into())
 }
 
-pub(crate) fn connector(identity: &Identity) -> Result<TlsConnector> {
+pub fn connector(identity: &Identity) -> Result<TlsConnector> {
     let provider = Arc::new(aws_lc_rs::default_provider());
     let mut config = ClientConfig::builder_with_provider(provider.clone())
         .with_protocol_versions(&[&TLS13])

@@ -33,15 +33,17 @@ impl Peer {
 /// Someone on the master's machine who may command the whole fleet.
 pub struct Operator(());
 
-impl Master {
+impl Operator {
     /// Admits root and the master's own user. The kernel vouches for `uid`.
-    pub fn admit_operator(&self, uid: u32) -> Result<Operator> {
+    pub fn admit(uid: u32) -> Result<Self> {
         if uid != 0 && uid != rustix::process::geteuid().as_raw() {
             bail!(Execution, "Authentication failure of type \"user\" occurred for user id {uid}.");
         }
-        Ok(Operator(()))
+        Ok(Self(()))
     }
+}
 
+impl Master {
     /// Admits the holder of `key` as `id`, if that is its accepted key.
     pub(crate) fn admit_minion(
         &self,
@@ -58,5 +60,16 @@ impl Master {
     /// what is filed under its own id, and the file server, which every minion may read.
     pub(crate) fn authorize(&self, peer: &Peer) -> Result<()> {
         self.roster.with_member(peer, |_| ())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Operator;
+
+    #[test]
+    fn only_root_and_the_masters_user_are_operators() {
+        let own = rustix::process::geteuid().as_raw();
+        assert_eq!([0, own, own + 1].map(|uid| Operator::admit(uid).is_ok()), [true, true, false]);
     }
 }

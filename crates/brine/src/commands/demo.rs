@@ -2,8 +2,9 @@
 
 mod folder;
 
+use std::path::PathBuf;
 use std::pin::pin;
-use std::process::ExitCode;
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use brine_link::PkiDir;
@@ -13,6 +14,7 @@ use brine_value::{Error, Result, bail};
 use clap::Parser;
 use tokio::runtime::Builder;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
 use self::folder::{Folder, MINIONS};
@@ -49,29 +51,36 @@ struct Flags {
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
+    let folder = Folder::create()?;
+    logging::start(Some("error"), Some("quiet"), PathBuf::new());
     daemon::block_on(Builder::new_multi_thread(), async {
-        let stop = daemon::stop_signal()?;
-        let mut hang_up = signal(SignalKind::hangup()).map_err(|cause| Error::io("catch signals", cause))?;
-        let stop = async {
-            tokio::select! {
-                () = stop => {}
-                _ = hang_up.recv() => {}
-            }
-        };
-        let folder = Folder::create()?;
-        logging::start(Some("error"), Some("info"), folder.path().join("log"));
-        show(&folder, flags.stay, stop).await?;
-        folder.remove()?;
-        cli::say("\nThe fleet is stopped, and its folder removed.");
-        if !flags.stay {
-            cli::say("With --stay, it stays up for you to try commands.");
+        let mut fleet = JoinSet::new();
+        let shown = show(&folder, &mut fleet, flags.stay).await;
+        fleet.shutdown().await;
+        shown
+    })?;
+    folder.remove()?;
+    cli::say("\nThe fleet is stopped, and its folder removed.");
+    if !flags.stay {
+        cli::say("With --stay, it stays up for you to try commands.");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Also ready when the terminal closes.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let stop = daemon::stop_signal()?;
+    let mut hang_up = signal(SignalKind::hangup()).map_err(|cause| Error::io("catch signals", cause))?;
+    Ok(async move {
+        tokio::select! {
+            () = stop => {}
+            _ = hang_up.recv() => {}
         }
-        Ok(ExitCode::SUCCESS)
     })
 }
 
-async fn show(folder: &Folder, stay: bool, stop: impl Future<Output = ()>) -> Result<()> {
-    let mut fleet = tokio::task::JoinSet::new();
+async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()> {
+    let mut stop = pin!(stop_signal()?);
     let config = folder.master_config()?;
     let (address, serving) = master::start(config.clone()).await?;
     fleet.spawn(async { match serving.await {} });
@@ -82,24 +91,18 @@ async fn show(folder: &Folder, stay: bool, stop: impl Future<Output = ()>) -> Re
     cli::say(format_args!("A master on {address} and three minions are running in {}", folder.path().display()));
     await_keys(&PkiDir::new(&config)).await?;
 
-    let mut stop = pin!(stop);
-    let mut is_stopped = false;
     for (remark, words) in TOUR {
         // A step is left to finish, so that no job writes to the folder while it is being removed.
         let mut step = pin!(run_step(folder, remark, words));
         tokio::select! {
             outcome = &mut step => outcome?,
-            () = &mut stop => is_stopped = step.await.map(|()| true)?,
-        }
-        if is_stopped {
-            break;
+            () = &mut stop => return step.await,
         }
     }
-    if stay && !is_stopped {
+    if stay {
         invite(folder);
         stop.await;
     }
-    fleet.shutdown().await;
     Ok(())
 }
 
@@ -122,7 +125,7 @@ async fn run_step(folder: &Folder, remark: &str, words: &[&str]) -> Result<()> {
     let mut command = tokio::process::Command::new(folder.commands().join(name));
     // Neither the user's Saltfile nor a Ctrl-C is meant for this command.
     command.args(args).env("SALT_CONFIG_DIR", folder.master()).env("SALT_SALTFILE", folder.saltfile());
-    command.process_group(0).stdin(std::process::Stdio::null());
+    command.process_group(0).stdin(Stdio::null());
     match command.status().await.map_err(|cause| Error::io(format_args!("run {name}"), cause))? {
         status if status.success() => Ok(()),
         status => bail!(Execution, "The demo's {name} failed ({status})"),
@@ -130,7 +133,7 @@ async fn run_step(folder: &Folder, remark: &str, words: &[&str]) -> Result<()> {
 }
 
 fn invite(folder: &Folder) {
-    let quoted = |path: std::path::PathBuf| shell::quote(&path.to_string_lossy()).to_string();
+    let quoted = |path: PathBuf| shell::quote(&path.to_string_lossy()).to_string();
     let [commands, master, saltfile] = [folder.commands(), folder.master(), folder.saltfile()].map(quoted);
     cli::say(format_args!(
         "\nThe fleet stays up until Ctrl-C. Its states are in {}; edit them, or try these in another terminal:\n\n\

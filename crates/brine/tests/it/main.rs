@@ -1,3 +1,4 @@
 //! Tests of the built binary, and of the workspace's shape.
 
+mod fleet;
 mod layers;

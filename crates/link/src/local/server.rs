@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use brine_config::Config;
 use brine_host::private;
-use brine_master::Master;
+use brine_master::{Master, Operator};
 use brine_protocol::Protocol;
 use brine_protocol::client::Answer;
 use brine_value::{Error, Result, bail};
@@ -72,7 +72,7 @@ impl Drop for Server {
 
 async fn serve_command(master: Arc<Master>, socket: UnixStream) -> Result<()> {
     let credentials = socket.peer_cred().map_err(|cause| Error::io("identify a command's user", cause))?;
-    let operator = master.admit_operator(credentials.uid());
+    let operator = Operator::admit(credentials.uid());
     let (mut reader, mut writer) = stream::split(socket);
     stream::answer_greeting(Protocol::CLIENT, &mut reader, &mut writer).await?;
     if operator.is_ok() {

@@ -1,0 +1,249 @@
+//! Peers that break the rules, against a master that the test starts.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use brine_link::{Identity, tls};
+use brine_protocol::client::Command;
+use brine_protocol::frame::{self, Decoder, MAX_EARLY_FRAME, MAX_FRAME};
+use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
+use brine_protocol::{Environment, Greeting, Jid, JobReturn, MinionId, PillarQuery, Protocol, Reply, Request, ServedPath};
+use brine_value::Data;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::rig::{Fleet, parse, until};
+
+trait Stream: AsyncRead + AsyncWrite + Unpin {}
+impl<S: AsyncRead + AsyncWrite + Unpin> Stream for S {}
+
+/// A TLS connection with a key of its own, on which anything can be sent.
+struct Rogue {
+    stream: Box<dyn Stream>,
+    decoder: Decoder,
+}
+
+impl Rogue {
+    async fn connect(fleet: &Fleet) -> Self {
+        let identity = Identity::load_or_create(&fleet.path("rogue"), "minion", 2048).unwrap();
+        let socket = TcpStream::connect(("127.0.0.1", fleet.port)).await.unwrap();
+        let name = socket.peer_addr().unwrap().ip().into();
+        let stream = tls::connector(&identity).unwrap().connect(name, socket).await.unwrap();
+        Self { stream: Box::new(stream), decoder: Decoder::new(MAX_FRAME) }
+    }
+
+    async fn greet(fleet: &Fleet) -> Self {
+        let mut rogue = Self::connect(fleet).await;
+        rogue.send(&Protocol::LINK.greeting()).await;
+        rogue.next::<Greeting>().await.unwrap();
+        rogue
+    }
+
+    async fn sign_in(fleet: &Fleet, expected: Admission) -> Self {
+        let mut rogue = Self::greet(fleet).await;
+        rogue.send(&Hello { id: MinionId::new("rogue").unwrap() }).await;
+        assert_eq!(rogue.next().await, Some(expected));
+        rogue
+    }
+
+    /// The master may have hung up already.
+    async fn send_bytes(&mut self, bytes: &[u8]) {
+        _ = self.stream.write_all(bytes).await;
+        _ = self.stream.flush().await;
+    }
+
+    async fn send(&mut self, message: &impl Serialize) {
+        self.send_bytes(&frame::encode(message).unwrap()).await;
+    }
+
+    /// `None` once the master has hung up.
+    async fn next<T: DeserializeOwned>(&mut self) -> Option<T> {
+        loop {
+            if let Some(message) = self.decoder.pop().unwrap() {
+                return Some(message);
+            }
+            let mut bytes = Vec::new();
+            self.stream.read_buf(&mut bytes).await.ok().filter(|&count| count > 0)?;
+            self.decoder.push(&bytes);
+        }
+    }
+
+    async fn ask(&mut self, request: Request) -> Reply {
+        self.send(&FromMinion::Request { number: 0, request }).await;
+        loop {
+            if let ToMinion::Reply { reply, .. } = self.next().await.unwrap() {
+                return reply;
+            }
+        }
+    }
+
+    async fn is_cut_off(&mut self) -> bool {
+        self.next::<Data>().await.is_none()
+    }
+}
+
+fn file_request(path: &str) -> Request {
+    Request::File { saltenv: Environment::new("base").unwrap(), path: ServedPath::new(path).unwrap() }
+}
+
+fn pillar_request(claimed_id: &str) -> Request {
+    Request::Pillar(PillarQuery { grains: Data::map([("id", claimed_id)]), keep: true, ..PillarQuery::default() })
+}
+
+fn forged_return(jid: &str) -> Request {
+    Request::Return { jid: Jid::new(jid).unwrap(), result: JobReturn::failure("forged") }
+}
+
+#[tokio::test]
+async fn no_request_is_answered_before_acceptance() {
+    let fleet = Fleet::new("");
+    fleet.write("salt/file", "text");
+    let (saltenv, path) = (Environment::new("base").unwrap(), ServedPath::new("file").unwrap());
+    let requests = [
+        Request::Ready { grains: Data::map([("role", "web")]), running: Vec::new() },
+        Request::Settings {},
+        pillar_request("rogue"),
+        Request::Environments {},
+        Request::Listing { saltenv: saltenv.clone(), prefix: path.clone() },
+        file_request("file"),
+        Request::Chunk { saltenv, path, offset: 0 },
+        Request::Running { jid: Jid::new("1").unwrap() },
+        forged_return("1"),
+    ];
+    for request in requests {
+        let message = FromMinion::Request { number: 0, request };
+        let stages = [Rogue::connect(&fleet).await, Rogue::greet(&fleet).await, Rogue::sign_in(&fleet, Admission::Pending).await];
+        for mut rogue in stages {
+            rogue.send(&message).await;
+            assert!(rogue.is_cut_off().await, "{message:?}");
+        }
+    }
+    assert_eq!(parse(&fleet.out("run manage.status --out=json")), parse(r#"{"up": [], "down": []}"#));
+}
+
+#[tokio::test]
+async fn a_minion_cannot_speak_for_another() {
+    let fleet = Fleet::of(&[("a", "")]);
+    fleet.write("pillar/top.sls", "base: {a: [secret], 'G@id:a': [secret]}");
+    fleet.write("pillar/secret.sls", "secret: text");
+    let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
+    assert!(matches!(rogue.ask(pillar_request("a")).await, Reply::Pillar { pillar } if !pillar.is_true()));
+    assert_eq!(fleet.out("exec -G id:a --preview-target"), "- a\n");
+
+    let jid = fleet.salt_async("a test.echo genuine");
+    assert!(matches!(rogue.ask(forged_return(&jid)).await, Reply::Refused { .. }));
+    until("the return is stored", || fleet.out(&format!("run jobs.lookup_jid {jid}")) == "a:\n    genuine\n");
+
+    fleet.out("key -d rogue -y");
+    assert!(rogue.is_cut_off().await);
+}
+
+#[tokio::test]
+async fn no_path_leads_outside_the_roots_or_to_a_special_file() {
+    let mut fleet = Fleet::new("auto_accept: True\nfileserver_followsymlinks: False");
+    fleet.write("outside", "secret");
+    fleet.write("salt/folder/inside", "text");
+    std::os::unix::fs::symlink(fleet.path("outside"), fleet.path("salt/link")).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, fleet.path("salt/fifo"), rustix::fs::Mode::RUSR).unwrap();
+    let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
+    for (path, is_served) in [("folder/inside", true), ("folder", false), ("link", false), ("fifo", false), ("", false)] {
+        assert!(matches!(rogue.ask(file_request(path)).await, Reply::File { info } if info.is_some() == is_served));
+    }
+
+    let outside = fleet.path("outside");
+    for bad in ["../outside", outside.to_str().unwrap(), "a\0b"] {
+        for (saltenv, path) in [("base", bad), (bad, "folder/inside")] {
+            let request = Data::map([("File", Data::map([("saltenv", saltenv), ("path", path)]))]);
+            let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
+            rogue.send(&Data::map([("Request", Data::map([("number", 0.into()), ("request", request)]))])).await;
+            assert!(rogue.is_cut_off().await, "{saltenv:?} {path:?}");
+        }
+        let mut rogue = Rogue::greet(&fleet).await;
+        rogue.send(&Data::map([("id", bad)])).await;
+        assert!(rogue.is_cut_off().await, "{bad:?}");
+    }
+    assert_eq!(fleet.read("outside"), "secret");
+    fleet.add(&[("a", "")]);
+}
+
+#[tokio::test]
+async fn bad_input_ends_one_connection_and_nothing_else() {
+    let fleet = Fleet::of(&[("a", "")]);
+    let announce = |length: usize| (length as u32 + 1).to_be_bytes();
+    let mut rogue = Rogue::connect(&fleet).await;
+    rogue.send_bytes(&announce(MAX_EARLY_FRAME)).await;
+    assert!(rogue.is_cut_off().await);
+
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut noise = || (0..100).map(|_| random.u8(..)).collect::<Vec<u8>>();
+    let nested = [&announce(99_999)[..], &[0x91; 100_000]].concat();
+    for bytes in [announce(MAX_FRAME).to_vec(), nested, [&announce(99)[..], &noise()].concat()] {
+        let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
+        rogue.send_bytes(&bytes).await;
+        assert!(rogue.is_cut_off().await);
+    }
+    for first in [0x16, 0xff, b'G'] {
+        let mut socket = TcpStream::connect(("127.0.0.1", fleet.port)).await.unwrap();
+        socket.write_all(&[&[first][..], &noise()].concat()).await.unwrap();
+        _ = socket.read_to_end(&mut Vec::new()).await;
+    }
+    fleet.await_log("master", "speaks Salt's ZeroMQ protocol");
+    fleet.salt("a test.ping");
+    assert_eq!(fleet.log("a").matches("Minion is ready").count(), 1);
+}
+
+#[tokio::test]
+async fn a_newer_peer_is_told_the_version_and_refused() {
+    let fleet = Fleet::of(&[]);
+    let newer = |protocol: Protocol| Greeting { version: 2, ..protocol.greeting() };
+    let mut rogue = Rogue::connect(&fleet).await;
+    rogue.send(&newer(Protocol::LINK)).await;
+    rogue.send(&Hello { id: MinionId::new("rogue").unwrap() }).await;
+    assert_eq!(rogue.next::<Greeting>().await.unwrap().version, 1);
+    assert!(rogue.is_cut_off().await);
+    assert_eq!(fleet.out("key -l accepted"), "Accepted Keys:\n");
+
+    let mut socket = UnixStream::connect(fleet.path("master/var/run/salt/master/brine.sock")).unwrap();
+    let frames = [frame::encode(&newer(Protocol::CLIENT)), frame::encode(&Command::ListJobs {})];
+    socket.write_all(&frames.map(Result::unwrap).concat()).unwrap();
+    let mut answer = Vec::new();
+    socket.read_to_end(&mut answer).unwrap();
+    assert_eq!(answer, frame::encode(&Protocol::CLIENT.greeting()).unwrap());
+}
+
+fn assert_none_is_world_writable(path: &Path) {
+    let metadata = fs::metadata(path).unwrap();
+    assert_eq!(metadata.mode() & 0o002, 0, "{}", path.display());
+    if metadata.is_dir() {
+        fs::read_dir(path).unwrap().for_each(|entry| assert_none_is_world_writable(&entry.unwrap().path()));
+    }
+}
+
+#[test]
+fn keys_stores_caches_and_sockets_are_private_under_any_umask() {
+    let fleet = Fleet::of(&[("a", "")]);
+    fleet.write("salt/file", "text");
+    let cached = fleet.salt("a cp.cache_file salt://file").get("a").unwrap().to_string();
+    let private = [
+        "master/etc/salt/pki/master",
+        "master/etc/salt/pki/master/master.pem",
+        "master/var/cache/salt/master/brine.sqlite3",
+        "master/var/cache/salt/master/brine.sqlite3-wal",
+        "master/var/run/salt/master",
+        "master/var/run/salt/master/brine.sock",
+        "a/etc/salt/pki/minion/minion.pem",
+        "a/var/cache/salt/minion/served",
+        &cached,
+    ];
+    for path in private {
+        assert_eq!(fs::metadata(fleet.path(path)).unwrap().mode() & 0o077, 0, "{path}");
+    }
+    for folder in ["master/etc", "master/var", "a/etc", "a/var"] {
+        assert_none_is_world_writable(&fleet.path(folder));
+    }
+}
