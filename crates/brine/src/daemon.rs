@@ -10,7 +10,8 @@ use std::process::{Command, ExitCode, Stdio};
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
-use brine_value::{Error, Result, bail};
+use brine_host::{Access, Host, Links, Writer, private};
+use brine_value::{Error, ErrorKind, Result, bail};
 use rustix::process::{Resource, Rlimit};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
@@ -44,11 +45,10 @@ pub struct DaemonFlags {
     log: LogFlags,
 }
 
-/// A daemon that holds its pid file.
 pub struct Daemon {
     pub config: Arc<Config>,
     detached: bool,
-    _pid_file: PidFile,
+    _pid_file: Option<PidFile>,
 }
 
 impl DaemonFlags {
@@ -59,12 +59,20 @@ impl DaemonFlags {
         }
         let config = self.config.load(role)?;
         if let Some(user) = self.user.as_deref().or(config.given("user").and_then(|user| user.as_str())) {
+            prepare_folders(&config, user)?;
             privileges::become_user(user)?;
         }
         config.check_security()?;
         self.log.start(&config);
         name_process(&format!("salt-{}", role.name()));
-        let pid_file = PidFile::take(self.pidfile.clone().unwrap_or_else(|| config.path("pidfile")))?;
+        let pid_file = match PidFile::take(self.pidfile.clone().unwrap_or_else(|| config.path("pidfile"))) {
+            // The usual place is root's alone, and Salt too does without it under another account.
+            Err(error) if error.kind() == ErrorKind::Os && self.pidfile.is_none() => {
+                log::warn!("{error}");
+                None
+            }
+            taken => Some(taken?),
+        };
         serve(&Daemon { config: Arc::new(config), detached: self.detached, _pid_file: pid_file })?;
         log::info!("The Salt {} is shut down", role.name());
         Ok(ExitCode::SUCCESS)
@@ -82,6 +90,22 @@ impl Daemon {
         };
         if self.detached { detach().map_err(|cause| Error::io("go into the background", cause)) } else { Ok(()) }
     }
+}
+
+/// As root, makes the missing folders that `user` will need and could not make.
+fn prepare_folders(config: &Config, user: &str) -> Result<()> {
+    let host = Host::default();
+    let Some(user) = host.accounts().user_by_name(user).filter(|_| rustix::process::geteuid().is_root()) else {
+        return Ok(());
+    };
+    let owner = Access { user: Some(user.uid), group: Some(user.gid), mode: None };
+    let logs = config.path("log_file").parent().map(Path::to_owned);
+    let folders = ["pki_dir", "cachedir", "sock_dir"].map(|name| config.path(name)).into_iter().chain(logs);
+    for folder in folders.filter(|folder| !folder.exists()) {
+        private::create_directory(&folder)?;
+        Writer::new(&host).set_access(&folder, owner, Links::Keep)?;
+    }
+    Ok(())
 }
 
 /// Waits until the daemon has started, so that a failure still reaches the terminal and the exit status.
@@ -143,7 +167,7 @@ impl PidFile {
         let mut file = File::options().append(true).create(true).mode(0o644).open(&path).map_err(failed)?;
         match file.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => bail!(Os, "An instance is already running: see {}", path.display()),
+            Err(TryLockError::WouldBlock) => bail!(Execution, "An instance is already running: see {}", path.display()),
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),
         }
         file.set_len(0).and_then(|()| file.write_all(std::process::id().to_string().as_bytes())).map_err(failed)?;

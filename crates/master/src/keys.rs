@@ -61,7 +61,7 @@ pub enum SignIn {
 
 pub(crate) struct Keys {
     store: Arc<dyn KeyStore>,
-    /// The latest connection of each pending minion. The lock is held from reading the store until the
+    /// A connection of each pending minion. The lock is held from reading the store until the
     /// roster agrees with it.
     waiting: Mutex<BTreeMap<MinionId, Arc<dyn Connection>>>,
     pending: watch::Sender<BTreeSet<MinionId>>,
@@ -114,7 +114,10 @@ impl Master {
             }
             Admission::Pending => {
                 log::info!("The key of {id} is pending; accept it with salt-key");
-                waiting.insert(id.clone(), connection);
+                // A `salt-call` comes and goes, and must not hide the daemon that is waiting.
+                if !waiting.get(id).is_some_and(|earlier| earlier.is_open()) {
+                    waiting.insert(id.clone(), connection);
+                }
                 // An addition ends nobody's wait, so it wakes nobody.
                 self.keys.pending.send_if_modified(|pending| {
                     pending.insert(id.clone());

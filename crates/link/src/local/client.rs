@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind::{ConnectionRefused, NotFound};
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use brine_config::Config;
 use brine_protocol::Protocol;
@@ -11,6 +12,7 @@ use brine_value::{Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
 
 use super::socket_path;
+use crate::SILENCE_LIMIT;
 
 /// One command, whose answers are still to be read.
 pub struct Client {
@@ -30,8 +32,7 @@ impl Client {
             _ => Error::io(format_args!("reach the master at {}", path.display()), cause),
         })?;
         let mut client = Self { socket, decoder: Decoder::new(MAX_FRAME) };
-        frame::write_to(&mut client.socket, &Protocol::CLIENT.greeting())?;
-        Protocol::CLIENT.check(&client.read()?)?;
+        client.greet()?;
         frame::write_to(&mut client.socket, command)?;
         Ok(client)
     }
@@ -43,6 +44,19 @@ impl Client {
             Answer::Failed { message } => Err(Error::new(ErrorKind::Execution, message)),
             answer => Ok(Some(answer)),
         }
+    }
+
+    /// Only the greeting has a time limit: a job may take as long as it likes.
+    fn greet(&mut self) -> Result<()> {
+        frame::write_to(&mut self.socket, &Protocol::CLIENT.greeting())?;
+        self.set_time_limit(Some(SILENCE_LIMIT))?;
+        let greeting = self.read().map_err(|_| Error::new(ErrorKind::Timeout, "The master is not responding."))?;
+        self.set_time_limit(None)?;
+        Protocol::CLIENT.check(&greeting)
+    }
+
+    fn set_time_limit(&self, limit: Option<Duration>) -> Result<()> {
+        self.socket.set_read_timeout(limit).map_err(|cause| Error::io("wait for the master", cause))
     }
 
     fn read<T: DeserializeOwned>(&mut self) -> Result<T> {
