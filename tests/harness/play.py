@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,8 @@ SETTINGS = {
     "pillar_roots": f"{{base: [{HOME}/pillar]}}",
 }
 STEP_SECONDS = 240
+# Log lines, and Python's warnings about Salt's own code.
+NOISE = re.compile(r"^\[.*|^/.*Warning: .*\n  .*", re.MULTILINE)
 
 
 @dataclass
@@ -62,7 +65,7 @@ class Played:
         try:
             returned = json.loads(stdout)["local"]
         except ValueError:
-            unlogged = [line for line in distil(stderr).splitlines() if line and not line.startswith("[")]
+            unlogged = [line for line in distil(NOISE.sub("", stderr)).splitlines() if line]
             return {"exit": self.exit, "error": unlogged[0] if unlogged else ""}
         # Lets `says` match the text as a user reads it, not as JSON escapes it.
         self.printed += json.dumps(returned, ensure_ascii=False).replace("\\n", "\n").replace('\\"', '"')

@@ -6,13 +6,14 @@ use brine_config::Config;
 use brine_grains::Grains;
 use brine_link::TlsDialer;
 use brine_pillar::LocalPillar;
+use brine_python::Python;
 use brine_render::Renderers;
 use brine_roots::Roots;
 use brine_runtime::{Node, Registry};
 use brine_value::Result;
 
 pub fn registry() -> Registry {
-    let mut registry = Registry::default();
+    let mut registry = Registry { extensions: Some(Box::<Python>::default()), ..Registry::default() };
     brine_modules_core::register(&mut registry);
     brine_modules_file::register(&mut registry);
     brine_modules_system::register(&mut registry);

@@ -55,6 +55,12 @@ impl GrainsSource for Grains {
         let mut machine = self.machine();
         *machine = Machine::new(machine.config.clone(), machine.id.clone());
     }
+
+    fn written(&self) -> Option<Dict> {
+        let Layers { file, configured, .. } = Layers::new(self.machine().clone());
+        file.update(&configured);
+        Some(file)
+    }
 }
 
 /// The file that `grains.setval` writes, beside the minion's configuration.

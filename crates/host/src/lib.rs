@@ -19,7 +19,7 @@ pub use files::{
     Access, Draft, Links, describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file,
     temporary_name,
 };
-pub use process::{Command, Output};
+pub use process::{Command, Conversation, Output};
 
 /// What child processes start with unless their command says otherwise.
 /// Brine's own directory, environment, umask and user never change.

@@ -1,6 +1,7 @@
 //! Child processes: what to run, and what came of it.
 
 mod child;
+mod conversation;
 mod launch;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use brine_value::Result;
 use rustix::fs::{Access, access};
 
+pub use self::conversation::Conversation;
 use crate::{Host, Writer};
 
 /// Searched after `PATH`, which is short under cron and `su`.

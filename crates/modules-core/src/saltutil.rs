@@ -1,42 +1,21 @@
-//! The `saltutil` module: refreshing what a minion keeps, and looking for Python in the state tree.
+//! The `saltutil` module: refreshing what a minion keeps, and syncing the Python in the state tree.
+
+mod sync;
 
 use brine_runtime::prelude::*;
-use brine_text::path;
 
-const PYTHON_EXTENSIONS: [&str; 4] = [".py", ".pyx", ".so", ".zip"];
-
-/// Which of the tree's extensions a sync leaves in or out: names with commas between, or a dict by kind.
-#[derive(Params)]
-struct Filter {
-    extmod_whitelist: Option<Value>,
-    extmod_blacklist: Option<Value>,
-}
-
-impl Filter {
-    fn admits(&self, view: &View, kind: &str, name: &str) -> bool {
-        let lists_it = |given: &Option<Value>, setting| {
-            let names = match given.clone().or_else(|| view.opts().get(setting))? {
-                Value::Str(names) => names.split(',').map(Value::from).collect(),
-                by_kind => by_kind.get(kind)?.to_vec()?,
-            };
-            Some(names.contains(&name.into()))
-        };
-        lists_it(&self.extmod_whitelist, "extmod_whitelist") != Some(false)
-            && lists_it(&self.extmod_blacklist, "extmod_blacklist") != Some(true)
-    }
-}
+use self::sync::{Filter, Offer};
 
 /// Declares a `sync_` function for each kind of extension, and the module that holds them.
 macro_rules! module_with_syncs {
     ($($function:ident $entry:ident $kind:literal,)*) => {
         $(
-            /// Checks that the state tree has no Python of this kind, which Brine cannot run, and returns an
-            /// empty list. See `saltutil.sync_all`.
+            /// As `saltutil.sync_all`, for one kind of module.
             ///
             ///     salt '*' saltutil.sync_modules
             #[function]
-            fn $function(view: &View, saltenv: Option<Vec<Str>>, #[default(true)] _refresh: bool, #[group] filter: Filter) -> Result<List> {
-                refuse_python(view, &[$kind], saltenv, &filter).map(|()| List::new())
+            fn $function(context: &Context, saltenv: Option<Vec<Str>>, #[default(true)] _refresh: bool, #[group] filter: Filter) -> Result<Vec<String>> {
+                Offer::of(context, saltenv)?.sync(context, $kind, &filter)
             }
         )*
 
@@ -76,10 +55,9 @@ module_with_syncs! {
 /// The kinds that a master runs itself, so that only a masterless minion syncs them.
 const MASTER_KINDS: [&str; 3] = ["pillar", "tops", "wrapper"];
 
-/// Checks `_modules`, `_states`, `_grains` and the like for Python, in `saltenv` or in every environment.
-/// Brine cannot run it, so any that `extmod_whitelist` and `extmod_blacklist` leave in is an error that
-/// names it. With none there is nothing to copy, and the answer is an empty list for each kind.
-/// `refresh` then refreshes the grains and the pillar.
+/// Copies the tree's `_modules`, `_states`, `_grains` and the like to this minion, removes those that the
+/// tree no longer has, and lists what it copied. It reads `saltenv`, or else the environments that the top
+/// file gives this minion. `refresh` then refreshes the grains and the pillar.
 ///
 ///     salt '*' saltutil.sync_all
 #[function]
@@ -91,13 +69,14 @@ fn sync_all(
     #[default(false)] _clean_pillar_cache: bool,
 ) -> Result<Dict> {
     let is_masterless = context.config().text("file_client").as_deref() == Some("local");
-    let (functions, kinds): (Vec<&str>, Vec<&str>) =
-        KINDS.iter().copied().filter(|(_, kind)| is_masterless || !MASTER_KINDS.contains(kind)).unzip();
-    refuse_python(context, &kinds, saltenv, &filter)?;
+    let (offer, copied) = (Offer::of(context, saltenv)?, Dict::new());
+    for (function, kind) in KINDS.iter().filter(|(_, kind)| is_masterless || !MASTER_KINDS.contains(kind)) {
+        copied.insert(function.trim_start_matches("sync_"), offer.sync(context, kind, &filter)?);
+    }
     if refresh {
         refresh_grains(context, true, false)?;
     }
-    Ok(functions.iter().map(|function| (function.trim_start_matches("sync_"), List::new())).collect())
+    Ok(copied)
 }
 
 /// As `saltutil.sync_all`, for `_grains` alone.
@@ -110,49 +89,20 @@ fn sync_grains(
     #[default(true)] refresh: bool,
     #[group] filter: Filter,
     #[default(false)] _clean_pillar_cache: bool,
-) -> Result<List> {
-    refuse_python(context, &["grains"], saltenv, &filter)?;
+) -> Result<Vec<String>> {
+    let copied = Offer::of(context, saltenv)?.sync(context, "grains", &filter)?;
     if refresh {
         refresh_grains(context, true, false)?;
     }
-    Ok(List::new())
+    Ok(copied)
 }
 
 /// As `saltutil.sync_all`, for `_sdb` alone.
 ///
 ///     salt '*' saltutil.sync_sdb
 #[function]
-fn sync_sdb(view: &View, saltenv: Option<Vec<Str>>, #[group] filter: Filter) -> Result<List> {
-    refuse_python(view, &["sdb"], saltenv, &filter).map(|()| List::new())
-}
-
-fn refuse_python(view: &View, kinds: &[&str], saltenv: Option<Vec<Str>>, filter: &Filter) -> Result<()> {
-    let environments = match saltenv {
-        Some(names) => names.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect(),
-        None => view.files().environments()?,
-    };
-    let mut found = Vec::new();
-    for environment in environments {
-        for file in view.files().list(&environment, "_")?.files {
-            let Some((folder, inner)) = file.split_once('/') else { continue };
-            let (kind, (name, extension)) =
-                (folder.strip_prefix('_').unwrap_or(folder), path::split_extension(inner));
-            if kinds.contains(&kind)
-                && PYTHON_EXTENSIONS.contains(&extension)
-                && filter.admits(view, kind, &name.replace('/', "."))
-            {
-                found.push(format!("{environment}:{file}"));
-            }
-        }
-    }
-    if found.is_empty() {
-        return Ok(());
-    }
-    Err(Error::new(
-        ErrorKind::Execution,
-        format!("Brine cannot run the Python in the state tree: {}", found.join(", ")),
-    )
-    .with_hint("to go on without these, list them in `extmod_blacklist`"))
+fn sync_sdb(context: &Context, saltenv: Option<Vec<Str>>, #[group] filter: Filter) -> Result<Vec<String>> {
+    Offer::of(context, saltenv)?.sync(context, "sdb", &filter)
 }
 
 /// Makes later jobs work the grains out afresh, and the pillar too unless `refresh_pillar=False`.
@@ -171,10 +121,11 @@ fn refresh_grains(
     Ok(true)
 }
 
-/// Returns `True`. There is nothing to reload, as each call checks afresh whether its module works here.
+/// Makes this job load the tree's Python afresh. Every later job does so anyway.
 ///
 ///     salt '*' saltutil.refresh_modules
 #[function]
-fn refresh_modules(_kwargs: Keywords) -> Result<bool> {
+fn refresh_modules(view: &View, _kwargs: Keywords) -> Result<bool> {
+    view.reload_extensions();
     Ok(true)
 }

@@ -9,6 +9,8 @@ use crate::jinja::Jinja;
 use crate::source::{self, BYTE_ORDER_MARK};
 use crate::{Document, engines};
 
+const SALT_ONLY: [&str; 4] = ["mako", "pydsl", "pyobjects", "stateconf"];
+
 /// One renderer, such as `yaml`.
 pub trait Engine: Send + Sync {
     fn render(&self, step: &Step, document: &mut Document) -> Result<()>;
@@ -23,6 +25,7 @@ pub trait Engine: Send + Sync {
 pub struct Step<'a> {
     pub context: &'a Context,
     pub template: &'a Template<'a>,
+    pub name: &'a str,
     /// What follows the renderer's name in the pipeline.
     pub arguments: &'a str,
     /// Whether this is a state or pillar file, as opposed to a top file or a file's template.
@@ -59,26 +62,32 @@ impl Renderers {
         self
     }
 
-    fn find(&self, name: &str) -> Option<&dyn Engine> {
-        self.engines.iter().find(|(known, _)| known == name).map(|(_, engine)| &**engine)
+    fn find(&self, context: &Context, name: &str) -> Result<Option<&dyn Engine>> {
+        let built_in = self.engines.iter().find(|(known, _)| known == name).map(|(_, engine)| &**engine);
+        match engines::Extension::exists(context, name, built_in.is_some()) {
+            Ok(true) => Ok(Some(&engines::Extension)),
+            Err(error) if built_in.is_none() => Err(error.reword(ErrorKind::Render, str::to_owned)),
+            _ => Ok(built_in),
+        }
     }
 
-    /// Each renderer with its arguments. All are looked up before any runs.
-    fn resolve<'a>(&self, pipeline: &'a str, config: &Config) -> Result<Vec<(&dyn Engine, &'a str)>> {
+    /// Each renderer with its name and arguments. All are looked up before any runs.
+    fn resolve<'a>(&self, pipeline: &'a str, context: &Context) -> Result<Vec<(&dyn Engine, &'a str, &'a str)>> {
         let mut steps = Vec::new();
         for (name, arguments) in parse(pipeline) {
-            if !is_allowed(name, config) {
+            if !is_allowed(name, context.config()) {
                 log::warn!("The renderer \"{name}\" is disallowed by configuration and will be skipped.");
                 continue;
             }
-            steps.push((self.find(name).ok_or_else(|| self.unavailable(name))?, arguments));
+            steps.push((self.find(context, name)?.ok_or_else(|| self.unavailable(name))?, name, arguments));
         }
         Ok(steps)
     }
 
     fn unavailable(&self, name: &str) -> Error {
-        let known: Vec<&str> = self.engines.iter().map(|(known, _)| known.as_str()).collect();
+        let known: Vec<&str> = self.engines.iter().map(|(known, _)| known.as_str()).chain(["py"]).collect();
         let hint = match suggest::closest(name, &known) {
+            _ if SALT_ONLY.contains(&name) => "it runs from an installed Salt, with `salt_fallback: True`".into(),
             Some(closest) => format!("did you mean '{closest}'?"),
             None => format!("Brine renders with {}", known.join(", ")),
         };
@@ -90,13 +99,12 @@ impl Renderer for Renderers {
     fn data(&self, context: &Context, template: &Template, pipeline: Option<&str>) -> Result<Rendered> {
         let text = source::read(template)?;
         let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&text);
-        let config = context.config();
-        let configured = config.text("renderer");
+        let configured = context.config().text("renderer");
         let steps = match shebang(text) {
             Some(line) => self
-                .resolve(line, config)
+                .resolve(line, context)
                 .map_err(|error| error.at(Place::quoting(template.name, 1, text)))?,
-            None => self.resolve(pipeline.or(configured.as_deref()).unwrap_or_default(), config)?,
+            None => self.resolve(pipeline.or(configured.as_deref()).unwrap_or_default(), context)?,
         };
         let mut document = Document::new(template.name, text.into());
         if steps.is_empty() || text.trim().is_empty() {
@@ -104,14 +112,14 @@ impl Renderer for Renderers {
             return Ok(document.finish());
         }
         let is_sls = template.sls.is_some_and(|sls| !sls.is_empty());
-        for (engine, arguments) in steps {
-            engine.render(&Step { context, template, arguments, is_sls, makes_data: true }, &mut document)?;
+        for (engine, name, arguments) in steps {
+            engine.render(&Step { context, template, name, arguments, is_sls, makes_data: true }, &mut document)?;
         }
         Ok(document.finish())
     }
 
     fn text(&self, context: &Context, template: &Template, name: &str) -> Result<String> {
-        let Some(engine) = self.find(name).filter(|engine| engine.is_template_language()) else {
+        let Some(engine) = self.find(context, name)?.filter(|engine| engine.is_template_language()) else {
             bail!(Render, "Specified template format {name} is not supported")
         };
         // A byte order mark is part of the file that is being made, but not of the template's syntax.
@@ -119,7 +127,7 @@ impl Renderer for Renderers {
         let (mark, text) =
             text.strip_prefix(BYTE_ORDER_MARK).map_or(("", &*text), |rest| (BYTE_ORDER_MARK, rest));
         let mut document = Document::new(template.name, text.into());
-        engine.render(&Step { context, template, arguments: "", is_sls: false, makes_data: false }, &mut document)?;
+        engine.render(&Step { context, template, name, arguments: "", is_sls: false, makes_data: false }, &mut document)?;
         Ok([mark, &document.text(name)?].concat())
     }
 }

@@ -12,7 +12,7 @@ use brine_host::{Cancel, ChildDefaults, Host, Writer};
 use brine_value::{Args, Dict, Place, Result, Str, Value, bail, dict};
 
 use crate::{
-    Body, Expected, FileServer, GrainsSource, PillarRequest, PillarSource, Plan, Registry, Rendered,
+    Body, Expected, FileServer, GrainsSource, Kind, PillarRequest, PillarSource, Plan, Registry, Rendered,
     Renderer, Template, options,
 };
 
@@ -57,6 +57,8 @@ struct Shared {
     job: Job,
     grains: OnceCell<Dict>,
     caches: RefCell<Vec<Rc<dyn Any>>>,
+    /// Shared with the job's other contexts on this thread.
+    extension_state: Rc<OnceCell<Rc<dyn Any>>>,
     retcode: Cell<i32>,
     call_depth: Cell<u32>,
 }
@@ -112,7 +114,20 @@ impl View {
 
     /// The job's live grains. Reading one key is cheap; reading them all may wait for DNS.
     pub fn grains(&self) -> &Dict {
-        self.shared.grains.get_or_init(|| self.node().grains.grains())
+        if let Some(grains) = self.shared.grains.get() {
+            return grains;
+        }
+        // In place before `_grains` run, as they may read the built-in ones.
+        let grains = self.shared.grains.get_or_init(|| self.node().grains.grains());
+        self.add_custom_grains(grains);
+        grains
+    }
+
+    /// Works this job's grains out afresh.
+    pub fn reload_grains(&self) {
+        self.node().grains.refresh();
+        self.grains().update(&self.node().grains.grains());
+        self.add_custom_grains(self.grains());
     }
 
     /// The live pillar, with real values. It is rendered on first use.
@@ -181,17 +196,21 @@ impl View {
     /// Calls an execution function that only looks.
     pub fn query(&self, name: &str, args: Args) -> Result<Value> {
         let function = self.registry().functions.find(self, name)?;
-        let Body::Reads(body) = function.body else {
-            bail!(Invocation, "'{name}' can change the machine, so it cannot be used to plan a state");
-        };
-        self.nested(name, || body(self, &mut function.bind(args)?))
+        match function.body {
+            Body::Reads(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
+            Body::Extension => self.call_extension(Kind::MODULES, name, args),
+            _ => bail!(Invocation, "'{name}' can change the machine, so it cannot be used to plan a state"),
+        }
     }
 
     /// Asks a state function what it would do.
     pub fn plan(&self, name: &str, args: Args) -> Result<Plan> {
         let function = self.registry().states.find(self, name)?;
-        let Body::Plans(body) = function.body else { bail!(Invocation, "'{name}' is not a state function") };
-        self.nested(name, || body(self, &mut function.bind(args)?))
+        match (&function.body, &self.registry().extensions) {
+            (Body::Plans(body), _) => self.nested(name, || body(self, &mut function.bind(args)?)),
+            (Body::Extension, Some(extensions)) => Ok(extensions.plan(&self.trusted(), name, args)),
+            _ => bail!(Invocation, "'{name}' is not a state function"),
+        }
     }
 
     /// See [`Renderer::data`].
@@ -204,12 +223,12 @@ impl View {
         self.node().renderer.text(&self.trusted(), template, engine)
     }
 
-    /// A user's template may call any function, in a dry run too: it is trusted, not proven.
-    fn trusted(&self) -> Context {
+    /// A user's template or module may call any function, in a dry run too: it is trusted, not proven.
+    pub(crate) fn trusted(&self) -> Context {
         Context(self.clone())
     }
 
-    fn nested<T>(&self, name: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn nested<T>(&self, name: &str, call: impl FnOnce() -> Result<T>) -> Result<T> {
         self.job().cancel.check()?;
         let depth = self.shared.call_depth.get();
         if depth >= MAX_CALL_DEPTH {
@@ -227,6 +246,10 @@ impl View {
 
 impl Context {
     pub fn new(node: Node, job: Job) -> Self {
+        Self::start(node, job, 0, Rc::default())
+    }
+
+    fn start(node: Node, job: Job, call_depth: u32, extension_state: Rc<OnceCell<Rc<dyn Any>>>) -> Self {
         let scope = Scope {
             host: Host::new(job.cancel.clone()),
             saltenv: None,
@@ -242,17 +265,27 @@ impl Context {
             grains: OnceCell::new(),
             caches: RefCell::default(),
             retcode: Cell::new(0),
-            call_depth: Cell::new(0),
+            extension_state,
+            call_depth: Cell::new(call_depth),
         };
         Self(View { shared: Rc::new(shared), scope: Rc::new(scope) })
     }
 
-    /// A context on another node, or another thread, that works on behalf of a running function.
+    /// A context on another thread, or on the master, that works on behalf of a running function.
     /// It inherits that function's [`Self::call_depth`], so recursion stays bounded and nothing is masked.
     pub fn within(node: Node, job: Job, call_depth: u32) -> Self {
-        let context = Self::new(node, job);
-        context.shared.call_depth.set(call_depth.max(1));
-        context
+        Self::start(node, job, call_depth.max(1), Rc::default())
+    }
+
+    /// A fresh context within this job, with other files or settings.
+    pub fn on(&self, node: Node) -> Self {
+        Self::start(node, self.job().clone(), self.call_depth().max(1), self.shared.extension_state.clone())
+    }
+
+    /// What [`crate::Extensions`] keeps for this job, such as an interpreter.
+    pub fn extension_state<T: 'static>(&self, make: impl Fn() -> T) -> Rc<T> {
+        let state = self.shared.extension_state.get_or_init(|| Rc::new(make())).clone();
+        state.downcast().unwrap_or_else(|_| Rc::new(make()))
     }
 
     pub fn call_depth(&self) -> u32 {
@@ -266,11 +299,12 @@ impl Context {
     /// Calls any execution function.
     pub fn call(&self, name: &str, args: Args) -> Result<Value> {
         let function = self.registry().functions.find(self, name)?;
-        self.nested(name, || match function.body {
-            Body::Reads(body) => body(self, &mut function.bind(args)?),
-            Body::Writes(body) => body(self, &mut function.bind(args)?),
+        match function.body {
+            Body::Reads(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
+            Body::Writes(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
+            Body::Extension => self.call_extension(Kind::MODULES, name, args),
             Body::Plans(_) => bail!(Invocation, "'{name}' is a state function"),
-        })
+        }
     }
 
     /// Records what a previewed state would have brought about.

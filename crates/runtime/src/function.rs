@@ -15,13 +15,15 @@ pub struct Function {
     pub outputter: Option<&'static str>,
     declare: fn(&mut Vec<Param>),
     params: OnceLock<Vec<Param>>,
-    pub(crate) body: Body,
+    pub body: Body,
 }
 
 pub enum Body {
     Reads(fn(&View, &mut Slots) -> Result<Value>),
     Writes(fn(&Context, &mut Slots) -> Result<Value>),
     Plans(fn(&View, &mut Slots) -> Result<Plan>),
+    /// A user's own function, which [`crate::Extensions`] binds and runs.
+    Extension,
 }
 
 impl Function {
@@ -34,6 +36,10 @@ impl Function {
         body: Body,
     ) -> Self {
         Self { name, doc, outputter, declare, params: OnceLock::new(), body }
+    }
+
+    pub fn extension(name: &'static str, doc: &'static str, outputter: Option<&'static str>, params: Vec<Param>) -> Self {
+        Self { name, doc, outputter, declare: |_| {}, params: params.into(), body: Body::Extension }
     }
 
     pub fn params(&'static self) -> &'static [Param] {

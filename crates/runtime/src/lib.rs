@@ -21,6 +21,7 @@
 //!   renames a function and chooses its outputter.
 
 mod context;
+mod extensions;
 mod function;
 mod job;
 mod options;
@@ -31,6 +32,7 @@ mod signature;
 
 pub use brine_macros::{Params, function, state};
 pub use context::{Context, Job, Node, RunningState, View};
+pub use extensions::{Extensions, Kind, Lookup};
 pub use function::{Body, Function};
 pub use job::{Answer, JOB_STACK_BYTES};
 pub use options::over_settings;

@@ -1,16 +1,18 @@
 //! Functions by name. This is how templates, states and modules reach each other without a cycle.
 
 use brine_text::suggest;
-use brine_value::{Error, ErrorKind, Result};
+use brine_value::{Error, ErrorKind, Result, bail};
 
-use crate::{Function, View};
+use crate::{Extensions, Function, Kind, Lookup, View};
+
+type Condition = fn(&View) -> Result<(), String>;
 
 /// A table of functions under one name. Several tables may share a name.
 pub struct Module {
     pub name: &'static str,
     functions: &'static [&'static Function],
     aliases: &'static [(&'static str, &'static Function)],
-    condition: Option<fn(&View) -> Result<(), String>>,
+    condition: Option<Condition>,
     fails_plainly: bool,
 }
 
@@ -26,7 +28,7 @@ impl Module {
 
     /// Salt's `__virtual__`: the reason why the module cannot work on this machine, if there is one.
     /// It runs on every lookup, so it must be cheap or cached.
-    pub const fn when(self, condition: fn(&View) -> Result<(), String>) -> Self {
+    pub const fn when(self, condition: Condition) -> Self {
         Self { condition: Some(condition), ..self }
     }
 
@@ -40,78 +42,98 @@ impl Module {
         self.functions.iter().map(|&function| (function.name, function)).chain(self.aliases.iter().copied())
     }
 
+    /// As [`Self::entries`], by `module.function`.
+    pub fn full_names(&self) -> impl Iterator<Item = (String, &'static Function)> {
+        self.entries().map(|(name, function)| (format!("{}.{name}", self.name), function))
+    }
+
     fn check(&self, view: &View) -> Result<(), String> {
         self.condition.map_or(Ok(()), |condition| condition(view))
     }
 }
 
-/// The modules of one kind.
-#[derive(Default)]
-pub struct Namespace(Vec<&'static Module>);
+/// The modules of one kind: the built-in ones, under the user's own.
+pub struct Namespace {
+    kind: Kind,
+    modules: Vec<&'static Module>,
+}
 
 impl Namespace {
     pub fn add(&mut self, modules: &[&'static Module]) {
-        self.0.extend(modules);
+        self.modules.extend(modules);
     }
 
-    /// Every module, whether or not it works on this machine.
+    /// Every built-in module, whether or not it works on this machine.
     pub fn modules(&self) -> &[&'static Module] {
-        &self.0
+        &self.modules
     }
 
     /// The function called `module.function`, if it exists and works on this machine.
     pub fn get(&self, view: &View, name: &str) -> Option<&'static Function> {
-        self.declared(name).find(|(module, _)| module.check(view).is_ok()).map(|(_, function)| function)
+        self.look_up(view, name).ok().flatten()
     }
 
     /// See [`Module::failing_plainly`].
     pub fn fails_plainly(&self, name: &str) -> bool {
-        self.declared(name).any(|(module, _)| module.fails_plainly)
+        self.modules.iter().any(|module| module.fails_plainly && name.split('.').next() == Some(module.name))
     }
 
     /// As [`Self::get`], failing with Salt's sentence and the likely cause.
     pub fn find(&self, view: &View, name: &str) -> Result<&'static Function> {
-        self.get(view, name).ok_or_else(|| {
-            if let Some((module, Err(reason))) =
-                self.declared(name).map(|(it, _)| (it.name, it.check(view))).next()
-            {
-                return Error::new(
-                    ErrorKind::Unavailable,
-                    format!("'{module}' __virtual__ returned False: {reason}"),
-                );
-            }
+        self.look_up(view, name)?.ok_or_else(|| {
             let error = Error::new(ErrorKind::Unavailable, format!("'{name}' is not available."));
-            match suggest::closest(name, self.available(view).into_iter().map(|(name, _)| name)) {
+            let known = self.modules.iter().flat_map(|module| module.full_names()).map(|(name, _)| name);
+            match suggest::closest(name, known) {
                 Some(known) => error.with_hint(format!("did you mean '{known}'?")),
                 None => error,
             }
         })
     }
 
+    fn look_up(&self, view: &View, name: &str) -> Lookup {
+        let (module_name, function_name) = name.split_once('.').unwrap_or((name, ""));
+        let mut built_in = Ok(None);
+        let mut is_built_in = false;
+        for module in self.modules.iter().filter(|module| module.name == module_name) {
+            // A hook that a built-in module lacks is no reason to look further afield.
+            is_built_in |= function_name.starts_with("mod_");
+            let Some((_, function)) = module.entries().find(|(name, _)| *name == function_name) else { continue };
+            built_in = module.check(view).map(|()| Some(function));
+            if built_in.is_ok() {
+                is_built_in = true;
+                break;
+            }
+        }
+        match (view.find_extension(self.kind, name, is_built_in), built_in) {
+            (Ok(Some(own)), _) => Ok(Some(own)),
+            (_, Ok(Some(function))) => Ok(Some(function)),
+            (Ok(None), Err(reason)) => bail!(Unavailable, "'{module_name}' __virtual__ returned False: {reason}"),
+            (missing, _) => missing,
+        }
+    }
+
     /// The functions that work on this machine, sorted by full name.
     pub fn available(&self, view: &View) -> Vec<(String, &'static Function)> {
-        let mut all: Vec<_> = (self.0.iter().filter(|module| module.check(view).is_ok()))
-            .flat_map(|module| {
-                module.entries().map(|(name, function)| (format!("{}.{name}", module.name), function))
-            })
-            .collect();
+        let mut all = view.list_extensions(self.kind);
+        let working = self.modules.iter().filter(|module| module.check(view).is_ok());
+        all.extend(working.flat_map(|module| module.full_names()));
         all.sort_by(|a, b| a.0.cmp(&b.0));
         all.dedup_by(|a, b| a.0 == b.0);
         all
     }
-
-    fn declared(&self, name: &str) -> impl Iterator<Item = (&'static Module, &'static Function)> {
-        let (module_name, function_name) = name.split_once('.').unwrap_or((name, ""));
-        self.0.iter().filter(move |module| module.name == module_name).filter_map(move |&module| {
-            module.entries().find(|(name, _)| *name == function_name).map(|(_, function)| (module, function))
-        })
-    }
 }
 
-#[derive(Default)]
 pub struct Registry {
     /// Execution modules.
     pub functions: Namespace,
     /// State modules. Hooks such as `mod_watch` are entries too.
     pub states: Namespace,
+    pub extensions: Option<Box<dyn Extensions>>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        let empty = |kind| Namespace { kind, modules: Vec::new() };
+        Self { functions: empty(Kind::MODULES), states: empty(Kind::STATES), extensions: None }
+    }
 }

@@ -41,6 +41,12 @@ pub trait GrainsSource: Send + Sync {
 
     /// Makes later dicts work every grain out afresh, and read the grains file again.
     fn refresh(&self) {}
+
+    /// The grains that the operator set, which a tree's `_grains` cannot override.
+    /// `None` where `_grains` do not apply, as to grains that were worked out elsewhere.
+    fn written(&self) -> Option<Dict> {
+        None
+    }
 }
 
 /// Grains that were worked out elsewhere.

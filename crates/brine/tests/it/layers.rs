@@ -9,7 +9,7 @@ const ORDER: &[&[&str]] = &[
     &["jinja", "config", "target", "protocol", "output"],
     &["runtime"],
     &["roots", "render", "grains", "pillar", "state", "modules-core", "modules-file", "modules-system"],
-    &["minion", "master"],
+    &["python", "minion", "master"],
     &["link", "store"],
     &["brine"],
 ];

@@ -58,7 +58,7 @@ impl Command {
     }
 }
 
-fn prepare(host: &Host, command: &Command) -> Result<(std::process::Command, Setup)> {
+pub(super) fn prepare(host: &Host, command: &Command) -> Result<(std::process::Command, Setup)> {
     let defaults = &host.children;
     let mut process = std::process::Command::new(&command.program);
     process.args(&command.args);

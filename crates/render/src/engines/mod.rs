@@ -1,9 +1,11 @@
 //! The built-in renderers.
 
+mod extension;
 mod gpg;
 mod toml;
 
 use brine_value::{Dict, Error, Result, Value, json};
+pub(crate) use extension::Extension;
 pub(crate) use gpg::Gpg;
 
 pub(crate) use self::toml::Toml;

@@ -53,11 +53,15 @@ pub fn sls(
     state_events: Option<Value>,
     kwargs: Keywords,
 ) -> Result<Value> {
-    let options = with_named(kwargs, [("sync_mods", sync_mods), ("state_events", state_events)]);
+    let options = with_named(kwargs, [("state_events", state_events)]);
     answer(context, || {
         refuse_disabled(context, &split_names(&mods))?;
-        let session =
-            Session::for_running(context, test, queue, &options)?.with_sound_pillar()?.in_one_saltenv();
+        let mut session = Session::for_running(context, test, queue, &options)?.in_one_saltenv();
+        if let Some(kinds) = sync_mods.filter(Value::is_true) {
+            let kinds = if kinds.as_bool().is_some() { vec!["all".into()] } else { split_names(&kinds) };
+            session.sync(vec![session.saltenv()], &kinds)?;
+        }
+        let session = session.with_sound_pillar()?;
         let high =
             Cache::new(&session)?.or_gather(|| Ok(excluding(session.gather_named(&mods)?, exclude)))?;
         session.run(high)
@@ -84,7 +88,7 @@ pub fn highstate(
     }
     let options = with_named(kwargs, [("state_events", state_events)]);
     answer(context, || {
-        run_top(&Session::for_running(context, test, queue, &options)?.with_sound_pillar()?, None)
+        run_top(Session::for_running(context, test, queue, &options)?, None)
     })
 }
 
@@ -100,14 +104,24 @@ pub fn top(
     kwargs: Keywords,
 ) -> Result<Value> {
     answer(context, || {
-        run_top(&Session::for_running(context, test, queue, &kwargs.0)?.with_sound_pillar()?, Some(topfn))
+        run_top(Session::for_running(context, test, queue, &kwargs.0)?, Some(topfn))
     })
 }
 
-fn run_top(session: &Session, top_file: Option<&str>) -> Answer {
+fn run_top(mut session: Session, top_file: Option<&str>) -> Answer {
+    // Before the pillar is judged and the top file is matched in earnest, as both may need what is synced.
+    let mut matches = session.top_matches(top_file);
+    if session.context.config().flag("autoload_dynamic_modules") {
+        let matched: Vec<_> = matches.iter().flatten().map(|(environment, _)| environment.clone()).collect();
+        let environments = if matched.is_empty() { vec![session.saltenv()] } else { matched };
+        if session.sync(environments, &["all".into()])? {
+            matches = session.top_matches(top_file);
+        }
+    }
+    let session = &session.with_sound_pillar()?;
     let mut comment = "No states found for this minion";
     let high = Cache::new(session)?.or_gather(|| {
-        let mut matches = session.top_matches(top_file)?;
+        let mut matches = matches?;
         if matches.is_empty() {
             comment = "No Top file or master_tops data matches found. Please see master log for details.";
         }

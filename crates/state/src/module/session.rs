@@ -203,6 +203,22 @@ impl Session {
             .map_err(|error| vec![error].into())
     }
 
+    /// Brings the Python of these environments to the minion: `all` of it, or the kinds that are named.
+    /// Says whether any of it was new.
+    pub fn sync(&mut self, environments: Vec<Str>, kinds: &[Str]) -> Result<bool> {
+        let mut has_copied = false;
+        for kind in kinds {
+            let args = args![environments.clone(); "refresh" => false];
+            let copied = self.context.call(&format!("saltutil.sync_{kind}"), args)?;
+            has_copied |= copied.as_dict().map_or(copied.is_true(), |all| all.values().iter().any(Value::is_true));
+        }
+        if has_copied {
+            self.context.reload_grains();
+            self.context = self.context.with_pillar(self.context.compile_pillar(&self.pillar)?);
+        }
+        Ok(has_copied)
+    }
+
     pub fn gather(&self, matches: &Matches) -> Answer<High> {
         let mut high = Gatherer::gather(&self.context, matches);
         high.check()?;
@@ -258,7 +274,7 @@ fn warn_of_slips(options: &Dict) {
     for (name, value) in options.pairs() {
         match &*name.to_str() {
             "env" => log::warn!("'env' is ignored; use 'saltenv'"),
-            "state_events" | "sync_mods" if value.is_true() => {
+            "state_events" if value.is_true() => {
                 log::warn!("'{name}' is ignored: Brine lacks it")
             }
             known if OPTIONS.contains(&known) || known.starts_with("__") => {}
@@ -315,5 +331,5 @@ fn with_settings(context: &Context, path: &str) -> Result<Context> {
         node.pillar = Arc::new(brine_pillar::LocalPillar::new(&config));
     }
     let node = Node { config: Arc::new(config), ..node };
-    Ok(Context::within(node, context.job().clone(), context.call_depth()))
+    Ok(context.on(node))
 }

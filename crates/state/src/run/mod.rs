@@ -317,11 +317,10 @@ impl<'a> Runner<'a> {
     fn reload(&mut self, chunk: &Chunk, summary: Summary) -> Result<()> {
         if (summary.has_changes && is_set(chunk, "reload_modules")) || is_set(chunk, "force_reload_modules") {
             self.context.host().accounts().forget();
+            self.context.reload_extensions();
         }
         if is_set(chunk, "reload_grains") {
-            let source = &self.context.node().grains;
-            source.refresh();
-            self.context.grains().update(&source.grains());
+            self.context.reload_grains();
         }
         if is_set(chunk, "reload_pillar") {
             self.context = self.context.with_pillar(self.context.compile_pillar(self.pillar)?);

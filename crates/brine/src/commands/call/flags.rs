@@ -27,6 +27,12 @@ pub struct Flags {
     /// With --local, a folder of pillar files; repeat it for several
     #[arg(long, value_name = "DIR")]
     pillar_root: Vec<PathBuf>,
+    /// More folders of Python modules
+    #[arg(short, long, value_name = "DIR,...", value_delimiter = ',')]
+    module_dirs: Vec<PathBuf>,
+    /// Another folder of Python state modules; repeat it for several
+    #[arg(long, value_name = "DIR")]
+    states_dir: Vec<PathBuf>,
     /// The master to use
     #[arg(long, value_name = "HOST")]
     master: Option<String>,
@@ -86,10 +92,6 @@ pub struct Flags {
 struct Lacking {
     #[arg(long = "return", hide = true)]
     returner: Option<String>,
-    #[arg(short, long, hide = true)]
-    module_dirs: Option<String>,
-    #[arg(long, hide = true)]
-    states_dir: Option<String>,
     #[arg(long, hide = true)]
     module_executors: Option<String>,
     #[arg(long, hide = true)]
@@ -106,8 +108,6 @@ impl Lacking {
     fn first_given(&self) -> Option<&'static str> {
         let given = [
             ("--return", self.returner.is_some()),
-            ("--module-dirs", self.module_dirs.is_some()),
-            ("--states-dir", self.states_dir.is_some()),
             ("--module-executors", self.module_executors.is_some()),
             ("--executor-opts", self.executor_opts.is_some()),
             ("--proxyid", self.proxyid.is_some()),
@@ -144,8 +144,10 @@ impl Flags {
             ("user", self.user.clone().map(Data::from)),
             ("auth_timeout", self.auth_timeout.map(Data::from)),
             ("cachedir", self.cachedir.as_ref().map(absolute).transpose()?),
-            ("file_roots", base_environment(&self.file_root)?),
-            ("pillar_roots", base_environment(&self.pillar_root)?),
+            ("file_roots", folders(&self.file_root)?.map(|roots| Data::map([("base", roots)]))),
+            ("pillar_roots", folders(&self.pillar_root)?.map(|roots| Data::map([("base", roots)]))),
+            ("module_dirs", folders(&self.module_dirs)?),
+            ("states_dirs", folders(&self.states_dir)?),
         ];
         for (name, value) in given {
             if let Some(value) = value {
@@ -168,7 +170,7 @@ fn absolute(path: &PathBuf) -> Result<Data> {
     Ok(absolute.to_string_lossy().into_owned().into())
 }
 
-fn base_environment(roots: &[PathBuf]) -> Result<Option<Data>> {
-    let roots = roots.iter().map(absolute).collect::<Result<Vec<_>>>()?;
-    Ok((!roots.is_empty()).then(|| Data::map([("base", Data::list(roots))])))
+fn folders(paths: &[PathBuf]) -> Result<Option<Data>> {
+    let folders = paths.iter().map(absolute).collect::<Result<Vec<_>>>()?;
+    Ok((!folders.is_empty()).then(|| Data::list(folders)))
 }

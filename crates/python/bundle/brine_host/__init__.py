@@ -1,0 +1,1 @@
+"""The Python half of Brine: loads modules by the rules of Salt, and passes their calls back."""

@@ -1,0 +1,70 @@
+"""Taking turns with Brine. While either side waits for an answer, it serves the other's requests."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import Any, Callable
+
+from . import codec, errors
+
+handlers: dict[str, Callable[..., object]] = {}
+
+# Moved off standard input, so that neither the user's code nor its children can touch it.
+_socket = os.dup(0)
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+_incoming = os.fdopen(_socket, "rb")
+_outgoing = os.fdopen(os.dup(_socket), "wb")
+_turn = threading.RLock()
+_sending = threading.Lock()
+_pid = os.getpid()
+
+
+def ask(verb: str, *args: object) -> Any:
+    if os.getpid() != _pid:
+        raise RuntimeError("A forked process cannot call Brine")
+    request = codec.encode([verb, *args])
+    with _turn:
+        _send(request)
+        while True:
+            verb, *details = _receive()
+            if verb == "answer":
+                return details[0]
+            if verb == "raise":
+                raise errors.from_brine(*details)
+            _answer(verb, details)
+
+
+def tell(verb: str, *args: object) -> None:
+    """Sends what needs no answer."""
+    if os.getpid() == _pid:
+        _send(codec.encode([verb, *args]))
+
+
+def serve() -> None:
+    while True:
+        verb, *details = _receive()
+        _answer(verb, details)
+
+
+def _answer(verb: str, args: list[Any]) -> None:
+    try:
+        reply = codec.encode(["answer", handlers[verb](*args)])
+    except BaseException as error:  # sys.exit too fails only its own call.
+        reply = codec.encode(["raise", *errors.for_brine(error)])
+    if os.getpid() != _pid:
+        os._exit(0)
+    _send(reply)
+
+
+def _send(line: bytes) -> None:
+    with _sending:
+        _outgoing.write(line)
+        _outgoing.flush()
+
+
+def _receive() -> list[Any]:
+    line = _incoming.readline()
+    if not line:
+        os._exit(0)
+    return list(codec.decode(line))

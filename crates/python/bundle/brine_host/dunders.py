@@ -1,0 +1,191 @@
+"""What Salt's loader puts into every module: `__salt__`, `__pillar__` and the rest."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import functools
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from typing import Any, Callable
+
+from . import channel
+
+# What has been fetched for each call in progress. An inner call may have another pillar or environment.
+_frames: list[dict[str, dict[Any, Any]]] = [{}]
+_ABSENT = object()
+
+context: dict[str, Any] = {}
+
+
+@contextlib.contextmanager
+def frame() -> Iterator[None]:
+    _frames.append({})
+    try:
+        yield
+    finally:
+        _frames.pop()
+
+
+class Live(MutableMapping):  # type: ignore[type-arg]
+    """One of Brine's dicts, fetched a key at a time, as reading every grain can wait for DNS."""
+
+    def __init__(self, name: str, shares_changes: bool = True) -> None:
+        self._name = name
+        self._shares_changes = shares_changes
+
+    @property
+    def _known(self) -> dict[Any, Any]:
+        return _frames[-1].setdefault(self._name, {})
+
+    def __getitem__(self, key: object) -> Any:
+        known = self._known
+        if key not in known:
+            known[key] = next(iter(channel.ask("entry", self._name, key)), _ABSENT)
+        if known[key] is _ABSENT:
+            raise KeyError(key)
+        return known[key]
+
+    def __setitem__(self, key: object, value: object) -> None:
+        self._known[key] = value
+        if self._shares_changes:
+            channel.ask("set", self._name, key, value)
+
+    def __delitem__(self, key: object) -> None:
+        self[key]
+        self._known[key] = _ABSENT
+
+    def value(self) -> dict[Any, Any]:
+        whole = f"all of {self._name}"
+        if whole not in _frames[-1]:
+            _frames[-1][whole] = {}
+            _frames[-1][self._name] = {**channel.ask("entries", self._name), **self._known}
+        return {key: value for key, value in self._known.items() if value is not _ABSENT}
+
+    copy = __copy__ = value
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[Any, Any]:
+        return copy.deepcopy(self.value(), memo)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.value())
+
+    def __len__(self) -> int:
+        return len(self.value())
+
+    def __repr__(self) -> str:
+        return repr(self.value())
+
+    # So that isinstance(__opts__, dict) holds, as it does in Salt.
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return dict
+
+
+class Lowstate(Sequence):  # type: ignore[type-arg]
+    """`__lowstate__`, which is large and seldom read."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return Live("run")["lowstate"][index]
+
+    def __len__(self) -> int:
+        return len(Live("run")["lowstate"])
+
+
+class Functions(Mapping):  # type: ignore[type-arg]
+    """Functions of one kind by name, whether built into Brine or written in Python."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._replaced: dict[str, Callable[..., Any]] = {}
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        from . import loader
+
+        if name in self._replaced:
+            return self._replaced[name]
+        try:
+            found = channel.ask("resolve", self._kind, name)
+        except KeyError:
+            raise KeyError(name) from None
+        return loader.function(*found) if found else self._built_in(name)
+
+    def __setitem__(self, name: str, function: Callable[..., Any]) -> None:
+        self._replaced[name] = function
+
+    def __getattr__(self, module: str) -> Prefixed:
+        if module.startswith("_"):
+            raise AttributeError(module)
+        return Prefixed(self, module)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(channel.ask("names", self._kind))
+
+    def __len__(self) -> int:
+        return len(channel.ask("names", self._kind))
+
+    def __bool__(self) -> bool:
+        return True
+
+    def value(self) -> Functions:
+        return self
+
+    def _built_in(self, name: str) -> Callable[..., Any]:
+        def call(*args: object, **kwargs: object) -> Any:
+            kwargs = {key: value for key, value in kwargs.items() if not key.startswith("__pub_")}
+            if self._kind == "states":
+                return channel.ask("state", name, list(args), kwargs, opts.get("test"))
+            return channel.ask("function", name, list(args), kwargs)
+
+        call.__name__ = name.partition(".")[2]
+        return call
+
+
+class Prefixed:
+    """The `cmd` in `__salt__.cmd.run`."""
+
+    def __init__(self, functions: Functions, module: str) -> None:
+        self._functions = functions
+        self._module = module
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        try:
+            return self._functions[f"{self._module}.{name}"]
+        except KeyError:
+            raise AttributeError(f"'{self._module}.{name}' is not available.") from None
+
+
+class Renderers(dict):  # type: ignore[type-arg]
+    """`__renderers__`: any of Brine's renderers, by name."""
+
+    def __missing__(self, name: str) -> Callable[..., Any]:
+        return functools.partial(_render, name)
+
+
+def _render(name: str, source: Any, saltenv: str = "base", sls: str = "", **kwargs: Any) -> Any:
+    text = source if isinstance(source, str) else source.read()
+    return channel.ask("render", name, text, {**(kwargs.get("context") or {}), "sls": sls})
+
+
+salt = Functions("modules")
+states = Functions("states")
+utils = Functions("utils")
+grains = Live("grains")
+pillar = Live("pillar")
+opts = Live("opts", shares_changes=False)
+job = Live("job")
+
+
+def for_module(kind: str) -> dict[str, object]:
+    shared = {
+        "__salt__": salt,
+        "__utils__": utils,
+        "__grains__": grains,
+        "__pillar__": pillar,
+        "__opts__": opts,
+        "__context__": context,
+        "__proxy__": {},
+    }
+    if kind == "states":
+        neighbours = {"__low__": Live("low"), "__running__": Live("running"), "__lowstate__": Lowstate()}
+        return {**shared, **neighbours, "__states__": states}
+    return {**shared, "__renderers__": Renderers()} if kind == "renderers" else shared

@@ -1,0 +1,47 @@
+"""What Brine may ask of Python."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import sys
+from typing import Any
+
+from . import channel, dunders, errors, installed, loader, logs
+
+
+def load(address: dict[str, Any]) -> object:
+    with dunders.frame():
+        return loader.describe(loader.load(address))
+
+
+def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
+    with dunders.frame():
+        function = loader.function(address, name)
+        signature = inspect.signature(function)
+        if address["kind"] == "grains" and "grains" in signature.parameters:
+            kwargs["grains"] = dunders.grains
+        if address["kind"] == "renderers" and isinstance(args[0], str):
+            args[0] = io.StringIO(args[0])
+            kwargs["renderers"] = dunders.Renderers()
+        try:
+            answer = function(*args, **kwargs)
+        except TypeError as error:
+            # With no frame below this one, the call itself was refused.
+            if error.__traceback__ and not error.__traceback__.tb_next:
+                raise errors.BadArguments(*error.args) from None
+            raise
+        finally:
+            sys.stdout.flush()
+            if "retcode" in dunders.context:
+                channel.ask("retcode", dunders.context.pop("retcode"))
+        # Read here, while `__pillar__` and its kind still mean this call's.
+        if type(answer) is dunders.Live:
+            return answer.value()
+        return answer.getvalue() if isinstance(answer, io.StringIO) else answer
+
+
+def main(log_level: str) -> None:
+    logs.start(log_level)
+    channel.handlers.update(load=load, call=call, folders=installed.folders)
+    channel.serve()

@@ -1,0 +1,104 @@
+//! What Python may ask of Brine while it runs.
+
+use brine_runtime::{Body, Context, Kind, Namespace};
+use brine_value::{Args, Dict, FromValue, List, Result, Value, bail, dict, list};
+
+use crate::session::{Session, announce};
+use crate::states;
+
+pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -> Result<Value> {
+    match (verb, args) {
+        ("resolve", [kind, name]) => resolve(session, context, kind_named(kind)?, &name.to_str()),
+        ("names", [kind]) => Ok(names(session, context, kind_named(kind)?).into()),
+        ("function", [name, positional, named]) => context.call(&name.to_str(), arguments(positional, named)?),
+        ("state", [name, positional, named, is_dry]) => {
+            let args = arguments(positional, named)?;
+            states::call_built_in(context, &name.to_str(), args, is_dry.is_true()).map(Value::from)
+        }
+        ("render", [name, text, variables]) => render(context, &name.to_str(), &text.to_str(), variables),
+        ("entry", [mapping, key]) => Ok(live(context, mapping)?.get(key).into_iter().collect::<List>().into()),
+        ("entries", [mapping]) => live(context, mapping).map(Value::from),
+        ("set", [mapping, key, value]) => live(context, mapping).map(|dict| dict.insert(key, value).into()),
+        ("retcode", [retcode]) => i32::from_value(retcode.clone()).map(|code| context.set_retcode(code).into()),
+        ("yaml.load", [text]) => brine_yaml::load(&text.to_str()),
+        ("yaml.dump", [value, options]) => brine_yaml::dump(value, &yaml_style(options)).map(Value::from),
+        _ => bail!(Value, "Python asked for '{verb}', which Brine does not know"),
+    }
+}
+
+fn kind_named(folder: &Value) -> Result<Kind> {
+    let Some(kind) = Kind::ALL.into_iter().find(|kind| *folder == kind.folder) else {
+        bail!(Value, "There are no modules of the kind '{folder}'");
+    };
+    Ok(kind)
+}
+
+fn built_ins(context: &Context, kind: Kind) -> Option<&Namespace> {
+    let registry = context.registry();
+    [(Kind::MODULES, &registry.functions), (Kind::STATES, &registry.states)]
+        .into_iter()
+        .find_map(|(held, namespace)| (held == kind).then_some(namespace))
+}
+
+/// `None` for a built-in. Otherwise where the function is, so that Python calls it directly, and its
+/// exceptions and objects pass untouched.
+fn resolve(session: &Session, context: &Context, kind: Kind, name: &str) -> Result<Value> {
+    if let Some(namespace) = built_ins(context, kind)
+        && !matches!(namespace.find(context, name)?.body, Body::Extension)
+    {
+        return Ok(Value::None);
+    }
+    match session.find(context, kind, name, false)? {
+        Some(found) => {
+            announce(&found.file, name);
+            Ok(list![session.address(context, kind, &found.file), found.function.name].into())
+        }
+        None => bail!(Unavailable, "'{name}' is not available."),
+    }
+}
+
+fn names(session: &Session, context: &Context, kind: Kind) -> Vec<String> {
+    let all = built_ins(context, kind).map_or_else(|| session.list(context, kind), |it| it.available(context));
+    all.into_iter().map(|(name, _)| name).collect()
+}
+
+fn arguments(positional: &Value, named: &Value) -> Result<Args> {
+    let named = Args::from_dict(&Dict::from_value(named.clone())?);
+    Ok(Args { positional: Vec::from_value(positional.clone())?, ..named })
+}
+
+/// One of Brine's renderers, for a Python one that builds on it.
+fn render(context: &Context, pipeline: &str, text: &str, variables: &Value) -> Result<Value> {
+    let variables = Dict::from_value(variables.clone())?;
+    let (saltenv, sls) = (context.saltenv(), variables.get("sls").map(|sls| sls.to_str()));
+    let source = brine_runtime::Source::Text(text);
+    let template = brine_runtime::Template { name: "", source, saltenv: &saltenv, sls: sls.as_deref(), variables };
+    Ok(context.render_data(&template, Some(pipeline))?.data)
+}
+
+/// The dict behind a dunder name.
+fn live(context: &Context, name: &Value) -> Result<Dict> {
+    let state = context.running_state();
+    Ok(match name.as_str().unwrap_or_default() {
+        "grains" => context.grains().clone(),
+        "pillar" => context.pillar()?.clone(),
+        "opts" => context.opts().clone(),
+        "low" => state.map(|state| state.low.clone()).unwrap_or_default(),
+        "running" => state.map(|state| state.results.clone()).unwrap_or_default(),
+        "run" => dict! { "lowstate" => state.map_or_else(Vec::new, |state| state.all.to_vec()) },
+        "job" => dict! { "saltenv" => context.saltenv(), "jid" => &context.job().jid },
+        _ => bail!(Value, "Python asked for __{name}__, which Brine does not know"),
+    })
+}
+
+fn yaml_style(options: &Value) -> brine_yaml::Style {
+    let usual = brine_yaml::Style::default();
+    let flag = |name| options.get(name).map(|value| value.is_true());
+    brine_yaml::Style {
+        flow: options.get("default_flow_style").map_or(usual.flow, |flow| flow.as_bool()),
+        sort_keys: flag("sort_keys").unwrap_or(usual.sort_keys),
+        allow_unicode: flag("allow_unicode").unwrap_or(usual.allow_unicode),
+        explicit_start: flag("explicit_start").unwrap_or(usual.explicit_start),
+        ..usual
+    }
+}

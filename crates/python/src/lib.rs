@@ -1,0 +1,56 @@
+//! Runs a tree's own Python in a child interpreter.
+//!
+//! The interpreter starts when a job first needs a Python file, and ends with the job. Brine and the
+//! child take turns: while one waits for an answer it serves the other's requests, to any depth.
+
+mod bundle;
+mod callbacks;
+mod catalog;
+mod codec;
+mod interpreter;
+mod session;
+mod signature;
+mod states;
+
+use brine_runtime::{Context, Extensions, Function, Kind, Lookup, Plan};
+use brine_value::{Args, Dict, Result, Value};
+
+use crate::session::Session;
+use crate::signature::Signatures;
+
+#[derive(Default)]
+pub struct Python {
+    signatures: Signatures,
+}
+
+impl Python {
+    fn session(&self, context: &Context) -> std::rc::Rc<Session> {
+        context.extension_state(|| Session::new(self.signatures.clone()))
+    }
+}
+
+impl Extensions for Python {
+    fn find(&self, context: &Context, kind: Kind, name: &str, is_built_in: bool) -> Lookup {
+        self.session(context).find(context, kind, name, is_built_in).map(|found| found.map(|it| it.function))
+    }
+
+    fn list(&self, context: &Context, kind: Kind) -> Vec<(String, &'static Function)> {
+        self.session(context).list(context, kind)
+    }
+
+    fn call(&self, context: &Context, kind: Kind, name: &str, args: Args) -> Result<Value> {
+        self.session(context).call(context, kind, name, args)
+    }
+
+    fn plan(&self, context: &Context, name: &str, args: Args) -> Plan {
+        states::plan(self.session(context), name, args)
+    }
+
+    fn grains(&self, context: &Context) -> Dict {
+        self.session(context).grains(context)
+    }
+
+    fn reload(&self, context: &Context) {
+        self.session(context).reload();
+    }
+}
