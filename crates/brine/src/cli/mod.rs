@@ -17,8 +17,8 @@ use clap::{Arg, ArgAction, ArgMatches, Parser};
 pub use flags::{ConfigFlags, LogFlags};
 pub use printer::{OutputFlags, Printer};
 
-/// The exit status for a command line that makes no sense.
-pub const USAGE: u8 = 2;
+/// Salt's exit status for a command line that makes no sense.
+pub const USAGE: u8 = 64;
 
 /// The release of Salt whose behaviour Brine follows. Scripts read it from `--version`.
 const SALT_VERSION: &str = "3008.4";
@@ -76,7 +76,7 @@ impl Invocation {
         if more.len() > self.args.len() {
             matches = self::matches(&mut command, &more);
         }
-        Ok(Flags::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()))
+        Ok(Flags::from_arg_matches(&matches).unwrap_or_else(|error| exit(&error)))
     }
 
     /// Ends the process as Salt does for a mistake that parsing alone cannot see.
@@ -118,13 +118,23 @@ impl Invocation {
 }
 
 fn matches(command: &mut clap::Command, args: &[OsString]) -> ArgMatches {
-    command.try_get_matches_from_mut(args).unwrap_or_else(|error| error.exit())
+    command.try_get_matches_from_mut(args).unwrap_or_else(|error| exit(&error))
+}
+
+/// Prints the help, the version or the mistake.
+fn exit(reason: &clap::Error) -> ! {
+    _ = reason.print();
+    std::process::exit(if reason.use_stderr() { USAGE.into() } else { 0 })
 }
 
 fn lacking_flag(spellings: &'static str) -> Arg {
     // It fails as soon as it is read, ahead of any complaint about the words that it swallows.
     let name = spellings.split(' ').next().unwrap_or_default();
-    let flag = Arg::new(spellings).hide(true).num_args(0..=1).default_missing_value("").value_parser(Unsupported(name));
+    let flag = Arg::new(spellings)
+        .hide(true)
+        .num_args(0..=1)
+        .default_missing_value("")
+        .value_parser(Unsupported(name));
     spellings.split(' ').fold(flag, |flag, spelling| match spelling.strip_prefix("--") {
         Some(long) if flag.get_long().is_none() => flag.long(long),
         Some(long) => flag.alias(long),

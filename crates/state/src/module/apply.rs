@@ -87,9 +87,7 @@ pub fn highstate(
         return Ok(dict! { "name" => name, "result" => "False", "comment" => "Disabled" }.into());
     }
     let options = with_named(kwargs, [("state_events", state_events)]);
-    answer(context, || {
-        run_top(Session::for_running(context, test, queue, &options)?, None)
-    })
+    answer(context, || run_top(Session::for_running(context, test, queue, &options)?, None))
 }
 
 /// Applies a highstate from another top file.
@@ -103,20 +101,16 @@ pub fn top(
     queue: Option<Value>,
     kwargs: Keywords,
 ) -> Result<Value> {
-    answer(context, || {
-        run_top(Session::for_running(context, test, queue, &kwargs.0)?, Some(topfn))
-    })
+    answer(context, || run_top(Session::for_running(context, test, queue, &kwargs.0)?, Some(topfn)))
 }
 
 fn run_top(mut session: Session, top_file: Option<&str>) -> Answer {
-    // Before the pillar is judged and the top file is matched in earnest, as both may need what is synced.
+    // Before the pillar is judged, as it may need what is synced. So may the top file's own targets.
     let mut matches = session.top_matches(top_file);
-    if session.context.config().flag("autoload_dynamic_modules") {
-        let matched: Vec<_> = matches.iter().flatten().map(|(environment, _)| environment.clone()).collect();
-        let environments = if matched.is_empty() { vec![session.saltenv()] } else { matched };
-        if session.sync(environments, &["all".into()])? {
-            matches = session.top_matches(top_file);
-        }
+    let environments: Vec<_> = matches.iter().flatten().map(|(environment, _)| environment.clone()).collect();
+    let syncs = !environments.is_empty() && session.context.config().flag("autoload_dynamic_modules");
+    if syncs && session.sync(environments, &["all".into()])? {
+        matches = session.top_matches(top_file);
     }
     let session = &session.with_sound_pillar()?;
     let mut comment = "No states found for this minion";
