@@ -140,7 +140,8 @@ impl Invocation {
         if let Some(level) = this.options.log_level() {
             log_report(&program, &report, level, failed);
         }
-        if failed && context.answers_operator() {
+        // Within a state, `onlyif` and `unless` read the status; the run sets its own at the end.
+        if failed && (context.answers_operator() || context.running_state().is_some()) {
             context.set_retcode(report.retcode.unwrap_or_default());
         }
         if failed && this.options.raise_err {

@@ -40,9 +40,9 @@ pub fn apply(high: &mut High) {
 pub fn cannot_extend(high: &mut High, id: &Value, home: &Home, spot: Spot) {
     let (saltenv, sls) = (home.saltenv_name(), home.sls.as_deref().unwrap_or("base"));
     let sentence = format!(
-        "Cannot extend ID '{id}' in '{saltenv}:{sls}'. It is not part of the high state.\nThis is likely due to \
-         a missing include statement or an incorrectly typed ID.\nEnsure that a state with an ID of '{id}' is \
-         available\nin environment '{saltenv}' and to SLS '{sls}'"
+        "Cannot extend ID '{id}' in '{saltenv}:{sls}'. It is not part of the high state.\nThis is likely due \
+         to a missing include statement or an incorrectly typed ID.\nEnsure that a state with an ID of \
+         '{id}' is available\nin environment '{saltenv}' and to SLS '{sls}'"
     );
     let ids = high.bodies.keys().filter_map(Value::as_str);
     let hint = high.findings.advise(|| match (high.bodies.get(id), suggest::closest(&id.to_str(), ids)) {

@@ -155,8 +155,8 @@ impl<'a> Gatherer<'a> {
         }
         let Some(absolute) = resolve_relative(name, sls, file_name.ends_with("/init.sls")) else {
             let sentence = format!(
-                "Attempted relative include of '{name}' within SLS '{own_saltenv}:{sls}' goes beyond top level \
-                 package "
+                "Attempted relative include of '{name}' within SLS '{own_saltenv}:{sls}' goes beyond top \
+                 level package "
             );
             return Err(Error::new(ErrorKind::Render, sentence).with_hint("use fewer leading dots"));
         };
@@ -164,7 +164,8 @@ impl<'a> Gatherer<'a> {
             if &*saltenv == "_xenv" { self.only_saltenv_with(&absolute, own_saltenv)? } else { saltenv };
         if &*saltenv != own_saltenv && !self.exists(&saltenv)? {
             let sentence = format!(
-                "Nonexistent saltenv '{saltenv}' found in include of '{name}' within SLS '{own_saltenv}:{sls}'"
+                "Nonexistent saltenv '{saltenv}' found in include of '{name}' within SLS \
+                 '{own_saltenv}:{sls}'"
             );
             return Err(Error::new(ErrorKind::NotFound, sentence).with_hint("add it to 'file_roots'"));
         }
@@ -185,8 +186,8 @@ impl<'a> Gatherer<'a> {
             [] => unknown_include("_xenv", pattern, &self.saltenvs.join(", ")),
             _ if holders.iter().any(|saltenv| &**saltenv == own) => return Ok(own.into()),
             _ => format!(
-                "Ambiguous include: Specified SLS _xenv: {pattern} is available on the salt master in multiple \
-                 available saltenvs: {}",
+                "Ambiguous include: Specified SLS _xenv: {pattern} is available on the salt master in \
+                 multiple available saltenvs: {}",
                 holders.join(", ")
             ),
         };

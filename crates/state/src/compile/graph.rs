@@ -91,8 +91,8 @@ fn resolve(
             None if name.is_none() => continue,
             None => (
                 format!(
-                    "Requisite [{keyword}: {target_kind}] in state [{state}] in SLS [{sls}] must have a string \
-                     as the value"
+                    "Requisite [{keyword}: {target_kind}] in state [{state}] in SLS [{sls}] must have a \
+                     string as the value"
                 ),
                 "put the name in quotes".into(),
             ),
@@ -103,8 +103,8 @@ fn resolve(
                     continue;
                 }
                 let sentence = format!(
-                    "Referenced state does not exist for requisite [{keyword}: ({target_kind}: {name})] in state \
-                     [{state}] in SLS [{sls}]"
+                    "Referenced state does not exist for requisite [{keyword}: ({target_kind}: {name})] in \
+                     state [{state}] in SLS [{sls}]"
                 );
                 (sentence, findings.advise(|| index.advice(target_kind, name)))
             }

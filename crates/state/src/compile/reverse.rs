@@ -74,7 +74,7 @@ fn extend_target(high: &mut High, finder: &mut Finder, name: &Value, extension: 
             Some(existing) => extend::merge(existing, items),
             None => high.findings.warn(
                 spot,
-                format!("The requisite on '{module}: {name}' has no effect; name its target by a '{module}' state's ID"),
+                format!("The requisite on '{module}: {name}' has no effect; name its target by its ID"),
             ),
         }
     }
@@ -168,8 +168,8 @@ impl Collector<'_> {
         let sentence = if let Some((stem, _)) = module.split_once('.') {
             let kind = statement.keyword.trim_end_matches("_in");
             format!(
-                "Invalid requisite in {kind}: {module} for {name}, in SLS '{sls}'. Requisites must not contain \
-                 dots, did you mean '{stem}'?"
+                "Invalid requisite in {kind}: {module} for {name}, in SLS '{sls}'. Requisites must not \
+                 contain dots, did you mean '{stem}'?"
             )
         } else if !name.is_hashable() {
             format!("Illegal requisite \"{name}\" in SLS \"{sls}\", please check your syntax.\n")

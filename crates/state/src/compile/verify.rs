@@ -14,7 +14,8 @@ pub fn check(high: &mut High) {
         let sls = body.home.sls_name();
         if id.as_str().is_none() {
             let sentence = format!(
-                "ID '{id}' in SLS '{sls}' is not formed as a string, but is type {}. It may need to be quoted.",
+                "ID '{id}' in SLS '{sls}' is not formed as a string, but is type {}. It may need to be \
+                 quoted.",
                 id.type_name()
             );
             high.findings.mistake(body.spot, sentence, "put the ID in quotes");
@@ -59,9 +60,9 @@ impl Checker<'_> {
                 value => match value.as_str() {
                     Some(function) if function.trim().contains(' ') => {
                         let sentence = format!(
-                            "The function \"{function}\" in state \"{id}\" in SLS \"{sls}\" has whitespace, a \
-                             function with whitespace is not supported, perhaps this is an argument that is \
-                             missing a \":\""
+                            "The function \"{function}\" in state \"{id}\" in SLS \"{sls}\" has whitespace, \
+                             a function with whitespace is not supported, perhaps this is an argument that \
+                             is missing a \":\""
                         );
                         self.findings.mistake(item.spot, sentence, "write an argument as '- name: value'");
                     }
@@ -83,7 +84,8 @@ impl Checker<'_> {
         if functions().nth(1).is_some() {
             let names: Vec<_> = functions().map(|item| item.value.to_str()).collect();
             let sentence = format!(
-                "Too many functions declared in state '{id}' in SLS '{sls}'. Please choose one of the following: {}",
+                "Too many functions declared in state '{id}' in SLS '{sls}'. Please choose one of the \
+                 following: {}",
                 names.join(", ")
             );
             let hint = "an item without ': ' counts as a function; write an argument as '- name: value'";
@@ -135,8 +137,8 @@ impl Checker<'_> {
             };
             if let Some((stem, _)) = module.as_str().and_then(|module| module.split_once('.')) {
                 let sentence = format!(
-                    "Invalid requisite type '{module}' in state '{id}', in SLS '{sls}'. Requisite types must not \
-                     contain dots, did you mean '{stem}'?"
+                    "Invalid requisite type '{module}' in state '{id}', in SLS '{sls}'. Requisite types must \
+                     not contain dots, did you mean '{stem}'?"
                 );
                 report(sentence, hint);
             }

@@ -128,7 +128,11 @@ fn run_top(mut session: Session, top_file: Option<&str>) -> Answer {
         return session.run(high);
     }
     let report = dict! {
-        "result" => false, "comment" => comment, "name" => "No States", "changes" => Dict::new(), "__run_num__" => 0,
+        "result" => false,
+        "comment" => comment,
+        "name" => "No States",
+        "changes" => Dict::new(),
+        "__run_num__" => 0,
     };
     Ok(session
         .conclude(Results { reports: dict! { "no_|-states_|-states_|-None" => report }, succeeded: false })
@@ -181,10 +185,11 @@ pub fn single(
         return Ok("Invalid function passed".into());
     };
     let Keywords(low) = kwargs;
+    let test = test.or_else(|| session::miscased_test(&low));
     let own = ["pillar", "pillar_enc", "pillarenv", "localconfig", "concurrent"];
     let options: Dict = own.into_iter().filter_map(|key| Some((key, low.remove(key)?))).collect();
     options.insert("saltenv", low.get("saltenv"));
-    low.update(&dict! { "state" => module, "fun" => function, "__id" => &name, "name" => &name });
+    low.update(&dict! { "state" => module, "fun" => function, "__id__" => &name, "name" => &name });
     answer(context, || Ok(run_alone(&Session::for_running(context, test, queue, &options)?, low)?.into()))
 }
 
@@ -194,7 +199,7 @@ pub fn single(
 #[function]
 pub fn low(context: &Context, data: Dict, queue: Option<Value>, kwargs: Keywords) -> Result<Value> {
     let low = data.copy();
-    low.insert("__id", data.get("__id").or_else(|| data.get("name")));
+    low.insert("__id__", data.get("__id__").or_else(|| data.get("name")));
     let test = kwargs.0.get("test").filter(|test| !test.is_none());
     answer(context, || {
         let reports = run_alone(&Session::for_running(context, test, queue, &kwargs.0)?, low)?;
@@ -274,7 +279,8 @@ fn refuse_disabled(view: &View, names: &[Str]) -> Answer<()> {
             _ => continue,
         };
         sentences.push(format!(
-            "The state file \"{name}\" is currently disabled{cause}, to re-enable, run state.enable {pattern}."
+            "The state file \"{name}\" is currently disabled{cause}, to re-enable, run state.enable \
+             {pattern}."
         ));
     }
     if sentences.is_empty() { Ok(()) } else { Err(Refusal::listing(sentences)) }

@@ -144,7 +144,7 @@ impl Session {
         let pillar = PillarRequest { saltenv, pillarenv, overrides };
         context = context.with_pillar(context.compile_pillar(&pillar)?);
 
-        let is_dry = is_dry(&context, test)?;
+        let is_dry = is_dry(&context, test.or_else(|| miscased_test(options)))?;
         let mode = Mode { is_dry, is_mock: given("mock").is_some_and(|flag| flag.is_true()) };
         let (context, caller) = (context.with_option("test", is_dry), caller.clone());
         Ok(Self { context, caller, options: options.clone(), mode, pillar, _lock: None })
@@ -278,12 +278,19 @@ fn warn_of_slips(options: &Dict) {
                 log::warn!("'{name}' is ignored: Brine lacks it")
             }
             known if OPTIONS.contains(&known) || known.starts_with("__") => {}
-            unknown => match suggest::closest(&unknown.to_lowercase(), OPTIONS) {
+            known if known.eq_ignore_ascii_case("test") => {}
+            unknown => match suggest::closest(unknown, OPTIONS) {
                 Some(known) => log::warn!("'{unknown}' is ignored; did you mean '{known}'?"),
                 None => log::warn!("'{unknown}' is ignored: state runs have no such option"),
             },
         }
     }
+}
+
+/// `Test=True` and `TEST=True` ask for a dry run too.
+pub fn miscased_test(options: &Dict) -> Option<Value> {
+    let is_test = |name: &Value| name.to_str().eq_ignore_ascii_case("test");
+    options.pairs().into_iter().find(|(name, value)| is_test(name) && value.is_true()).map(|(_, value)| value)
 }
 
 /// Only `test=False` overrules a `test: True` in the settings, grains or pillar.

@@ -148,7 +148,7 @@ pub fn judge_by_commands(context: &Context, commands: &Value, outcome: &mut Outc
     Ok(())
 }
 
-/// The `global_state_conditions` setting: a state runs if one of the targets listed for it takes in this minion.
+/// `global_state_conditions`: a state runs if one of the targets listed for it takes in this minion.
 pub fn meets_conditions(context: &Context, conditions: &Dict, module: &str, function: &str) -> Result<bool> {
     let listed_for = ["*", module, function].into_iter().filter_map(|key| conditions.get(key));
     let targets: Vec<_> = listed_for.flat_map(|targets| listed(&targets)).collect();

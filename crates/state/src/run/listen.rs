@@ -19,15 +19,20 @@ pub fn notify(runner: &mut Runner) {
     }
     let Search { due, missing, .. } = search;
 
+    // What changed before a `failhard` state is still heard.
     runner.is_stopped = false;
     for position in due {
-        let listener = listener_for(&program.chunks[position]);
-        let report = runner.task(&listener).perform(&runner.context);
-        let number = runner.number(&report);
-        runner.publish(&listener, report, number);
-        if runner.is_stopped {
+        let chunk = &program.chunks[position];
+        let listener = listener_for(chunk);
+        if runner.is_stopped || !runner.pauses.allows(&listener.id) {
             break;
         }
+        let report = match runner.refusal(chunk) {
+            Some(outcome) => Report::not_run(&listener.low, outcome, &runner.zone),
+            None => runner.task(&listener).perform(&runner.context),
+        };
+        let number = runner.number(&report);
+        runner.publish(&listener, report, number);
     }
     for (kind, name) in missing {
         let outcome = Outcome::failed(format!("Referenced state {kind}: {name} does not exist"));

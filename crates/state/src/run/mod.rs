@@ -73,6 +73,7 @@ struct Runner<'a> {
     parked: HashMap<usize, Vec<usize>>,
     ready: VecDeque<usize>,
     pool: Pool,
+    pauses: PauseWatch,
     notices: Notices,
     /// The patterns given to `state.disable`.
     disabled: Vec<Str>,
@@ -100,6 +101,7 @@ impl<'a> Runner<'a> {
             parked: HashMap::default(),
             ready: VecDeque::new(),
             pool: Pool::new(setting("state_max_parallel").and_then(|limit| limit.as_int())),
+            pauses: PauseWatch::new(context),
             notices: Notices::default(),
             disabled: disabled_patterns(context),
             conditions: conditions.and_then(|conditions| conditions.as_dict().cloned()),
@@ -109,10 +111,9 @@ impl<'a> Runner<'a> {
     }
 
     fn walk(&mut self, order: &[usize]) {
-        let mut pauses = PauseWatch::new(&self.context);
         for &step in order {
             while self.collect_parallel(false) {}
-            if self.is_stopped || !pauses.allows(&self.program.chunk_of(step).id) {
+            if self.is_stopped || !self.pauses.allows(&self.program.chunk_of(step).id) {
                 break;
             }
             self.ready.push_back(step);
@@ -133,6 +134,7 @@ impl<'a> Runner<'a> {
             }
             match self.blocker_of(step) {
                 Some(blocker) => self.parked.entry(blocker).or_default().push(step),
+                None if self.is_stopped => {}
                 None => self.take(step),
             }
         }
@@ -151,7 +153,7 @@ impl<'a> Runner<'a> {
                 return Some(need);
             }
         }
-        self.is_stopped.then_some(step)
+        None
     }
 
     fn take(&mut self, position: usize) {

@@ -47,7 +47,8 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         "fire_event" if view.config().text("file_client").as_deref() != Some("local") => {
             return lacking("Brine sends no events from states");
         }
-        _ if key == "test" || keywords::is_global(key) => return None,
+        "name" | "test" => return None,
+        _ if keywords::is_global(key) => return None,
         _ => {}
     }
     // Without `**kwargs`, the state fails and says so itself.

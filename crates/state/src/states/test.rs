@@ -86,8 +86,8 @@ fn configurable_test_state(
         Some(text) if text.as_str().is_some() => vec![text.to_string()],
         Some(_) => bail!(
             Invocation,
-            "You have specified the state option 'warnings' with invalid arguments. It must be a string or a list \
-             of strings"
+            "You have specified the state option 'warnings' with invalid arguments. It must be a string or a \
+             list of strings"
         ),
     };
     let outcome = Outcome {
@@ -206,8 +206,8 @@ fn flag_or_random(name: &str, value: &Value) -> Result<bool> {
         None if value.to_str().eq_ignore_ascii_case("random") => Ok(fastrand::bool()),
         None => bail!(
             Invocation,
-            "You have specified the state option '{name}' with invalid arguments. It must be either True, False, \
-             or 'Random'"
+            "You have specified the state option '{name}' with invalid arguments. It must be either True, \
+             False, or 'Random'"
         ),
     }
 }
