@@ -116,8 +116,9 @@ fn report_missing(context: &Context, printer: &Printer, missing: &Error) -> Resu
 fn explain(context: &Context, error: Error) -> Error {
     let name = &context.job().function;
     match error.kind() {
-        ErrorKind::Invocation => error,
-        kind @ ErrorKind::Signature => {
+        // Salt checks keywords before the call, and words any later refusal as it does a bad signature.
+        ErrorKind::Invocation if error.message().starts_with("The following keyword arguments") => error,
+        kind @ (ErrorKind::Invocation | ErrorKind::Signature) => {
             let function = context.registry().functions.get(context, name);
             let params = function.iter().flat_map(|function| function.params()).map(ToString::to_string);
             let (params, doc) = (params.collect::<Vec<_>>().join(", "), function.map_or("", |it| it.doc));
