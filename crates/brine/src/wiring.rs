@@ -17,6 +17,11 @@ pub fn registry() -> Registry {
     brine_modules_core::register(&mut registry);
     brine_modules_file::register(&mut registry);
     brine_modules_system::register(&mut registry);
+    brine_modules_deploy::register(&mut registry);
+    brine_modules_language::register(&mut registry);
+    brine_modules_settings::register(&mut registry);
+    brine_modules_firewall::register(&mut registry);
+    brine_modules_server::register(&mut registry);
     brine_state::register(&mut registry);
     brine_minion::register(&mut registry);
     registry
@@ -48,8 +53,10 @@ pub fn caller_node(config: Arc<Config>) -> Result<Node> {
         return Ok(node);
     }
     config.check_security()?;
-    brine_minion::through_master(node, Box::new(TlsDialer::new(config)?)).map_err(|error| match error.hint() {
-        Some(_) => error,
-        None => error.with_hint("to run without a master, pass --local"),
+    brine_minion::through_master(node, Box::new(TlsDialer::new(config)?)).map_err(|error| {
+        match error.hint() {
+            Some(_) => error,
+            None => error.with_hint("to run without a master, pass --local"),
+        }
     })
 }

@@ -2,16 +2,15 @@
 #![deny(clippy::disallowed_methods)]
 
 mod accounts;
-mod arguments;
 mod cmd;
 mod fetching;
 mod git_config;
 mod pkg;
 mod service;
 mod ssh;
-mod tool;
 
 use brine_runtime::Registry;
+use brine_toolkit::{arguments, tool};
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[

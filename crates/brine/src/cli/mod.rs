@@ -8,6 +8,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use brine_config::SALT_VERSION;
 use brine_value::{Dict, Error, Result, Value};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind::UnknownArgument;
@@ -19,9 +20,6 @@ pub use printer::{OutputFlags, Printer};
 
 /// Salt's exit status for a command line that makes no sense.
 pub const USAGE: u8 = 64;
-
-/// The release of Salt whose behaviour Brine follows. Scripts read it from `--version`.
-const SALT_VERSION: &str = "3008.4";
 
 /// Prints a line. A reader that has gone away, as with `| head`, is no error.
 pub fn say(line: impl Display) {
