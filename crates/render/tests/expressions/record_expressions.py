@@ -18,7 +18,7 @@ def answer(expression: str) -> dict[str, str]:
     try:
         return {"output": render_jinja_tmpl(template, {"opts": {}, "saltenv": None})}
     except SaltRenderError as error:
-        return {"error": str(error.error).splitlines()[0]}
+        return {"error": str(error).splitlines()[0]}
 
 
 def main() -> None:

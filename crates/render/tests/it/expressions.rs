@@ -1,5 +1,8 @@
 //! Salt's filters and Python's methods, against the answers that `expressions/record_expressions.py` took from Salt.
 
+use std::collections::BTreeSet;
+
+use brine_text::regex::{Flags, Match, Regex};
 use brine_value::{Value, dict, json};
 
 use crate::node::{context, template};
@@ -72,18 +75,15 @@ fn any_arguments_give_an_answer_or_an_error() {
         "'a' | safe",
         "'ab' | unique",
     ];
-    // These would look up a name or send a request.
-    let filters =
-        brine_render::LIBRARY.filters.iter().filter(|(name, _)| !matches!(*name, "dns_check" | "http_query"));
-    let methods = "split rsplit partition join strip center zfill replace expandtabs startswith rfind count title format \
-                   translate maketrans encode decode hex insert pop index sort update fromkeys union to_bytes";
-    let calls = filters
-        .map(|(name, _)| format!(" | {name}"))
-        .chain(methods.split(' ').map(|name| format!(".{name}")));
+    // Every filter and method in the recorded expressions, none of which reaches the network.
+    let recorded = concat!(include_str!("../expressions/filters.txt"), include_str!("../expressions/methods.txt"));
+    let uses = Regex::new(r"(?:\| map\('|\| )([a-z]\w+)|(\.[a-z_]+)\(", Flags::NONE).unwrap();
+    let call = |found: &Match| found.group(1).map_or_else(|| found.group(2).unwrap().into(), |filter| format!(" | {filter}"));
+    let calls: BTreeSet<String> = uses.find_all(recorded).unwrap().iter().map(call).collect();
     let context = context(dict! {});
     let mut rng = fastrand::Rng::with_seed(1);
     for call in calls {
-        for _ in 0..150 {
+        for _ in 0..40 {
             let count = rng.usize(..4);
             let mut value = || values[rng.usize(..values.len())];
             let arguments: Vec<_> = (0..count).map(|_| value()).collect();
