@@ -101,7 +101,8 @@ const FILLER: &str = "lorem ipsum dolor sit amet consectetur adipiscing elit sed
 
 fn filler_text(_: &Runtime, args: Args) -> Result<Value> {
     let ([], [count, is_html, fewest, most]) = bind("lipsum", args, [], ["n", "html", "min", "max"])?;
-    let natural = |argument, default| integer_or(argument, default).map(|it| usize::try_from(it).unwrap_or(0));
+    let natural =
+        |argument, default| integer_or(argument, default).map(|it| usize::try_from(it).unwrap_or(0));
     let (count, fewest, most) = (natural(count, 5)?, natural(fewest, 20)?.max(1), natural(most, 100)?);
     if most <= fewest {
         bail!(Value, "lipsum() needs a max above its min");

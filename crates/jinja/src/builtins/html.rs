@@ -25,8 +25,20 @@ pub static LIBRARY: Library = Library {
 
 /// The named characters that `striptags` knows.
 const ENTITIES: &[(&str, char)] = &[
-    ("amp", '&'), ("lt", '<'), ("gt", '>'), ("quot", '"'), ("apos", '\''), ("nbsp", '\u{a0}'), ("copy", '©'),
-    ("reg", '®'), ("trade", '™'), ("laquo", '«'), ("raquo", '»'), ("ndash", '–'), ("mdash", '—'), ("hellip", '…'),
+    ("amp", '&'),
+    ("lt", '<'),
+    ("gt", '>'),
+    ("quot", '"'),
+    ("apos", '\''),
+    ("nbsp", '\u{a0}'),
+    ("copy", '©'),
+    ("reg", '®'),
+    ("trade", '™'),
+    ("laquo", '«'),
+    ("raquo", '»'),
+    ("ndash", '–'),
+    ("mdash", '—'),
+    ("hellip", '…'),
     ("euro", '€'),
 ];
 
@@ -42,9 +54,13 @@ fn force_escape(_: &Runtime, value: Value, args: Args) -> Result<Value> {
 
 fn strip_tags(_: &Runtime, value: Value, args: Args) -> Result<Value> {
     no_arguments("striptags", args)?;
-    let bare = without(&without(&text(&value)?, "<!--", "-->"), "<", ">");
+    Ok(without_tags(&text(&value)?).into())
+}
+
+pub(crate) fn without_tags(text: &str) -> String {
+    let bare = without(&without(text, "<!--", "-->"), "<", ">");
     let words: Vec<_> = bare.split(is_space).filter(|word| !word.is_empty()).collect();
-    Ok(unescape(&words.join(" ")).into())
+    unescape(&words.join(" "))
 }
 
 /// Removes each stretch from `open` to `close`.
@@ -59,7 +75,7 @@ fn without(mut text: &str, open: &str, close: &str) -> String {
     kept + text
 }
 
-fn unescape(text: &str) -> String {
+pub(crate) fn unescape(text: &str) -> String {
     let character = |entity: &str| match entity.strip_prefix('#') {
         Some(code) => match code.strip_prefix(['x', 'X']) {
             Some(hexadecimal) => char::from_u32(u32::from_str_radix(hexadecimal, 16).ok()?),
@@ -93,12 +109,17 @@ fn attributes(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
     let ([], [leading_space]) = bind("xmlattr", args, [], ["autospace"])?;
     let mut written = String::new();
     for name in collect(&methods::call(&value, "keys", args![])?)? {
-        let Some(content) = value.get(&name).filter(|it| !it.is_none() && !is_undefined(it)) else { continue };
+        let Some(content) = value.get(&name).filter(|it| !it.is_none() && !is_undefined(it)) else {
+            continue;
+        };
         if name.to_str().contains(|c: char| c.is_ascii_whitespace() || "/>=".contains(c)) {
             bail!(Value, "Invalid character in attribute name: {name:?}");
         }
         written += &format!(" {}=\"{}\"", escaped(&name)?, escaped(&content)?);
     }
     let leading_space = leading_space.as_ref().map_or(Ok(true), truth)?;
-    Ok(markup_if(runtime.autoescape.get(), if leading_space { &written } else { written.trim_start_matches(' ') }))
+    Ok(markup_if(
+        runtime.autoescape.get(),
+        if leading_space { &written } else { written.trim_start_matches(' ') },
+    ))
 }

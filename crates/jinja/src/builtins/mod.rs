@@ -2,7 +2,7 @@
 
 mod attributes;
 mod functions;
-mod html;
+pub(crate) mod html;
 mod links;
 mod numbers;
 mod ordering;

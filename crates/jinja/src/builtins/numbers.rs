@@ -10,7 +10,13 @@ use crate::undefined::refuse_undefined;
 use crate::{Library, Runtime, bind, require};
 
 pub static LIBRARY: Library = Library {
-    filters: &[("int", integer), ("float", float), ("abs", absolute), ("round", round), ("filesizeformat", file_size)],
+    filters: &[
+        ("int", integer),
+        ("float", float),
+        ("abs", absolute),
+        ("round", round),
+        ("filesizeformat", file_size),
+    ],
     ..Library::EMPTY
 };
 
@@ -34,7 +40,11 @@ fn integer(_: &Runtime, value: Value, args: Args) -> Result<Value> {
     };
     match exact {
         Some(exact) => Ok(exact),
-        None => Ok(as_float(&value)?.and_then(BigInt::from_f64).map(Value::from).or(default).unwrap_or(Value::Int(0))),
+        None => Ok(as_float(&value)?
+            .and_then(BigInt::from_f64)
+            .map(Value::from)
+            .or(default)
+            .unwrap_or(Value::Int(0))),
     }
 }
 

@@ -22,8 +22,13 @@ pub static LIBRARY: Library = Library {
 };
 
 /// Each item after its key, in the order of the keys. Equal items keep their order, even in reverse.
-fn sorted(items: &Value, reverse: bool, key: impl Fn(&Value) -> Result<Value>) -> Result<Vec<(Value, Value)>> {
-    let keyed: Vec<_> = collect(items)?.into_iter().map(|item| Ok((key(&item)?, item))).collect::<Result<_>>()?;
+fn sorted(
+    items: &Value,
+    reverse: bool,
+    key: impl Fn(&Value) -> Result<Value>,
+) -> Result<Vec<(Value, Value)>> {
+    let keyed: Vec<_> =
+        collect(items)?.into_iter().map(|item| Ok((key(&item)?, item))).collect::<Result<_>>()?;
     let oriented = |items: Vec<_>| if reverse { items.into_iter().rev().collect() } else { items };
     Value::sort_by_key(oriented(keyed), |(key, _)| key).map(oriented)
 }
@@ -33,18 +38,22 @@ fn without_keys(keyed: Vec<(Value, Value)>) -> Value {
 }
 
 fn sort(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
-    let ([], [reverse, case_sensitive, attribute]) = bind("sort", args, [], ["reverse", "case_sensitive", "attribute"])?;
+    let ([], [reverse, case_sensitive, attribute]) =
+        bind("sort", args, [], ["reverse", "case_sensitive", "attribute"])?;
     let paths: Vec<_> = match attribute {
         Some(Value::Str(paths)) => paths.split(',').map(|path| Path::new(Some(path.into()), None)).collect(),
         other => vec![Path::new(other, None)],
     };
     let case_sensitive = flag(case_sensitive)?;
-    let keys = |item: &Value| paths.iter().map(|path| path.key(runtime, item, case_sensitive)).collect::<Result<List>>();
+    let keys = |item: &Value| {
+        paths.iter().map(|path| path.key(runtime, item, case_sensitive)).collect::<Result<List>>()
+    };
     sorted(&value, flag(reverse)?, |item| keys(item).map(Value::List)).map(without_keys)
 }
 
 fn sort_entries(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
-    let ([], [case_sensitive, by, reverse]) = bind("dictsort", args, [], ["case_sensitive", "by", "reverse"])?;
+    let ([], [case_sensitive, by, reverse]) =
+        bind("dictsort", args, [], ["case_sensitive", "by", "reverse"])?;
     let position = match by.as_ref().map_or(Some("key"), Value::as_str) {
         Some("key") => 0,
         Some("value") => 1,
@@ -56,7 +65,8 @@ fn sort_entries(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
 }
 
 fn group_by(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
-    let ([attribute], [default, case_sensitive]) = bind("groupby", args, ["attribute"], ["default", "case_sensitive"])?;
+    let ([attribute], [default, case_sensitive]) =
+        bind("groupby", args, ["attribute"], ["default", "case_sensitive"])?;
     let (path, case_sensitive) = (Path::new(Some(attribute), default), flag(case_sensitive)?);
     let keyed = sorted(&value, false, |item| path.key(runtime, item, case_sensitive))?;
     let groups = keyed.chunk_by(|(left, _), (right, _)| left == right).map(|members| {

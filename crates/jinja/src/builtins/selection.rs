@@ -25,7 +25,9 @@ type Step<'a> = Box<dyn Fn(Value) -> Result<Option<Value>> + 'a>;
 fn each<'a>(value: &Value, prepare: impl FnOnce() -> Result<Step<'a>>) -> Result<Value> {
     let start = || Ok(if truth(value)? { Some((prepare()?, iterate(value)?)) } else { None });
     Ok(match start() {
-        Ok(Some((step, items))) => generator("generator", items.filter_map(|item| item.and_then(&step).transpose())),
+        Ok(Some((step, items))) => {
+            generator("generator", items.filter_map(|item| item.and_then(&step).transpose()))
+        }
         Ok(None) => generator("generator", iter::empty()),
         Err(failure) => generator("generator", [Err(failure)]),
     })
@@ -53,7 +55,8 @@ fn selecting<'a>(runtime: &'a Runtime, mut args: Args, by_attribute: bool, wante
         bail!(Syntax, "Missing parameter for attribute name");
     }
     let path = Path::new(by_attribute.then(|| take_first(&mut args)).flatten(), None);
-    let test = take_first(&mut args).map(|name| runtime.settings.libraries.test(&text(&name)?)).transpose()?;
+    let test =
+        take_first(&mut args).map(|name| runtime.settings.libraries.test(&text(&name)?)).transpose()?;
     Ok(Box::new(move |item| {
         runtime.step()?;
         let tested = path.follow(runtime, &item)?;

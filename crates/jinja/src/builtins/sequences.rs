@@ -9,7 +9,9 @@ use crate::iteration::check_count;
 use crate::objects::Generator;
 use crate::operators::Arithmetic;
 use crate::undefined::refuse_undefined;
-use crate::{Library, Runtime, bind, collect, generator, is_undefined, iterate, markup, methods, require, text, truth};
+use crate::{
+    Library, Runtime, bind, collect, generator, is_undefined, iterate, markup, methods, require, text, truth,
+};
 
 pub static LIBRARY: Library = Library {
     filters: &[
@@ -23,7 +25,9 @@ pub static LIBRARY: Library = Library {
         ("items", items),
         ("join", join),
         ("last", last),
-        ("list", |_, value, args| no_arguments("list", args).and(collect(&value)).map(|items| List::from(items).into())),
+        ("list", |_, value, args| {
+            no_arguments("list", args).and(collect(&value)).map(|items| List::from(items).into())
+        }),
         ("random", random),
         ("reverse", reverse),
         ("slice", slice),
@@ -97,7 +101,8 @@ fn reverse(_: &Runtime, value: Value, args: Args) -> Result<Value> {
 fn random(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
     no_arguments("random", args)?;
     crate::length(&value)?;
-    Ok(fastrand::choice(collect(&value)?).unwrap_or_else(|| runtime.undefined("No random item, sequence was empty.")))
+    Ok(fastrand::choice(collect(&value)?)
+        .unwrap_or_else(|| runtime.undefined("No random item, sequence was empty.")))
 }
 
 fn followed(runtime: &Runtime, items: &Value, attribute: Option<Value>) -> Result<Vec<Value>> {

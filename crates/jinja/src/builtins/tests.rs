@@ -42,7 +42,8 @@ pub static LIBRARY: Library = Library {
         plain!("boolean", |value| value.as_bool().is_some()),
         plain!("true", |value| value.as_bool() == Some(true)),
         plain!("false", |value| value.as_bool() == Some(false)),
-        plain!("callable", |value| is_undefined(&value) || <dyn Dynamic>::of(&value).is_some_and(Dynamic::is_callable)),
+        plain!("callable", |value| is_undefined(&value)
+            || <dyn Dynamic>::of(&value).is_some_and(Dynamic::is_callable)),
         plain!("escaped", |value| is_markup(&value)),
         plain!("lower", |value| methods::call(&text(&value)?.into(), "islower", args![])?.is_true()),
         plain!("upper", |value| methods::call(&text(&value)?.into(), "isupper", args![])?.is_true()),
@@ -51,10 +52,14 @@ pub static LIBRARY: Library = Library {
         ("divisibleby", |_, value, args| leaves(&value, &bind("divisibleby", args, ["num"], [])?.0[0], 0)),
         ("sameas", is_same),
         ("filter", |runtime, value, args| {
-            no_arguments("filter", args).and(text(&value)).map(|name| runtime.settings.libraries.filter(&name).is_ok())
+            no_arguments("filter", args)
+                .and(text(&value))
+                .map(|name| runtime.settings.libraries.filter(&name).is_ok())
         }),
         ("test", |runtime, value, args| {
-            no_arguments("test", args).and(text(&value)).map(|name| runtime.settings.libraries.test(&name).is_ok())
+            no_arguments("test", args)
+                .and(text(&value))
+                .map(|name| runtime.settings.libraries.test(&name).is_ok())
         }),
         comparing!("in", In),
         comparing!("==", Equal),
@@ -95,7 +100,9 @@ fn is_same(_: &Runtime, value: Value, args: Args) -> Result<bool> {
     Ok(match (&value, &other) {
         (Value::List(left), Value::List(right)) => left.id() == right.id(),
         (Value::Tuple(left), Value::Tuple(right)) => left.id() == right.id(),
-        (Value::Dict(left), Value::Dict(right)) | (Value::Set(left), Value::Set(right)) => left.id() == right.id(),
+        (Value::Dict(left), Value::Dict(right)) | (Value::Set(left), Value::Set(right)) => {
+            left.id() == right.id()
+        }
         _ => value.type_name() == other.type_name() && value == other,
     })
 }

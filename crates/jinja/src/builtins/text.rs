@@ -91,7 +91,8 @@ fn indent(_: &Runtime, value: Value, args: Args) -> Result<Value> {
 }
 
 fn truncate(_: &Runtime, value: Value, args: Args) -> Result<Value> {
-    let ([], [length, kill_words, end, leeway]) = bind("truncate", args, [], ["length", "killwords", "end", "leeway"])?;
+    let ([], [length, kill_words, end, leeway]) =
+        bind("truncate", args, [], ["length", "killwords", "end", "leeway"])?;
     let (length, leeway) = (integer_or(length, 255)?, integer_or(leeway, 5)?);
     let end = end.unwrap_or_else(|| "...".into());
     let end_length = crate::length(&end)? as i64;

@@ -16,7 +16,8 @@ pub type Method = fn(&Value, Args) -> Result<Value>;
 /// The method `name` of the receiver's type. Call it with that same receiver.
 pub fn lookup(receiver: &Value, name: &str) -> Option<Method> {
     match receiver {
-        Value::Str(_) | Value::Markup(_) => text::lookup_str(name),
+        Value::Str(_) => text::lookup_str(name),
+        Value::Markup(_) => text::lookup_markup(name),
         Value::Bytes(_) => text::lookup_bytes(name),
         Value::List(_) => list::lookup_list(name),
         Value::Tuple(_) => list::lookup_tuple(name),

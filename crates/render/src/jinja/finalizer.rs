@@ -56,7 +56,9 @@ impl Printer {
         for (index, (key, value)) in dict.pairs().iter().enumerate() {
             self.out.extend([if index > 0 { ", " } else { "" }, &key.repr(), ": "]);
             match value.as_str() {
-                Some(text) if text.contains(['\n', '\r', '\t']) => self.out += double_quoted(text)?.trim_end(),
+                Some(text) if text.contains(['\n', '\r', '\t']) => {
+                    self.out += double_quoted(text)?.trim_end()
+                }
                 Some(_) => self.value(value, Form::Repr)?,
                 None => self.value(value, form)?,
             }

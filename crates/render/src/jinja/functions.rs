@@ -80,7 +80,11 @@ impl Dynamic for Functions {
     }
 
     fn class_path(&self) -> &'static str {
-        if self.module.is_some() { "salt.loader.lazy.LoadedMod" } else { "salt.utils.templates.AliasedLoader" }
+        if self.module.is_some() {
+            "salt.loader.lazy.LoadedMod"
+        } else {
+            "salt.utils.templates.AliasedLoader"
+        }
     }
 
     fn hint(&self, name: &str) -> Option<String> {

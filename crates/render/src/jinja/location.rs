@@ -41,8 +41,9 @@ impl LastLoaded {
             return Ok((name.into(), Self { file: name.into(), directory: path::dirname(name).into() }));
         }
         let refuse = |hint: &str| Error::new(ErrorKind::NotFound, name).with_hint(hint);
-        let directory = directory
-            .ok_or_else(|| refuse("a file's template has no 'tpldir' to start from; give the path from the root"))?;
+        let directory = directory.ok_or_else(|| {
+            refuse("a file's template has no 'tpldir' to start from; give the path from the root")
+        })?;
         let resolved = path::normalize(&path::join(&directory, name));
         if resolved.split('/').next() == Some("..") {
             return Err(refuse("that path leads out of the roots"));

@@ -41,14 +41,16 @@ impl Engine for Jinja {
             bail!(Render, "Unknown renderer option: {}", step.arguments);
         }
         let (source, name, config) = (document.text("jinja")?, step.template.name, step.context.config());
-        let syntax = options::syntax(config, step.is_sls, &source).map_err(|error| in_salts_words(error, name))?;
+        let syntax =
+            options::syntax(config, step.is_sls, &source).map_err(|error| in_salts_words(error, name))?;
         let settings = Settings {
             libraries: Libraries(LIBRARIES),
             strict: !config.flag("allow_undefined"),
             newline: syntax.newline_sequence,
         };
-        let rendered = (self.cache.compile(name, &source, &syntax))
-            .and_then(|root| brine_jinja::render(root, settings, &Environment::new(step, &self.cache, syntax)));
+        let rendered = (self.cache.compile(name, &source, &syntax)).and_then(|root| {
+            brine_jinja::render(root, settings, &Environment::new(step, &self.cache, syntax))
+        });
         let (mut text, lines) = rendered.map_err(|error| in_salts_words(error, name))?;
         // Jinja drops a final newline, and Salt puts one back.
         if source.ends_with(['\n', '\r']) {
@@ -65,7 +67,9 @@ impl Engine for Jinja {
 
 /// Salt's sentence. It names the line only where that is in the `root` template itself.
 fn in_salts_words(error: Error, root: &str) -> Error {
-    let line = error.places().first().filter(|place| &*place.file == root);
+    // A place with no file is within a text that a filter was parsing.
+    let first = error.places().iter().find(|place| !place.file.is_empty() || root.is_empty());
+    let line = first.filter(|place| &*place.file == root);
     let line = line.map(|place| format!("; line {}", place.line)).unwrap_or_default();
     let (kind, opening, line) = match error.kind() {
         ErrorKind::Cancelled => return error,

@@ -13,6 +13,7 @@ use brine_value::{Args, Result, Str, Value, bail};
 
 use self::edit::Side;
 use super::{Method, no_arguments};
+use crate::builtins::html::{unescape, without_tags};
 use crate::require;
 
 pub(super) fn lookup_str(name: &str) -> Option<Method> {
@@ -30,6 +31,16 @@ pub(super) fn lookup_str(name: &str) -> Option<Method> {
             test("isprintable", this, args, |this| this.text.chars().all(brine_value::is_printable))
         },
         _ => return lookup_shared(name),
+    })
+}
+
+pub(super) fn lookup_markup(name: &str) -> Option<Method> {
+    Some(match name {
+        "striptags" => {
+            |this, args| no_arguments("striptags", args).map(|()| without_tags(&this.to_str()).into())
+        }
+        "unescape" => |this, args| no_arguments("unescape", args).map(|()| unescape(&this.to_str()).into()),
+        _ => return lookup_str(name),
     })
 }
 
