@@ -19,6 +19,17 @@ const PYTHON_EXCEPTIONS: [ErrorKind; 9] = [
     ErrorKind::Timeout,
 ];
 
+/// Exceptions that no kind of error stands for.
+const OTHER_EXCEPTIONS: [&str; 7] = [
+    "AssertionError",
+    "Exception",
+    "ImportError",
+    "NameError",
+    "NotImplementedError",
+    "RuntimeError",
+    "salt.exceptions.SaltException",
+];
+
 /// Returns `True` with the exit status `code`.
 ///
 ///     salt '*' test.retcode 42
@@ -49,7 +60,7 @@ pub(super) fn raise_exception(name: &str, args: Rest, _kwargs: Keywords) -> Resu
     let message = args.0.iter().map(Value::to_str).collect::<Vec<_>>().join(", ");
     match kinds.iter().find(|kind| kind.python_class() == class) {
         Some(kind) => Err(Error::new(*kind, message)),
-        None if class.ends_with("Error") || class.ends_with("Exception") => {
+        None if OTHER_EXCEPTIONS.contains(&name) => {
             bail!(Execution, "{class}: {message}")
         }
         None => {
