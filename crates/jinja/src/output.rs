@@ -79,6 +79,6 @@ impl LineMap {
 
 impl Named {
     pub(crate) fn place(&self, line: u32) -> Place {
-        Place::quoting(self.name.clone(), line, &self.template.source)
+        self.template.source.place(self.name.clone(), line)
     }
 }

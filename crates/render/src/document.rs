@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use brine_runtime::{Origins, Rendered};
+use brine_text::lines::Quotable;
 use brine_value::{Error, ErrorKind, Place, Result, Str, Value, bail};
 use brine_yaml::Marks;
 
@@ -22,7 +23,7 @@ pub(crate) struct Trail {
 pub(crate) enum Lines {
     Unchanged {
         file: Str,
-        text: Str,
+        text: Quotable,
     },
     Templated(Box<dyn Fn(u32) -> Option<Place>>),
     /// An engine that keeps no map changed the number of lines.
@@ -32,7 +33,7 @@ pub(crate) enum Lines {
 impl Lines {
     fn place(&self, line: u32) -> Option<Place> {
         match self {
-            Self::Unchanged { file, text } => Some(Place::quoting(file.clone(), line, text)),
+            Self::Unchanged { file, text } => Some(text.place(file.clone(), line)),
             Self::Templated(place) => place(line),
             Self::Lost => None,
         }
@@ -47,7 +48,7 @@ impl Origins for Trail {
 
 impl Document {
     pub(crate) fn new(file: &str, text: Str) -> Self {
-        let lines = Lines::Unchanged { file: file.into(), text: text.clone() };
+        let lines = Lines::Unchanged { file: file.into(), text: Quotable::new(text.clone()) };
         Self { value: text.into(), trail: Trail { marks: Marks::default(), lines } }
     }
 

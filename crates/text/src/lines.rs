@@ -1,5 +1,31 @@
 //! Python's idea of lines and white space.
 
+use std::sync::OnceLock;
+
+use brine_value::{Place, Str};
+
+/// A text whose lines messages quote. Its lines are found once, and only when one is asked for.
+#[derive(Debug)]
+pub struct Quotable {
+    text: Str,
+    starts: OnceLock<Vec<usize>>,
+}
+
+impl Quotable {
+    pub fn new(text: Str) -> Self {
+        Self { text, starts: OnceLock::new() }
+    }
+
+    /// As [`Place::quoting`].
+    pub fn place(&self, file: Str, line: u32) -> Place {
+        let after_breaks = self.text.match_indices('\n').map(|(offset, _)| offset + 1);
+        let starts = self.starts.get_or_init(|| [0].into_iter().chain(after_breaks).collect());
+        let start = starts.get((line as usize).saturating_sub(1));
+        let source = start.and_then(|&start| self.text[start..].lines().next());
+        Place { file, line, source: source.map(Str::from) }
+    }
+}
+
 /// Python's `str.splitlines`.
 pub fn split(text: &str, keep_ends: bool) -> Vec<&str> {
     split_at(

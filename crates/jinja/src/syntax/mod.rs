@@ -7,6 +7,7 @@ mod resolver;
 mod symbols;
 pub(crate) mod tree;
 
+use brine_text::lines::Quotable;
 use brine_value::{Error, ErrorKind, Place, Result, Str};
 pub use options::Syntax;
 use tree::{Block, Routine};
@@ -15,7 +16,7 @@ use crate::library::Libraries;
 
 /// A compiled template. It holds no name and no values, so renders on any thread can share it.
 pub struct Template {
-    pub(crate) source: Str,
+    pub(crate) source: Quotable,
     pub(crate) root: Routine,
     pub(crate) blocks: Vec<Block>,
     /// Every name that it assigns, for hints.
@@ -29,7 +30,7 @@ impl Template {
             let text = lexer::normalize(&source, syntax);
             let (mut root, mut blocks) = parser::parse(lexer::tokenize(&text, syntax), libraries)?;
             let names = resolver::resolve(&mut root, &mut blocks, libraries)?;
-            Ok(Self { source: source.clone(), root, blocks, names })
+            Ok(Self { source: Quotable::new(source.clone()), root, blocks, names })
         };
         compile().map_err(|mut error: Error| {
             for place in error.places_mut() {

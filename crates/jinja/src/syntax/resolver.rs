@@ -41,7 +41,10 @@ impl Resolver {
         for statement in body {
             match &mut statement.kind {
                 Kind::Text(_) | Kind::Break | Kind::Continue | Kind::Block { .. } | Kind::Autoescape(..) => {}
-                Kind::Print(value) | Kind::Do(value) | Kind::Extends(value) | Kind::For { items: value, .. } => {
+                Kind::Print(value)
+                | Kind::Do(value)
+                | Kind::Extends(value)
+                | Kind::For { items: value, .. } => {
                     self.declare_reads(value);
                 }
                 Kind::If { branches, otherwise } => {
@@ -59,8 +62,12 @@ impl Resolver {
                     self.declare_reads(value);
                     self.declare_target(target, in_branch);
                 }
-                Kind::Capture { target, .. } => target.iter().for_each(|it| self.declare_target(it, in_branch)),
-                Kind::With(assignments, _) => assignments.iter_mut().for_each(|(_, value)| self.declare_reads(value)),
+                Kind::Capture { target, .. } => {
+                    target.iter().for_each(|it| self.declare_target(it, in_branch))
+                }
+                Kind::With(assignments, _) => {
+                    assignments.iter_mut().for_each(|(_, value)| self.declare_reads(value))
+                }
                 Kind::Macro(target, _) => self.symbols.declare_assignment(&target.name, in_branch),
                 Kind::CallBlock { callee, arguments, .. } => {
                     self.declare_reads(callee);
@@ -73,7 +80,9 @@ impl Resolver {
                 }
                 Kind::FromImport { template, names } => {
                     self.declare_reads(&mut template.name);
-                    names.iter().for_each(|(_, target)| self.symbols.declare_assignment(&target.name, in_branch));
+                    names
+                        .iter()
+                        .for_each(|(_, target)| self.symbols.declare_assignment(&target.name, in_branch));
                 }
             }
         }
@@ -89,7 +98,9 @@ impl Resolver {
     fn declare_target(&mut self, target: &Target, in_branch: bool) {
         match target {
             Target::Variable(variable) => self.symbols.declare_assignment(&variable.name, in_branch),
-            Target::Unpack(targets) => targets.iter().for_each(|target| self.declare_target(target, in_branch)),
+            Target::Unpack(targets) => {
+                targets.iter().for_each(|target| self.declare_target(target, in_branch))
+            }
             Target::Attribute(namespace, _) => self.symbols.declare_read(&namespace.name),
         }
     }
@@ -113,7 +124,12 @@ impl Resolver {
     }
 
     /// `enter` declares what the scope is given.
-    fn scope(&mut self, scope: &mut Scope, is_top_level: bool, enter: impl FnOnce(&mut Self)) -> Vec<(Implicit, usize)> {
+    fn scope(
+        &mut self,
+        scope: &mut Scope,
+        is_top_level: bool,
+        enter: impl FnOnce(&mut Self),
+    ) -> Vec<(Implicit, usize)> {
         let in_branch = mem::take(&mut self.in_branch);
         self.symbols.enter_scope(is_top_level);
         enter(self);
@@ -140,7 +156,10 @@ impl Resolver {
                 this.symbols.bind(parameter);
             }
             implicit.iter().for_each(|name| this.symbols.declare_implicit(*name));
-            parameters.iter_mut().flat_map(|(_, default)| default).for_each(|default| this.expression(default));
+            parameters
+                .iter_mut()
+                .flat_map(|(_, default)| default)
+                .for_each(|default| this.expression(default));
         });
         routine.frame_size = self.symbols.leave_frame();
         self.in_loop = in_loop;
@@ -153,7 +172,9 @@ impl Resolver {
     fn statement(&mut self, Statement { kind, line }: &mut Statement) {
         match kind {
             Kind::Break if !self.in_loop => self.fail(syntax_error("'break' outside loop", *line)),
-            Kind::Continue if !self.in_loop => self.fail(syntax_error("'continue' not properly in loop", *line)),
+            Kind::Continue if !self.in_loop => {
+                self.fail(syntax_error("'continue' not properly in loop", *line))
+            }
             Kind::Extends(_) if !self.symbols.is_top_level() => {
                 self.fail(syntax_error("cannot use extend from a non top-level scope", *line));
             }
@@ -181,7 +202,9 @@ impl Resolver {
             }
             Kind::With(assignments, scope) => {
                 assignments.iter_mut().for_each(|(_, value)| self.expression(value));
-                self.scope(scope, false, |this| assignments.iter_mut().for_each(|(it, _)| this.parameters(it)));
+                self.scope(scope, false, |this| {
+                    assignments.iter_mut().for_each(|(it, _)| this.parameters(it))
+                });
             }
             Kind::Autoescape(enabled, scope) => {
                 self.expression(enabled);
@@ -261,14 +284,21 @@ impl Resolver {
             Target::Variable(variable) if self.in_loop && &*variable.name == Implicit::Loop.name() => {
                 self.fail(syntax_error("Can't assign to special loop variable in for-loop target", line));
             }
-            Target::Unpack(targets) => targets.iter().for_each(|target| self.refuse_loop_variable(target, line)),
+            Target::Unpack(targets) => {
+                targets.iter().for_each(|target| self.refuse_loop_variable(target, line))
+            }
             _ => {}
         }
     }
 
     fn macro_definition(&mut self, definition: &mut Arc<Macro>) {
         if let Some(Macro { parameters, routine, .. }) = Arc::get_mut(definition) {
-            self.routine(routine, false, &[Implicit::Caller, Implicit::Kwargs, Implicit::Varargs], parameters);
+            self.routine(
+                routine,
+                false,
+                &[Implicit::Caller, Implicit::Kwargs, Implicit::Varargs],
+                parameters,
+            );
         }
     }
 

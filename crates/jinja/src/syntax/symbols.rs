@@ -119,7 +119,9 @@ impl Symbols {
     fn allocate(&mut self, name: Str, falls_back: bool) -> usize {
         let index = self.frame_size;
         self.frame_size += 1;
-        self.level.symbols.insert(name, Symbol { place: Some((self.outer_frame_sizes.len(), index)), falls_back });
+        self.level
+            .symbols
+            .insert(name, Symbol { place: Some((self.outer_frame_sizes.len(), index)), falls_back });
         index
     }
 

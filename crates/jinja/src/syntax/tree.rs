@@ -135,25 +135,53 @@ pub enum StatementKind {
     Text(Str),
     Print(Expression),
     Do(Expression),
-    If { branches: Vec<(Expression, Vec<Statement>)>, otherwise: Vec<Statement> },
-    For { items: Expression, definition: Arc<Loop> },
+    If {
+        branches: Vec<(Expression, Vec<Statement>)>,
+        otherwise: Vec<Statement>,
+    },
+    For {
+        items: Expression,
+        definition: Arc<Loop>,
+    },
     Break,
     Continue,
     Assign(Target, Expression),
     /// A `set` block, or without a target a `filter` block.
-    Capture { target: Option<Target>, filters: Vec<Applied<Filter>>, scope: Scope },
+    Capture {
+        target: Option<Target>,
+        filters: Vec<Applied<Filter>>,
+        scope: Scope,
+    },
     With(Vec<(Target, Expression)>, Scope),
     Autoescape(Expression, Scope),
     Timed(Expression, Vec<Statement>),
     Macro(Variable, Arc<Macro>),
-    CallBlock { callee: Expression, arguments: Arguments, caller: Arc<Macro> },
+    CallBlock {
+        callee: Expression,
+        arguments: Arguments,
+        caller: Arc<Macro>,
+    },
     /// A scoped block has the local variables to pass on.
-    Block { name: Str, locals: Option<Vec<(Str, Slot)>>, is_required: bool },
+    Block {
+        name: Str,
+        locals: Option<Vec<(Str, Slot)>>,
+        is_required: bool,
+    },
     Extends(Expression),
-    Include { template: Reference, ignore_missing: bool },
+    Include {
+        template: Reference,
+        ignore_missing: bool,
+    },
     /// With a filter, the target gets what that makes of the template's output.
-    Import { template: Reference, target: Variable, filter: Option<Applied<Filter>> },
-    FromImport { template: Reference, names: Vec<(Str, Variable)> },
+    Import {
+        template: Reference,
+        target: Variable,
+        filter: Option<Applied<Filter>>,
+    },
+    FromImport {
+        template: Reference,
+        names: Vec<(Str, Variable)>,
+    },
 }
 
 pub struct Expression {
@@ -171,11 +199,18 @@ pub enum ExpressionKind {
     List(Vec<Expression>),
     Tuple(Vec<Expression>),
     Dict(Vec<(Expression, Expression)>),
-    Conditional { test: Child, then: Child, otherwise: Option<Child> },
+    Conditional {
+        test: Child,
+        then: Child,
+        otherwise: Option<Child>,
+    },
     And(Child, Child),
     Or(Child, Child),
     Not(Child),
-    Sign { is_negative: bool, operand: Child },
+    Sign {
+        is_negative: bool,
+        operand: Child,
+    },
     Arithmetic(Arithmetic, Child, Child),
     Concatenate(Vec<Expression>),
     Compare(Child, Vec<(Comparison, Expression)>),
@@ -225,7 +260,9 @@ impl ExpressionKind {
     pub fn for_each_child(&mut self, visit: &mut dyn FnMut(&mut Expression)) {
         match self {
             Self::Constant(_) | Self::Variable(_) => {}
-            Self::List(items) | Self::Tuple(items) | Self::Concatenate(items) => items.iter_mut().for_each(visit),
+            Self::List(items) | Self::Tuple(items) | Self::Concatenate(items) => {
+                items.iter_mut().for_each(visit)
+            }
             Self::Dict(entries) => entries.iter_mut().flat_map(|(key, value)| [key, value]).for_each(visit),
             Self::Conditional { test, then, otherwise } => {
                 [test, then].into_iter().chain(otherwise).for_each(|child| visit(child));

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::exclude::excluded_files;
 use super::findings::Spot;
 use super::first_entry;
-use super::high::{Bodies, Declaration, High, Home, Item};
+use super::high::{Bodies, Declaration, High, Home, Item, MAX_ARGUMENTS};
 use crate::keywords;
 
 pub fn apply(high: &mut High) {
@@ -57,8 +57,12 @@ pub fn cannot_extend(high: &mut High, id: &Value, home: &Home, spot: Spot) {
 }
 
 /// Lays items over a declaration: requisites add up, and anything else replaces what is there.
+/// It gives up on one with too many arguments, which is refused before it could run.
 pub fn merge(declaration: &mut Declaration, items: Vec<Item>) {
     for item in items {
+        if declaration.items.len() > MAX_ARGUMENTS {
+            return;
+        }
         let mut is_merged = false;
         let entry = first_entry(&item.value);
         for existing in &mut declaration.items {

@@ -10,6 +10,9 @@ use super::{Mistakes, first_entry};
 
 pub type Bodies = IndexMap<Value, Body, foldhash::fast::RandomState>;
 
+/// Arguments of one state. Merging compares each new one with all that are there.
+pub const MAX_ARGUMENTS: usize = 1000;
+
 /// The declarations of a run, and the mistakes met while reading them.
 #[derive(Default)]
 pub struct High {
@@ -101,6 +104,14 @@ impl Declaration {
     /// The first entry of each item that is a dict.
     pub fn arguments(&self) -> impl Iterator<Item = (Value, Value, &Item)> {
         self.items.iter().filter_map(|item| first_entry(&item.value).map(|(key, value)| (key, value, item)))
+    }
+
+    /// Records a mistake if there are too many arguments.
+    pub(super) fn check_size(&self, id: &Value, findings: &mut Findings) {
+        if self.items.len() > MAX_ARGUMENTS {
+            let sentence = format!("State '{id}' has more than {MAX_ARGUMENTS} arguments");
+            findings.mistake(self.spot, sentence, "indent the items of a list under their argument");
+        }
     }
 
     fn to_value(&self) -> Value {

@@ -71,7 +71,10 @@ fn extend_target(high: &mut High, finder: &mut Finder, name: &Value, extension: 
     };
     for Declaration { module, items, spot, .. } in extension.declarations {
         match high.bodies[target].declarations.iter_mut().find(|existing| existing.module == module) {
-            Some(existing) => extend::merge(existing, items),
+            Some(existing) => {
+                extend::merge(existing, items);
+                existing.check_size(name, &mut high.findings);
+            }
             None => high.findings.warn(
                 spot,
                 format!("The requisite on '{module}: {name}' has no effect; name its target by its ID"),

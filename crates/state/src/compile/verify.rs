@@ -53,6 +53,7 @@ impl Checker<'_> {
 
     fn items(&mut self, declaration: &Declaration) {
         let (id, sls) = (self.id, self.sls);
+        declaration.check_size(id, self.findings);
         for item in &declaration.items {
             match &item.value {
                 Value::Dict(_) => self.argument(item),

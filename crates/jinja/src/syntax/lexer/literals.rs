@@ -5,8 +5,6 @@ use std::str::Chars;
 use brine_text::number::parse_int;
 use brine_value::Data;
 
-
-
 /// The number at the start of `text`, and its length. `a.0.1` is two lookups, so there it is no float.
 pub fn number(text: &str, may_be_float: bool) -> Result<(Data, usize), String> {
     if let Some(length) = float_length(text).filter(|_| may_be_float) {
@@ -35,7 +33,8 @@ fn float_length(text: &str) -> Option<usize> {
     let after_whole = after_decimals(text)?;
     let after_fraction = after_whole.strip_prefix('.').and_then(after_decimals);
     let exponent = after_fraction.unwrap_or(after_whole).strip_prefix(['e', 'E']);
-    let after_exponent = exponent.and_then(|rest| after_decimals(rest.strip_prefix(['+', '-']).unwrap_or(rest)));
+    let after_exponent =
+        exponent.and_then(|rest| after_decimals(rest.strip_prefix(['+', '-']).unwrap_or(rest)));
     after_exponent.or(after_fraction).map(|rest| text.len() - rest.len())
 }
 
@@ -44,7 +43,9 @@ fn integer_length(text: &str) -> usize {
         [b'0', b'b' | b'B', ..] => 2,
         [b'0', b'o' | b'O', ..] => 8,
         [b'0', b'x' | b'X', ..] => 16,
-        [b'0', ..] => return digits_length(&text[..text.find(|c| c != '0' && c != '_').unwrap_or(text.len())], 10),
+        [b'0', ..] => {
+            return digits_length(&text[..text.find(|c| c != '0' && c != '_').unwrap_or(text.len())], 10);
+        }
         _ => return digits_length(text, 10),
     };
     match digits_length(&text[2..], radix) {

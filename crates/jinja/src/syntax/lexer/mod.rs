@@ -33,7 +33,8 @@ pub(super) fn normalize<'a>(source: &'a str, syntax: &Syntax) -> Cow<'a, str> {
     }
     if let Some(omitted) = syntax.omitted_line {
         let lines = (1..).zip(text.split_inclusive('\n'));
-        text = lines.filter(|(number, _)| *number != omitted).map(|(_, line)| line).collect::<String>().into();
+        text =
+            lines.filter(|(number, _)| *number != omitted).map(|(_, line)| line).collect::<String>().into();
     }
     if !syntax.keep_trailing_newline && text.ends_with('\n') {
         text.to_mut().pop();
@@ -132,13 +133,15 @@ impl<'a> Lexer<'a> {
             let signed = rest[..found].strip_suffix(['-', '+']).map_or(found, str::len);
             openings::after_end(&rest[signed..], end, self.syntax.trim_blocks)
         });
-        let unclosed = || syntax_error("Missing end of comment tag", line).with_hint(format!("close it with '{end}'"));
+        let unclosed =
+            || syntax_error("Missing end of comment tag", line).with_hint(format!("close it with '{end}'"));
         self.advance_to(after.ok_or_else(unclosed)?);
         Ok(())
     }
 
     fn raw(&mut self, line: u32) -> Result<()> {
-        let unclosed = || syntax_error("Missing end of raw directive", line).with_hint("close it with 'endraw'");
+        let unclosed =
+            || syntax_error("Missing end of raw directive", line).with_hint("close it with 'endraw'");
         let closing = openings::end_of_raw(self.source, self.offset, self.syntax).ok_or_else(unclosed)?;
         self.text_before(&closing);
         self.advance(closing.end - closing.start);

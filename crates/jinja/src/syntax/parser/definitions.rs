@@ -16,7 +16,10 @@ use crate::syntax::tree::{
 
 impl Parser<'_> {
     pub(super) fn target(&mut self, allow_attributes: bool) -> Result<Target> {
-        to_target(self.tuple_of(if allow_attributes { Self::name_or_attribute } else { Self::primary })?, allow_attributes)
+        to_target(
+            self.tuple_of(if allow_attributes { Self::name_or_attribute } else { Self::primary })?,
+            allow_attributes,
+        )
     }
 
     fn name_or_attribute(&mut self) -> Result<Expression> {

@@ -1,8 +1,8 @@
 //! A recursive-descent parser. This file has the cursor and the sequence of text and tags.
 
 mod definitions;
-mod operators;
 mod operands;
+mod operators;
 mod statements;
 mod templates;
 
@@ -18,7 +18,10 @@ use crate::library::Libraries;
 use crate::limits::MAX_NESTING;
 
 /// The template's body, and its blocks.
-pub(super) fn parse(Tokens { mut tokens, failure }: Tokens, libraries: Libraries) -> Result<(Routine, Vec<Block>)> {
+pub(super) fn parse(
+    Tokens { mut tokens, failure }: Tokens,
+    libraries: Libraries,
+) -> Result<(Routine, Vec<Block>)> {
     let last_line = tokens.last().map_or(1, |(_, line)| *line);
     tokens.reverse();
     let mut parser = Parser {

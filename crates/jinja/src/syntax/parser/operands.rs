@@ -71,7 +71,10 @@ impl Parser<'_> {
     }
 
     fn at_primary(&self) -> bool {
-        matches!(self.peek(), Token::Name(_) | Token::Number(_) | Token::String(_) | Token::Operator("(" | "[" | "{"))
+        matches!(
+            self.peek(),
+            Token::Name(_) | Token::Number(_) | Token::String(_) | Token::Operator("(" | "[" | "{")
+        )
     }
 
     /// Items with commas between them and perhaps after them, and then `close`.

@@ -80,7 +80,11 @@ impl<'a> Parser<'a> {
 
     fn not(&mut self) -> Result<Expression> {
         let line = self.line();
-        if self.skip("not") { node(Kind::Not(self.nested(Self::not)?.into()), line) } else { self.comparison() }
+        if self.skip("not") {
+            node(Kind::Not(self.nested(Self::not)?.into()), line)
+        } else {
+            self.comparison()
+        }
     }
 
     fn comparison(&mut self) -> Result<Expression> {

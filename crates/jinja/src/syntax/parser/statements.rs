@@ -10,15 +10,32 @@ use crate::syntax::lexer::Token;
 use crate::syntax::tree::{Applied, Arguments, Loop, Statement, StatementKind as Kind, Target, Variable};
 
 pub(super) const TAGS: &[&str] = &[
-    "autoescape", "block", "break", "call", "continue", "do", "extends", "filter", "for", "from", "if",
-    "import", "include", "macro", "print", "set", "with",
+    "autoescape",
+    "block",
+    "break",
+    "call",
+    "continue",
+    "do",
+    "extends",
+    "filter",
+    "for",
+    "from",
+    "if",
+    "import",
+    "include",
+    "macro",
+    "print",
+    "set",
+    "with",
 ];
 
 impl Parser<'_> {
     /// The tag whose name is the next token, up to its last delimiter. `None` if there is no such tag.
     pub(super) fn statement(&mut self, name: &str) -> Result<Option<Kind>> {
         let parse: fn(&mut Self) -> Result<Kind> = match name {
-            "autoescape" => |parser| Ok(Kind::Autoescape(parser.expression()?, parser.body("endautoescape")?.into())),
+            "autoescape" => {
+                |parser| Ok(Kind::Autoescape(parser.expression()?, parser.body("endautoescape")?.into()))
+            }
             "block" => Self::block,
             "break" => |_| Ok(Kind::Break),
             "call" => Self::call_block,
@@ -86,7 +103,8 @@ impl Parser<'_> {
         let (body, end) = self.body_until(&["endfor", "else"])?;
         let otherwise = if end == "else" { self.body("endfor")? } else { Vec::new() };
         let (scope, otherwise) = (body.into(), otherwise.into());
-        let definition = Loop { line, target, filter, scope, otherwise, is_recursive, loop_slot: None, frame_size: 0 };
+        let definition =
+            Loop { line, target, filter, scope, otherwise, is_recursive, loop_slot: None, frame_size: 0 };
         Ok(Kind::For { items, definition: Arc::new(definition) })
     }
 
