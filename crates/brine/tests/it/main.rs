@@ -1,4 +1,5 @@
 //! Tests of the built binary, and of the workspace's shape.
 
 mod fleet;
+mod jinja;
 mod layers;
