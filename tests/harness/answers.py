@@ -36,7 +36,7 @@ def distil(value: Any) -> Any:
         return [distil(item) for item in value]
     if isinstance(value, str):
         if "Jinja" in value or "Rendering" in value:
-            value = SALT_DETAIL.sub("", value)
+            value = SALT_DETAIL.sub("", BRINE_DETAIL.sub("", value))
         return TIMES.sub(r"\1 TIME", BRINE_DETAIL.sub("", value))
     return value
 
