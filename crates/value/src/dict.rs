@@ -48,7 +48,7 @@ impl Dict {
         self
     }
 
-    /// Makes this Python's `OrderedDict`, which differs only in how it is printed.
+    /// Makes this Python's `OrderedDict`, which differs only in how it is printed and dumped as YAML.
     pub fn into_ordered_dict(self) -> Self {
         self.0.is_ordered_dict.set(true);
         self
@@ -133,7 +133,13 @@ impl Dict {
 
     /// A new dict of the same values.
     pub fn copy(&self) -> Self {
-        self.entries().clone().into()
+        self.of_same_class(self.entries().clone())
+    }
+
+    pub(crate) fn of_same_class(&self, entries: Entries) -> Self {
+        let dict = Self::from(entries);
+        dict.0.is_ordered_dict.set(self.is_ordered_dict());
+        dict
     }
 
     /// A copy that shares nothing mutable with this dict.
@@ -162,7 +168,11 @@ impl Dict {
 
 impl From<Entries> for Dict {
     fn from(entries: Entries) -> Self {
-        Self(Rc::new(Shared { entries: RefCell::new(entries), lazy: RefCell::new(None), is_ordered_dict: Cell::new(false) }))
+        Self(Rc::new(Shared {
+            entries: RefCell::new(entries),
+            lazy: RefCell::new(None),
+            is_ordered_dict: Cell::new(false),
+        }))
     }
 }
 

@@ -23,13 +23,18 @@ pub fn get_by(data: &Value, key: &Value, delimiter: &str) -> Option<Value> {
 
 /// Sets the value at `path`, putting a dict wherever a step finds something else or nothing.
 pub fn set(data: &Dict, path: &str, value: Value, delimiter: &str) -> Result<()> {
-    let (parent, key) = parent_of(data, path, delimiter)?;
+    let (parent, key) = parent_of(data, path, delimiter, Dict::new)?;
     parent.insert(key, value);
     Ok(())
 }
 
-/// The dict that holds the last step of `path`, made as [`set`] makes it, and that step.
-pub fn parent_of<'a>(data: &Dict, path: &'a str, delimiter: &str) -> Result<(Dict, &'a str)> {
+/// The dict that holds the last step of `path`, and that step. `new_dict` makes those that are missing.
+pub fn parent_of<'a>(
+    data: &Dict,
+    path: &'a str,
+    delimiter: &str,
+    new_dict: fn() -> Dict,
+) -> Result<(Dict, &'a str)> {
     let mut steps: Vec<_> = steps(path, delimiter).collect();
     if steps.len() > MAX_DEPTH {
         bail!(Limit, "The key is nested more than {MAX_DEPTH} levels deep");
@@ -38,7 +43,7 @@ pub fn parent_of<'a>(data: &Dict, path: &'a str, delimiter: &str) -> Result<(Dic
     let parent = steps.into_iter().fold(data.clone(), |parent, step| match parent.get(step) {
         Some(Value::Dict(child)) => child,
         _ => {
-            let child = Dict::new();
+            let child = new_dict();
             parent.insert(step, &child);
             child
         }

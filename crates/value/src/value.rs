@@ -8,7 +8,7 @@ use std::sync::Arc;
 use num_bigint::BigInt;
 use num_traits::ToPrimitive;
 
-use crate::{Dict, Key, List, Str, Tuple};
+use crate::{Dict, Entries, Key, List, Str, Tuple};
 
 /// A Python object. Cloning is cheap and aliases containers, as assignment does in Python.
 ///
@@ -230,7 +230,8 @@ impl Copier {
         let copy = match value {
             Value::Tuple(items) => Value::tuple(items.iter().map(|item| self.shell(item, tuple_depth + 1))),
             Value::List(_) => Value::List(List::new()),
-            _ => Value::Dict(Dict::new()),
+            Value::Dict(dict) => Value::Dict(dict.of_same_class(Entries::default())),
+            _ => value.clone(),
         };
         self.copies.insert(id, copy.clone());
         self.unfilled.push((value.clone(), copy.clone()));

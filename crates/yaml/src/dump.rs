@@ -18,6 +18,8 @@ pub struct Style {
     /// Whether containers are written in brackets. With none, only those that hold nothing but scalars are.
     pub flow: Option<bool>,
     pub sort_keys: bool,
+    /// Whether `sort_keys` applies to ordered dicts too, as it does in Salt's serializer modules.
+    pub sort_ordered_dicts: bool,
     /// The column past which lines fold: 80 if none.
     pub width: Option<usize>,
     /// Spaces a level, from 2 to 9.
@@ -35,6 +37,7 @@ impl Default for Style {
         Self {
             flow: None,
             sort_keys: true,
+            sort_ordered_dicts: false,
             width: None,
             indent: None,
             allow_unicode: true,
@@ -114,7 +117,8 @@ impl Graph<'_> {
 
     fn keys_and_values(&self, dict: &Dict, is_set: bool) -> Vec<Value> {
         // Keys of types that do not compare stay in their order.
-        let sorted = self.style.sort_keys.then(|| Value::sort_by_key(dict.pairs(), |(key, _)| key));
+        let sorts = self.style.sort_keys && (self.style.sort_ordered_dicts || !dict.is_ordered_dict());
+        let sorted = sorts.then(|| Value::sort_by_key(dict.pairs(), |(key, _)| key));
         let pairs = sorted.and_then(Result::ok).unwrap_or_else(|| dict.pairs());
         pairs.into_iter().flat_map(|(key, value)| [key, if is_set { Value::None } else { value }]).collect()
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use brine_value::Value;
+use brine_value::{Dict, Value};
 
 /// The line of each list item and dict key, as they stood when loaded.
 #[derive(Clone, Default)]
@@ -14,6 +14,11 @@ pub struct Marks {
 }
 
 impl Marks {
+    /// Every dict in the document.
+    pub fn dicts(&self) -> impl Iterator<Item = Dict> {
+        self.containers.values().filter_map(|(container, _)| container.as_dict().cloned())
+    }
+
     /// The line, from 1, of the item or key at `index` in the list or dict whose `id()` is `container`.
     pub fn line(&self, container: usize, index: usize) -> Option<u32> {
         let (_, range) = self.containers.get(&container)?;

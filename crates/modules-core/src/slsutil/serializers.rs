@@ -70,6 +70,7 @@ fn yaml_style(options: &Options) -> Result<brine_yaml::Style> {
     Ok(brine_yaml::Style {
         flow: options.take("default_flow_style")?,
         sort_keys: options.take("sort_keys")?.unwrap_or(true),
+        sort_ordered_dicts: true,
         // A negative width means no folding.
         width: options.take::<i64>("width")?.map(|width| width.try_into().unwrap_or(usize::MAX)),
         indent: options.take("indent")?,

@@ -149,9 +149,12 @@ impl Document {
             .unwrap_or("yaml")
             .to_lowercase()
         {
-            "yaml" => {
-                Format::Yaml(brine_yaml::Style { flow: Some(false), allow_unicode, ..Default::default() })
-            }
+            "yaml" => Format::Yaml(brine_yaml::Style {
+                flow: Some(false),
+                allow_unicode,
+                sort_ordered_dicts: true,
+                ..Default::default()
+            }),
             "json" => Format::Json(json::Style {
                 indent: Some(2),
                 sort_keys: true,

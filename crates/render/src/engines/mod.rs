@@ -19,6 +19,8 @@ impl Engine for Yaml {
         let loaded = brine_yaml::load_marked(&document.text("yaml")?);
         let (data, marks) = loaded.map_err(|error| blame_expression(document.locate(error), document))?;
         document.value = if data.is_true() { data } else { Dict::new().into() };
+        // Salt's renderer, unlike its `load_yaml`, makes ordered dicts, whose keys `| yaml` does not sort.
+        marks.dicts().for_each(|dict| drop(dict.into_ordered_dict()));
         document.trail.marks = marks;
         Ok(())
     }

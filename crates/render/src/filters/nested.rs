@@ -17,10 +17,11 @@ pub(super) fn traverse(_: &Runtime, value: Value, args: Args) -> Result<Value> {
 /// For a `*_dict_key_value` filter: the dict that holds the last key, that key, and the new value.
 fn locate(action: &str, root: &Value, args: Args) -> Result<(Dict, Value, Value)> {
     let name = format!("{action}_dict_key_value");
-    let ([keys, value], [delimiter, _]) =
+    let ([keys, value], [delimiter, ordered_dict]) =
         bind(&name, args, ["keys", "value"], ["delimiter", "ordered_dict"])?;
     let keys = string(&keys)?;
-    let (parent, key) = traverse::parent_of(mapping(root)?, &keys, &string_or(delimiter, ":")?)?;
+    let new_dict = if flag(ordered_dict)? { || Dict::new().into_ordered_dict() } else { Dict::new };
+    let (parent, key) = traverse::parent_of(mapping(root)?, &keys, &string_or(delimiter, ":")?, new_dict)?;
     Ok((parent, key.into(), value))
 }
 

@@ -48,6 +48,7 @@ fn dumps_as_salt_does() {
         let style = Style {
             flow: field(style, "default_flow_style"),
             sort_keys: field::<Option<bool>>(style, "sort_keys").unwrap_or(true),
+            sort_ordered_dicts: false,
             width: field(style, "width"),
             indent: field(style, "indent"),
             allow_unicode: field::<Option<bool>>(style, "allow_unicode").unwrap_or(true),
