@@ -1,6 +1,7 @@
 //! What Python may ask of Brine while it runs.
 
 use brine_runtime::{Body, Context, Kind, Namespace};
+use brine_text::version;
 use brine_value::{Args, Dict, FromValue, List, Result, Value, bail, dict, list};
 
 use crate::session::{Session, announce};
@@ -10,7 +11,7 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
     match (verb, args) {
         ("resolve", [kind, name]) => resolve(session, context, kind_named(kind)?, &name.to_str()),
         ("names", [kind]) => Ok(names(session, context, kind_named(kind)?).into()),
-        ("function", [name, positional, named]) => context.call(&name.to_str(), arguments(positional, named)?),
+        ("function", [name, positional, named]) => context.call_built_in(&name.to_str(), arguments(positional, named)?),
         ("state", [name, positional, named, is_dry]) => {
             let args = arguments(positional, named)?;
             states::call_built_in(context, &name.to_str(), args, is_dry.is_true()).map(Value::from)
@@ -21,6 +22,8 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
         ("set", [mapping, key, value]) => live(context, mapping).map(|dict| dict.insert(key, value).into()),
         ("retcode", [retcode]) => i32::from_value(retcode.clone()).map(|code| context.set_retcode(code).into()),
         ("yaml.load", [text]) => brine_yaml::load(&text.to_str()),
+        ("yaml.argument", [text]) => Ok(brine_yaml::argument::parse(&text.to_str())),
+        ("version.compare", [a, b]) => Ok((version::compare(&a.to_str(), &b.to_str()) as i32).into()),
         ("yaml.dump", [value, options]) => brine_yaml::dump(value, &yaml_style(options)).map(Value::from),
         _ => bail!(Value, "Python asked for '{verb}', which Brine does not know"),
     }

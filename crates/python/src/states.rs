@@ -51,7 +51,7 @@ fn outcome_of(report: &Value) -> Result<Outcome> {
 /// `__states__[name](...)`, for a built-in.
 pub fn call_built_in(context: &Context, name: &str, args: Args, is_dry: bool) -> Result<Dict> {
     let subject = args.get("name").or(args.positional.first()).cloned();
-    let plan = context.plan(name, args)?;
+    let plan = context.plan_built_in(name, args)?;
     let outcome = if is_dry {
         let (outcome, expected) = plan.rehearse(context)?.preview();
         context.expect(expected);

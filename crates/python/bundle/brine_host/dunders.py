@@ -107,7 +107,7 @@ class Functions(Mapping):  # type: ignore[type-arg]
             found = channel.ask("resolve", self._kind, name)
         except KeyError:
             raise KeyError(name) from None
-        return loader.function(*found) if found else self._built_in(name)
+        return loader.function(*found) if found else built_in(self._kind, name)
 
     def __setitem__(self, name: str, function: Callable[..., Any]) -> None:
         self._replaced[name] = function
@@ -129,15 +129,16 @@ class Functions(Mapping):  # type: ignore[type-arg]
     def value(self) -> Functions:
         return self
 
-    def _built_in(self, name: str) -> Callable[..., Any]:
-        def call(*args: object, **kwargs: object) -> Any:
-            kwargs = {key: value for key, value in kwargs.items() if not key.startswith("__pub_")}
-            if self._kind == "states":
-                return channel.ask("state", name, list(args), kwargs, opts.get("test"))
-            return channel.ask("function", name, list(args), kwargs)
 
-        call.__name__ = name.partition(".")[2]
-        return call
+def built_in(kind: str, name: str) -> Callable[..., Any]:
+    def call(*args: object, **kwargs: object) -> Any:
+        kwargs = {key: value for key, value in kwargs.items() if not key.startswith("__pub_")}
+        if kind == "states":
+            return channel.ask("state", name, list(args), kwargs, opts.get("test"))
+        return channel.ask("function", name, list(args), kwargs)
+
+    call.__name__ = name.partition(".")[2]
+    return call
 
 
 class Prefixed:

@@ -31,6 +31,8 @@ def for_brine(error: BaseException) -> tuple[str, str, list[tuple[str, int, str]
         text = str(error)
     else:
         text = f"{classes[0]}: {error.msg if isinstance(error, SyntaxError) else error}"
+    if isinstance(error, ImportError) and str(error.name).split(".")[0] == "salt":
+        text += " (Salt's own package serves if it is installed in `python_interpreter`)"
     _latest = (text, error)
     return name, text, _user_frames(error)[:MAX_FRAMES]
 

@@ -1,1 +1,5 @@
 """Helpers that custom modules import."""
+
+from salt._support import importing_on_use
+
+__getattr__ = importing_on_use(__name__)

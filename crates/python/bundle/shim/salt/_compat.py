@@ -1,0 +1,7 @@
+"""Old homes of parts of the standard library."""
+
+from __future__ import annotations
+
+import ipaddress
+
+__all__ = ["ipaddress"]
