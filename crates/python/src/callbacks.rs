@@ -1,6 +1,6 @@
 //! What Python may ask of Brine while it runs.
 
-use brine_runtime::{Body, Context, Kind, Namespace};
+use brine_runtime::{Body, Context, Function, Kind, Namespace};
 use brine_text::version;
 use brine_value::{Args, Dict, FromValue, List, Result, Value, bail, dict, list};
 
@@ -11,16 +11,25 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
     match (verb, args) {
         ("resolve", [kind, name]) => resolve(session, context, kind_named(kind)?, &name.to_str()),
         ("names", [kind]) => Ok(names(session, context, kind_named(kind)?).into()),
-        ("function", [name, positional, named]) => context.call_built_in(&name.to_str(), arguments(positional, named)?),
+        ("function", [name, positional, named]) => context.call_with(
+            built_in(context, &context.registry().functions, name)?,
+            &name.to_str(),
+            arguments(positional, named)?,
+        ),
         ("state", [name, positional, named, is_dry]) => {
             let args = arguments(positional, named)?;
-            states::call_built_in(context, &name.to_str(), args, is_dry.is_true()).map(Value::from)
+            let function = built_in(context, &context.registry().states, name)?;
+            states::call_built_in(context, function, &name.to_str(), args, is_dry.is_true()).map(Value::from)
         }
         ("render", [name, text, variables]) => render(context, &name.to_str(), &text.to_str(), variables),
-        ("entry", [mapping, key]) => Ok(live(context, mapping)?.get(key).into_iter().collect::<List>().into()),
+        ("entry", [mapping, key]) => {
+            Ok(live(context, mapping)?.get(key).into_iter().collect::<List>().into())
+        }
         ("entries", [mapping]) => live(context, mapping).map(Value::from),
         ("set", [mapping, key, value]) => live(context, mapping).map(|dict| dict.insert(key, value).into()),
-        ("retcode", [retcode]) => i32::from_value(retcode.clone()).map(|code| context.set_retcode(code).into()),
+        ("retcode", [retcode]) => {
+            i32::from_value(retcode.clone()).map(|code| context.set_retcode(code).into())
+        }
         ("yaml.load", [text]) => brine_yaml::load(&text.to_str()),
         ("yaml.argument", [text]) => Ok(brine_yaml::argument::parse(&text.to_str())),
         ("version.compare", [a, b]) => Ok((version::compare(&a.to_str(), &b.to_str()) as i32).into()),
@@ -43,6 +52,13 @@ fn built_ins(context: &Context, kind: Kind) -> Option<&Namespace> {
         .find_map(|(held, namespace)| (held == kind).then_some(namespace))
 }
 
+fn built_in(context: &Context, namespace: &Namespace, name: &Value) -> Result<&'static Function> {
+    let Some(function) = namespace.built_in(context, &name.to_str())? else {
+        bail!(Unavailable, "'{name}' is not built into Brine");
+    };
+    Ok(function)
+}
+
 /// `None` for a built-in. Otherwise where the function is, so that Python calls it directly, and its
 /// exceptions and objects pass untouched.
 fn resolve(session: &Session, context: &Context, kind: Kind, name: &str) -> Result<Value> {
@@ -61,7 +77,8 @@ fn resolve(session: &Session, context: &Context, kind: Kind, name: &str) -> Resu
 }
 
 fn names(session: &Session, context: &Context, kind: Kind) -> Vec<String> {
-    let all = built_ins(context, kind).map_or_else(|| session.list(context, kind), |it| it.available(context));
+    let all =
+        built_ins(context, kind).map_or_else(|| session.list(context, kind), |it| it.available(context));
     all.into_iter().map(|(name, _)| name).collect()
 }
 
@@ -75,7 +92,8 @@ fn render(context: &Context, pipeline: &str, text: &str, variables: &Value) -> R
     let variables = Dict::from_value(variables.clone())?;
     let (saltenv, sls) = (context.saltenv(), variables.get("sls").map(|sls| sls.to_str()));
     let source = brine_runtime::Source::Text(text);
-    let template = brine_runtime::Template { name: "", source, saltenv: &saltenv, sls: sls.as_deref(), variables };
+    let template =
+        brine_runtime::Template { name: "", source, saltenv: &saltenv, sls: sls.as_deref(), variables };
     Ok(context.render_data(&template, Some(pipeline))?.data)
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use brine_runtime::{Context, Kind, Outcome, Plan};
+use brine_runtime::{Context, Function, Kind, Outcome, Plan};
 use brine_value::{Args, Dict, Result, Value, bail, dict};
 
 use crate::catalog::Origin;
@@ -20,7 +20,10 @@ pub fn plan(session: Rc<Session>, name: &str, args: Args) -> Plan {
             session.initialise_states(context, &name)?;
             let report = context.call_extension(Kind::STATES, &name, args)?;
             let mut outcome = outcome_of(&report)?;
-            if session.find(context, Kind::STATES, &name, false)?.is_some_and(|it| it.file.origin == Origin::Salt) {
+            if session
+                .find(context, Kind::STATES, &name, false)?
+                .is_some_and(|it| it.file.origin == Origin::Salt)
+            {
                 outcome.warnings.push(fallback_notice(&name));
             }
             Ok(outcome)
@@ -30,14 +33,20 @@ pub fn plan(session: Rc<Session>, name: &str, args: Args) -> Plan {
 }
 
 fn outcome_of(report: &Value) -> Result<Outcome> {
-    let Some(report) = report.as_dict() else { bail!(Execution, "Malformed state return. Data must be a dictionary type.") };
-    let missing: Vec<_> = ["name", "result", "changes", "comment"].into_iter().filter(|key| !report.contains(key)).collect();
+    let Some(report) = report.as_dict() else {
+        bail!(Execution, "Malformed state return. Data must be a dictionary type.")
+    };
+    let missing: Vec<_> =
+        ["name", "result", "changes", "comment"].into_iter().filter(|key| !report.contains(key)).collect();
     if !missing.is_empty() {
         bail!(Execution, "The following keys were not present in the state return: {}.", missing.join(", "));
     }
     let field = |key| report.get(key).unwrap_or_default();
-    let Value::Dict(changes) = field("changes") else { bail!(Execution, "'Changes' should be a dictionary.") };
-    let lines = |text: Value| text.to_vec().unwrap_or_else(|| vec![text]).into_iter().map(|line| line.to_string());
+    let Value::Dict(changes) = field("changes") else {
+        bail!(Execution, "'Changes' should be a dictionary.")
+    };
+    let lines =
+        |text: Value| text.to_vec().unwrap_or_else(|| vec![text]).into_iter().map(|line| line.to_string());
     Ok(Outcome {
         result: Some(field("result")).filter(|result| !result.is_none()).map(|result| result.is_true()),
         comment: lines(field("comment")).collect::<Vec<_>>().join("\n"),
@@ -49,9 +58,15 @@ fn outcome_of(report: &Value) -> Result<Outcome> {
 }
 
 /// `__states__[name](...)`, for a built-in.
-pub fn call_built_in(context: &Context, name: &str, args: Args, is_dry: bool) -> Result<Dict> {
+pub fn call_built_in(
+    context: &Context,
+    function: &'static Function,
+    name: &str,
+    args: Args,
+    is_dry: bool,
+) -> Result<Dict> {
     let subject = args.get("name").or(args.positional.first()).cloned();
-    let plan = context.plan_built_in(name, args)?;
+    let plan = context.plan_with(function, name, args)?;
     let outcome = if is_dry {
         let (outcome, expected) = plan.rehearse(context)?.preview();
         context.expect(expected);

@@ -12,8 +12,8 @@ use brine_host::{Cancel, ChildDefaults, Host, Writer};
 use brine_value::{Args, Dict, Place, Result, Str, Value, bail, dict};
 
 use crate::{
-    Body, Expected, FileServer, GrainsSource, Kind, PillarRequest, PillarSource, Plan, Registry, Rendered,
-    Renderer, Template, options,
+    Body, Expected, FileServer, Function, GrainsSource, Kind, PillarRequest, PillarSource, Plan, Registry,
+    Rendered, Renderer, Template, options,
 };
 
 /// Functions calling functions, through templates, states or each other.
@@ -205,7 +205,11 @@ impl View {
 
     /// Asks a state function what it would do.
     pub fn plan(&self, name: &str, args: Args) -> Result<Plan> {
-        let function = self.registry().states.find(self, name)?;
+        self.plan_with(self.registry().states.find(self, name)?, name, args)
+    }
+
+    /// As [`Self::plan`], for a function that has been looked up.
+    pub fn plan_with(&self, function: &'static Function, name: &str, args: Args) -> Result<Plan> {
         match (&function.body, &self.registry().extensions) {
             (Body::Plans(body), _) => self.nested(name, || body(self, &mut function.bind(args)?)),
             (Body::Extension, Some(extensions)) => Ok(extensions.plan(&self.trusted(), name, args)),
@@ -298,7 +302,11 @@ impl Context {
 
     /// Calls any execution function.
     pub fn call(&self, name: &str, args: Args) -> Result<Value> {
-        let function = self.registry().functions.find(self, name)?;
+        self.call_with(self.registry().functions.find(self, name)?, name, args)
+    }
+
+    /// As [`Self::call`], for a function that has been looked up.
+    pub fn call_with(&self, function: &'static Function, name: &str, args: Args) -> Result<Value> {
         match function.body {
             Body::Reads(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
             Body::Writes(body) => self.nested(name, || body(self, &mut function.bind(args)?)),

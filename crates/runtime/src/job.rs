@@ -29,7 +29,7 @@ impl Context {
                 bail!(Invocation, "The following keyword arguments are not valid: {}", unknown.join(", "));
             }
         }
-        let value = self.call(name, args)?;
+        let value = self.call_with(function, name, args)?;
         let says_failed = |key| value.get(key).is_some_and(|verdict| !verdict.is_true());
         let retcode = match self.retcode() {
             0 => i32::from(says_failed("result") || says_failed("success")),

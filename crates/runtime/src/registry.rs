@@ -1,7 +1,7 @@
 //! Functions by name. This is how templates, states and modules reach each other without a cycle.
 
 use brine_text::suggest;
-use brine_value::{Error, ErrorKind, Result, bail};
+use brine_value::{Error, ErrorKind, Result};
 
 use crate::{Extensions, Function, Kind, Lookup, View};
 
@@ -90,25 +90,29 @@ impl Namespace {
         })
     }
 
-    fn look_up(&self, view: &View, name: &str) -> Lookup {
+    /// Brine's own function, even where a user's module replaces it.
+    pub fn built_in(&self, view: &View, name: &str) -> Lookup {
         let (module_name, function_name) = name.split_once('.').unwrap_or((name, ""));
-        let mut built_in = Ok(None);
-        let mut is_built_in = false;
+        let mut refusal = Ok(None);
         for module in self.modules.iter().filter(|module| module.name == module_name) {
-            // A hook that a built-in module lacks is no reason to look further afield.
-            is_built_in |= function_name.starts_with("mod_");
-            let Some((_, function)) = module.entries().find(|(name, _)| *name == function_name) else { continue };
-            built_in = module.check(view).map(|()| Some(function));
-            if built_in.is_ok() {
-                is_built_in = true;
-                break;
-            }
+            let Some((_, function)) = module.entries().find(|(name, _)| *name == function_name) else {
+                continue;
+            };
+            let Err(reason) = module.check(view) else { return Ok(Some(function)) };
+            let message = format!("'{module_name}' __virtual__ returned False: {reason}");
+            refusal = Err(Error::new(ErrorKind::Unavailable, message));
         }
+        refusal
+    }
+
+    fn look_up(&self, view: &View, name: &str) -> Lookup {
+        let built_in = self.built_in(view, name);
+        // A hook that a built-in module lacks is no reason to look further afield.
+        let is_hook = |(module, _)| self.modules.iter().any(|known| known.name == module);
+        let is_built_in = matches!(built_in, Ok(Some(_))) || name.split_once(".mod_").is_some_and(is_hook);
         match (view.find_extension(self.kind, name, is_built_in), built_in) {
-            (Ok(Some(own)), _) => Ok(Some(own)),
-            (_, Ok(Some(function))) => Ok(Some(function)),
-            (Ok(None), Err(reason)) => bail!(Unavailable, "'{module_name}' __virtual__ returned False: {reason}"),
-            (missing, _) => missing,
+            (Ok(None), built_in) | (Err(_), built_in @ Ok(Some(_))) => built_in,
+            (own, _) => own,
         }
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use brine_config::Role;
 use brine_runtime::{Answer, Context, JOB_STACK_BYTES, Job, Node};
-use brine_value::{Args, Data, Dict, Error, ErrorKind, Result, Value, args, dict};
+use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
 use self::flags::Flags;
 use crate::cli::{self, Invocation, Printer};
@@ -51,7 +51,8 @@ fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
         return report_missing(&context, printer, &missing);
     }
 
-    let answer = context.run_job(arguments(flags)).map_err(|error| explain(&context, error))?;
+    let args = brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse);
+    let answer = context.run_job(args).map_err(|error| explain(&context, error))?;
     match flags.print_metadata {
         true => printer.print(&local(with_metadata(&context, flags, &answer)), None)?,
         false => printer.print(&local(&answer.value), answer.outputter)?,
@@ -64,16 +65,6 @@ fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
 
 fn local(answer: impl Into<Value>) -> Value {
     dict! { "local" => answer }.into()
-}
-
-fn arguments(flags: &Flags) -> Args {
-    let mut args = brine_yaml::argument::parse_all(&flags.arguments);
-    for (name, text) in flags.arguments.iter().filter_map(|argument| argument.split_once('=')) {
-        if flags.no_parse.iter().any(|unparsed| unparsed == name) {
-            args.set(name, text);
-        }
-    }
-    args
 }
 
 fn with_metadata(context: &Context, flags: &Flags, answer: &Answer) -> Dict {

@@ -41,4 +41,8 @@ def _untag(value: dict[str, Any]) -> object:
     if TAG not in value:
         return value
     tag, payload = value[TAG]
-    return payload.encode("latin-1") if tag == "bytes" else {"tuple": tuple, "set": set, "dict": dict}[tag](payload)
+    return (
+        payload.encode("latin-1")
+        if tag == "bytes"
+        else {"tuple": tuple, "set": set, "dict": dict}[tag](payload)
+    )

@@ -118,7 +118,7 @@ class Functions(Mapping):  # type: ignore[type-arg]
         return Prefixed(self, module)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(channel.ask("names", self._kind))
+        yield from channel.ask("names", self._kind)
 
     def __len__(self) -> int:
         return len(channel.ask("names", self._kind))
@@ -177,7 +177,7 @@ job = Live("job")
 
 
 def for_module(kind: str) -> dict[str, object]:
-    shared = {
+    shared: dict[str, object] = {
         "__salt__": salt,
         "__utils__": utils,
         "__grains__": grains,

@@ -39,6 +39,8 @@ def _offered(point: Any, kind: str, setting: str) -> Iterator[object]:
         elif hasattr(target, f"get_{setting}"):
             yield from getattr(target, f"get_{setting}")()
         else:
-            yield from (os.path.join(folder, name) for folder in target.__path__ for name in (kind, f"_{kind}"))
+            yield from (
+                os.path.join(folder, name) for folder in target.__path__ for name in (kind, f"_{kind}")
+            )
     except Exception as error:
         log.error("The Salt extension %s failed to load: %s", point.name, error)

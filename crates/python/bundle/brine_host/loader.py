@@ -145,7 +145,9 @@ def _parameters(function: Callable[..., Any]) -> list[tuple[str, str, object]]:
     for name, parameter in inspect.signature(function).parameters.items():
         default = parameter.default
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            described.append((name, "rest" if parameter.kind is parameter.VAR_POSITIONAL else "keywords", None))
+            described.append(
+                (name, "rest" if parameter.kind is parameter.VAR_POSITIONAL else "keywords", None)
+            )
         elif default is parameter.empty:
             described.append((name, "required", None))
         elif default is None or isinstance(default, (str, int, float, list, tuple, dict)):

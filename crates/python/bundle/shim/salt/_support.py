@@ -53,7 +53,9 @@ class BuiltIns:
                 raise AttributeError(name)
             # Grains files take these, as Salt gives them no `__salt__`.
             public = {"_run_quiet": "run", "_run_all_quiet": "run_all", "_retcode_quiet": "retcode"}
-            return dunders.built_in(kind, f"{MODULE_NAMES.get(file, file)}.{public.get(name, name).rstrip('_')}")
+            return dunders.built_in(
+                kind, f"{MODULE_NAMES.get(file, file)}.{public.get(name, name).rstrip('_')}"
+            )
 
         vars(module)["__getattr__"] = function
 

@@ -6,6 +6,7 @@ import shlex
 from typing import Any, NoReturn
 
 from brine_host import channel
+
 from salt.exceptions import SaltInvocationError
 
 

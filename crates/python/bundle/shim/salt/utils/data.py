@@ -31,9 +31,14 @@ def _step(data: Any, part: Any) -> Any:
     return data[int(part)]
 
 
-def decode(data: Any, encoding: str | None = None, errors: str = "strict", keep: bool = False, **kwargs: Any) -> Any:
+def decode(
+    data: Any, encoding: str | None = None, errors: str = "strict", keep: bool = False, **kwargs: Any
+) -> Any:
     if isinstance(data, Mapping):
-        return {decode(key, encoding, errors, keep): decode(value, encoding, errors, keep) for key, value in data.items()}
+        return {
+            decode(key, encoding, errors, keep): decode(value, encoding, errors, keep)
+            for key, value in data.items()
+        }
     if isinstance(data, (list, tuple)):
         return [decode(item, encoding, errors, keep) for item in data]
     try:
@@ -47,14 +52,19 @@ def decode(data: Any, encoding: str | None = None, errors: str = "strict", keep:
 decode_dict = decode_list = decode
 
 
-def compare_dicts(old: Mapping[Any, Any] | None = None, new: Mapping[Any, Any] | None = None) -> dict[Any, Any]:
+def compare_dicts(
+    old: Mapping[Any, Any] | None = None, new: Mapping[Any, Any] | None = None
+) -> dict[Any, Any]:
     old, new = old or {}, new or {}
     differing = [key for key in {**new, **old} if key not in old or key not in new or old[key] != new[key]]
     return {key: {"old": old.get(key, ""), "new": new.get(key, "")} for key in differing}
 
 
 def compare_lists(old: list[Any], new: list[Any]) -> dict[str, list[Any]]:
-    sides = {"new": [item for item in new if item not in old], "old": [item for item in old if item not in new]}
+    sides = {
+        "new": [item for item in new if item not in old],
+        "old": [item for item in old if item not in new],
+    }
     return {side: items for side, items in sides.items() if items}
 
 

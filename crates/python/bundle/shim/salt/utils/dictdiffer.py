@@ -26,9 +26,15 @@ class DictDiffer:
 diff = DictDiffer
 
 
-def deep_diff(old: Mapping[Any, Any], new: Mapping[Any, Any], ignore: list[Any] | None = None) -> dict[str, Any]:
+def deep_diff(
+    old: Mapping[Any, Any], new: Mapping[Any, Any], ignore: list[Any] | None = None
+) -> dict[str, Any]:
     def only_in(one: Mapping[Any, Any], other: Mapping[Any, Any], skipped: list[Any]) -> dict[Any, Any]:
-        kept = {key: value for key, value in one.items() if (key, value) not in other.items() and key not in skipped}
+        kept = {
+            key: value
+            for key, value in one.items()
+            if (key, value) not in other.items() and key not in skipped
+        }
         both = [key for key in kept if isinstance(kept[key], Mapping) and isinstance(other.get(key), Mapping)]
         return {**kept, **{key: only_in(one[key], other[key], []) for key in both}}
 

@@ -23,7 +23,9 @@ def update(dest: Any, upd: Any, recursive_update: bool = True, merge_lists: bool
     return dest
 
 
-def merge(obj_a: Any, obj_b: Any, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False) -> Any:
+def merge(
+    obj_a: Any, obj_b: Any, strategy: str = "smart", renderer: str = "yaml", merge_lists: bool = False
+) -> Any:
     return built_in("slsutil.merge")(obj_a, obj_b, strategy, renderer, merge_lists)
 
 

@@ -7,7 +7,14 @@ import operator
 
 from brine_host import channel
 
-OPERATORS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, "!=": operator.ne, ">=": operator.ge, ">": operator.gt}
+OPERATORS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
 
 
 def version_cmp(pkg1: object, pkg2: object, ignore_epoch: bool = False) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import IO, Any
 
 from brine_host import channel
+
 from salt.exceptions import SaltException
 
 from .stringutils import to_str
