@@ -26,5 +26,10 @@ const MUST_BE_ABSOLUTE: &str = "File path must be absolute.";
 /// A command's result, as `cmd.run_all` gives it.
 pub fn report(output: &Output) -> Dict {
     let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
-    dict! { "pid" => output.pid, "retcode" => output.code, "stdout" => stdout.trim_end(), "stderr" => stderr.trim_end() }
+    dict! {
+        "pid" => output.pid,
+        "retcode" => output.code,
+        "stdout" => stdout.trim_end(),
+        "stderr" => stderr.trim_end(),
+    }
 }

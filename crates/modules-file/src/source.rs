@@ -111,7 +111,8 @@ impl Source {
 
     pub fn unverifiable(&self) -> Error {
         let message = format!(
-            "Unable to verify upstream hash of source file {}, please set source_hash or set skip_verify to True",
+            "Unable to verify upstream hash of source file {}, please set source_hash or set skip_verify to \
+             True",
             self.redacted()
         );
         Error::new(ErrorKind::Invocation, message)

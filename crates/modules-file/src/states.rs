@@ -106,7 +106,7 @@ fn preview(view: &View, comment: String, permissions: &Permissions, parent: Opti
     }
 }
 
-/// The plan of a state that needs a file which is not there. In a dry run, an earlier state may account for it.
+/// The plan of a state that needs a missing file. In a dry run, an earlier state may account for it.
 fn await_file(view: &View, path: impl AsRef<Path>, complaint: String) -> Plan {
     if !paths::is_expected(view, &path) {
         return Plan::failed(complaint);

@@ -35,8 +35,9 @@ fn serve(listener: TcpListener, replies: Vec<String>) -> JoinHandle<Vec<String>>
 }
 
 fn self_signed(folder: &Path) -> Arc<ServerConfig> {
-    let arguments = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
-        -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    let arguments = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out \
+        cert.pem -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext \
+        basicConstraints=critical,CA:FALSE";
     let made =
         Command::new("openssl").args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
     assert!(made.status.success());

@@ -55,7 +55,7 @@ fn with_backup(
     Ok(dict! { "result" => result, "comment" => comment })
 }
 
-/// Puts back the contents of a backup, numbered as by `file.list_backups`. The present ones are backed up first.
+/// Puts back a backup, numbered as by `file.list_backups`. The present file is backed up first.
 ///
 ///     salt '*' file.restore_backup /etc/motd 0
 #[function]

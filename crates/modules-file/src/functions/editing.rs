@@ -122,7 +122,7 @@ pub fn line(context: &Context, path: &str, #[group] line: LineEdit) -> Result<Va
 /// Replaces the lines between two markers, and returns the diff. The state `file.blockreplace` describes
 /// the arguments.
 ///
-///     salt '*' file.blockreplace /etc/hosts content='10.0.0.5 db' append_newline=True append_if_not_found=True
+///     salt '*' file.blockreplace /etc/hosts content='"10.0.0.5 db\n"' append_if_not_found=True
 #[function]
 pub fn blockreplace(
     context: &Context,

@@ -115,7 +115,8 @@ impl Finder {
                 return Ok(());
             }
         }
-        let is_spared = |action: &Action| matches!(action, Action::Delete(kinds) if !kinds.contains(kind(found.file_type()).1));
+        let letter = kind(found.file_type()).1;
+        let is_spared = |action: &Action| matches!(action, Action::Delete(kinds) if !kinds.contains(letter));
         if self.actions.iter().any(is_spared) {
             return Ok(());
         }

@@ -256,8 +256,8 @@ pub fn grep(view: &View, path: &str, pattern: &str, opts: Rest) -> Result<Dict> 
         if words.len() > 1 {
             bail!(
                 Invocation,
-                "Passing multiple command line arguments in a single string is not supported, please pass the \
-                 following arguments separately: {option}"
+                "Passing multiple command line arguments in a single string is not supported, please pass \
+                 the following arguments separately: {option}"
             );
         }
         command = command.args(words);

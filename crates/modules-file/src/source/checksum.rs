@@ -66,8 +66,8 @@ impl Checksum {
         match (Algorithm::from_name(name), Self::bare(hex)) {
             (None, _) => bail!(
                 Execution,
-                "Invalid hash type '{name}'. Supported hash types are: sha512, sha384, sha256, sha224, sha1, md5. \
-                 {advice} hash type to a supported type."
+                "Invalid hash type '{name}'. Supported hash types are: sha512, sha384, sha256, sha224, \
+                 sha1, md5. {advice} hash type to a supported type."
             ),
             (Some(named), Some(found)) if named != found.algorithm => bail!(
                 Execution,
@@ -128,10 +128,10 @@ impl Names<'_> {
 
 fn invalid_format(source_hash: &str) -> Error {
     let message = format!(
-        "Source hash {} format is invalid. The supported formats are: 1) a hash, 2) an expression in the format \
-         <hash_type>=<hash>, or 3) either a path to a local file containing hashes, or a URI of a remote hash \
-         file. Supported protocols for remote hash files are: salt, file, http, https. The hash may also not be \
-         of a valid length, the following are supported hash types and lengths: {LENGTHS}.",
+        "Source hash {} format is invalid. The supported formats are: 1) a hash, 2) an expression in the \
+         format <hash_type>=<hash>, or 3) either a path to a local file containing hashes, or a URI of a \
+         remote hash file. Supported protocols for remote hash files are: salt, file, http, https. The hash \
+         may also not be of a valid length, the following are supported hash types and lengths: {LENGTHS}.",
         brine_http::redact(source_hash)
     );
     Error::new(ErrorKind::Execution, message)

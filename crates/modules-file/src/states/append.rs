@@ -56,13 +56,8 @@ impl TextSources {
             _ => error,
         })?;
         if let Some(engine) = self.template.as_deref().filter(|engine| !matches!(*engine, "" | "False")) {
-            content = template::rendered(
-                view,
-                engine,
-                &source,
-                content,
-                template::variables(&self.defaults, &self.context)?,
-            )?;
+            let variables = template::variables(&self.defaults, &self.context)?;
+            content = template::rendered(view, engine, &source, content, variables)?;
         }
         Ok(edit::utf8(source.redacted(), &content.bytes()?)?.into())
     }

@@ -47,7 +47,8 @@ pub fn decode(
     if exists && content.equals(&present)? {
         return Ok(Plan::satisfied("File is in the correct state."));
     }
-    let changes = dict! { "old" => exists.then(|| present.hash(algorithm)).transpose()?, "new" => content.hash(algorithm)? };
+    let old = exists.then(|| present.hash(algorithm)).transpose()?;
+    let changes = dict! { "old" => old, "new" => content.hash(algorithm)? };
     let preview = Outcome::pending("File is set to be updated.").with_changes(if exists {
         changes.copy()
     } else {

@@ -140,13 +140,8 @@ impl Patch {
         let mut content =
             source.verified(view, &if self.skip_verify { Value::None } else { hash }, &names)?;
         if let Some(engine) = &self.template {
-            content = template::rendered(
-                view,
-                engine,
-                &source,
-                content,
-                template::variables(&self.defaults, &self.context)?,
-            )?;
+            let variables = template::variables(&self.defaults, &self.context)?;
+            content = template::rendered(view, engine, &source, content, variables)?;
         }
         Ok(content.bytes()?.into())
     }

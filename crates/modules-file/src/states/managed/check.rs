@@ -44,8 +44,9 @@ impl CheckCommand {
 
     fn run(&self, context: &Context, copy: &Path) -> Result<Option<Outcome>> {
         for command in &self.commands {
-            let line = format!("{} {}", command.trim_end(), shell::quote(&copy.to_string_lossy()));
-            let output = context.writer().run(&Command::shell(line))?;
+            let mut words = shell::split(command)?.into_iter();
+            let command = Command::new(words.next().unwrap_or_default()).args(words).arg(copy);
+            let output = context.writer().run(&command)?;
             if !output.succeeded() {
                 let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
                 let parts = ["check_cmd execution failed", stdout.trim_end(), stderr.trim_end()];

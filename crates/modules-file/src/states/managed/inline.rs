@@ -84,8 +84,8 @@ pub fn content(view: &View, arguments: &Arguments, variables: &Dict) -> Result<O
     if !options.allow_empty && !value.is_true() {
         bail!(
             Invocation,
-            "{argument} value would result in empty contents. Set allow_empty to True to allow the managed file \
-             to be empty."
+            "{argument} value would result in empty contents. Set allow_empty to True to allow the managed \
+             file to be empty."
         );
     }
     let bytes = match (options.text(&value)?, arguments.engine()) {
@@ -96,8 +96,8 @@ pub fn content(view: &View, arguments: &Arguments, variables: &Dict) -> Result<O
         (None, None) => value.as_bytes().unwrap_or_default().to_vec(),
         (None, Some(_)) => bail!(
             Invocation,
-            "Contents specified by contents/contents_pillar/contents_grains appears to be binary data, and as \
-             will not be able to be treated as a Jinja template."
+            "Contents specified by contents/contents_pillar/contents_grains appears to be binary data, and \
+             as will not be able to be treated as a Jinja template."
         ),
     };
     Ok(Some(Content::Bytes(bytes)))

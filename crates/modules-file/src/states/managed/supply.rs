@@ -160,8 +160,8 @@ fn fetch(
         Some(checksum) => checksum.verify(&fetched.content, &source.redacted()).map_err(|error| {
             error.reword(ErrorKind::Execution, |mismatch| {
                 format!(
-                    "{mismatch}. If the 'source_hash' value refers to a remote file with multiple possible matches, \
-                     then it may be necessary to set 'source_hash_name'."
+                    "{mismatch}. If the 'source_hash' value refers to a remote file with multiple possible \
+                     matches, then it may be necessary to set 'source_hash_name'."
                 )
             })
         }),

@@ -139,7 +139,8 @@ impl Wanted {
 
     fn pending_comment(&self) -> String {
         format!(
-            "The file {} is set to be changed\nNote: No changes made, actual changes may\nbe different due to other states.",
+            "The file {} is set to be changed\nNote: No changes made, actual changes may\nbe different due \
+             to other states.",
             self.name
         )
     }
@@ -257,7 +258,7 @@ impl Wanted {
             }
             None => ("Empty file".into(), dict! { "new" => format!("file {name} created") }),
         };
-        // Salt reports the step from a private file to the final one, and for a source even to the default mode.
+        // Salt reports the step from a private file, and for a source even the step to the default mode.
         let default_mode = || {
             Some(Mode::of(&Path::new(name).metadata().ok()?))
                 .filter(|_| !matches!(self.origin, Origin::Inline))

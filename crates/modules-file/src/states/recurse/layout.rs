@@ -93,6 +93,9 @@ impl Layout {
     }
 
     fn add(&mut self, listing: &Listing, prefix: &str, saltenv: &str, selection: &Selection) -> Result<()> {
+        if selection.include_empty {
+            self.directories.insert(String::new());
+        }
         // With `keep_symlinks`, nothing is taken from behind a link.
         let kept_links = listing.symlinks.iter().filter(|_| selection.keep_symlinks);
         let link_paths: HashSet<_> = kept_links.clone().map(|(link, _)| Path::new(link)).collect();
