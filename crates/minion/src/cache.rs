@@ -34,7 +34,7 @@ impl Cache {
     ) -> Result<Option<PathBuf>> {
         let folder = self.root.join(&**hash);
         let path = folder.join(basename(served_as));
-        // `cp.cache_file` hands this path to users, who may change what is there.
+        // The name proves nothing: the file may have been damaged or edited since.
         if has_content(&path, hash) {
             // If this fails the file is pruned early, and fetched again.
             drop(File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now())));

@@ -17,7 +17,7 @@ use crate::{privileges, wiring};
 const NO_SUCH_FUNCTION: u8 = 255;
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
-    let flags: Flags = invocation.parse()?;
+    let flags: Flags = invocation.parse_refusing(flags::LACKING)?;
     if let Some(mistake) = flags.mistake() {
         invocation.refuse(mistake);
     }

@@ -8,6 +8,16 @@ use clap::Parser;
 
 use crate::cli::{self, ConfigFlags, LogFlags, OutputFlags};
 
+/// Salt's flags that Brine lacks.
+pub const LACKING: &[&str] = &[
+    "--enable-profiling",
+    "--executor-opts",
+    "--module-executors",
+    "--proxyid",
+    "--resources -r",
+    "--return",
+];
+
 /// Runs a function on this machine, such as `test.ping` or `state.apply`.
 #[derive(Parser)]
 pub struct Flags {
@@ -80,49 +90,13 @@ pub struct Flags {
     refresh_grains_cache: bool,
 
     #[command(flatten)]
-    lacking: Lacking,
-    #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]
     pub log: LogFlags,
 }
 
-// Salt's flags that Brine lacks, known so that each is refused by name.
-#[derive(clap::Args)]
-struct Lacking {
-    #[arg(long = "return", hide = true)]
-    returner: Option<String>,
-    #[arg(long, hide = true)]
-    module_executors: Option<String>,
-    #[arg(long, hide = true)]
-    executor_opts: Option<String>,
-    #[arg(long, hide = true)]
-    proxyid: Option<String>,
-    #[arg(short, long, hide = true)]
-    resources: bool,
-    #[arg(long, hide = true)]
-    enable_profiling: bool,
-}
-
-impl Lacking {
-    fn first_given(&self) -> Option<&'static str> {
-        let given = [
-            ("--return", self.returner.is_some()),
-            ("--module-executors", self.module_executors.is_some()),
-            ("--executor-opts", self.executor_opts.is_some()),
-            ("--proxyid", self.proxyid.is_some()),
-            ("--resources", self.resources),
-            ("--enable-profiling", self.enable_profiling),
-        ];
-        given.into_iter().find_map(|(flag, given)| given.then_some(flag))
-    }
-}
-
 impl Flags {
     pub fn mistake(&self) -> Option<String> {
-        if let Some(flag) = self.lacking.first_given() {
-            return Some(format!("Brine does not support {flag}"));
-        }
         let mistake = match &self.function {
             None if !self.grains_run && !self.doc => "Requires function, --grains or --doc",
             Some(_) if self.grains_run => "-g/--grains does not accept any arguments",
