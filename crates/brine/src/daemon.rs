@@ -88,14 +88,19 @@ impl Daemon {
             let null = File::options().write(true).open("/dev/null")?;
             io::Result::Ok(rustix::stdio::dup2_stdout(&null).and(rustix::stdio::dup2_stderr(&null))?)
         };
-        if self.detached { detach().map_err(|cause| Error::io("go into the background", cause)) } else { Ok(()) }
+        if self.detached {
+            detach().map_err(|cause| Error::io("go into the background", cause))
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// As root, makes the missing folders that `user` will need and could not make.
 fn prepare_folders(config: &Config, user: &str) -> Result<()> {
     let host = Host::default();
-    let Some(user) = host.accounts().user_by_name(user).filter(|_| rustix::process::geteuid().is_root()) else {
+    let Some(user) = host.accounts().user_by_name(user).filter(|_| rustix::process::geteuid().is_root())
+    else {
         return Ok(());
     };
     let owner = Access { user: Some(user.uid), group: Some(user.gid), mode: None };
@@ -135,7 +140,8 @@ pub fn raise_file_limit() {
 
 /// Runs `work` to its end, leaving behind any blocking task that has not finished.
 pub fn block_on<T>(mut builder: Builder, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime: Runtime = builder.enable_all().build().map_err(|cause| Error::io("start the runtime", cause))?;
+    let runtime: Runtime =
+        builder.enable_all().build().map_err(|cause| Error::io("start the runtime", cause))?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_background();
     outcome
@@ -167,10 +173,14 @@ impl PidFile {
         let mut file = File::options().append(true).create(true).mode(0o644).open(&path).map_err(failed)?;
         match file.try_lock() {
             Ok(()) => {}
-            Err(TryLockError::WouldBlock) => bail!(Execution, "An instance is already running: see {}", path.display()),
+            Err(TryLockError::WouldBlock) => {
+                bail!(Execution, "An instance is already running: see {}", path.display())
+            }
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),
         }
-        file.set_len(0).and_then(|()| file.write_all(std::process::id().to_string().as_bytes())).map_err(failed)?;
+        file.set_len(0)
+            .and_then(|()| file.write_all(std::process::id().to_string().as_bytes()))
+            .map_err(failed)?;
         Ok(Self { path, _locked: file })
     }
 }

@@ -45,7 +45,13 @@ pub trait KeyStore: Send + Sync {
 
 /// Accepts or rejects a key, in place of any other that the id has. It takes the key that the operator
 /// was asked about, since a denied one can be replaced by anyone meanwhile.
-pub fn move_key(store: &dyn KeyStore, id: &MinionId, key: &PublicKey, from: KeyStatus, to: KeyStatus) -> Result<()> {
+pub fn move_key(
+    store: &dyn KeyStore,
+    id: &MinionId,
+    key: &PublicKey,
+    from: KeyStatus,
+    to: KeyStatus,
+) -> Result<()> {
     if key.der().is_empty() {
         bail!(Value, "Unable to accept invalid key for {id}.");
     }

@@ -16,7 +16,7 @@ pub trait Store: Send + Sync {
 
     fn record_return(&self, jid: Jid, id: MinionId, result: JobReturn) -> Eventually<'_, Receipt>;
 
-    /// Marks a minion's open jobs as lost, but for those that it is still running. Gives those that it marked.
+    /// Marks a minion's open jobs as lost, but for those still running, and gives those that it marked.
     fn mark_lost(&self, id: MinionId, still_running: Vec<Jid>) -> Eventually<'_, Vec<Jid>>;
 
     /// A page of jobs, in order of jid.

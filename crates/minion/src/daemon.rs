@@ -95,7 +95,8 @@ impl Minion {
         // A minion without a pillar can still be sent the jobs that mend it.
         if let Reply::Failed { message } = self.relay(Request::Pillar(query)).await {
             log::error!("Pillar failed to render: {message}");
-            self.pillar.set(self.pillar.get().unwrap_or_else(|| Data::map([("_errors", Data::list([message]))])));
+            self.pillar
+                .set(self.pillar.get().unwrap_or_else(|| Data::map([("_errors", Data::list([message]))])));
         }
         match self.line.ask(Request::Ready { grains, running: self.jobs.jids() }).await? {
             Reply::Done {} => log::info!("Minion is ready to receive requests!"),

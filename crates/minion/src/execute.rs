@@ -48,8 +48,8 @@ fn check_blackout(context: &Context, source: &Dict) -> Result<()> {
     {
         bail!(
             Invocation,
-            "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume operations. \
-             Only saltutil.refresh_pillar allowed in blackout mode."
+            "Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume \
+             operations. Only saltutil.refresh_pillar allowed in blackout mode."
         );
     }
     Ok(())

@@ -25,7 +25,10 @@ pub enum Admission {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum FromMinion {
     /// Requests may be answered in any order. The reply repeats the number.
-    Request { number: u64, request: Request },
+    Request {
+        number: u64,
+        request: Request,
+    },
     Heartbeat {},
 }
 

@@ -12,17 +12,35 @@ pub const CHUNK_SIZE: usize = 1 << 20;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     /// Asks for jobs on this connection. Any earlier job that is not in `running` was lost.
-    Ready { grains: Data, running: Vec<Jid> },
+    Ready {
+        grains: Data,
+        running: Vec<Jid>,
+    },
     /// The master's settings that govern state runs.
     Settings {},
     Pillar(PillarQuery),
     Environments {},
-    Listing { saltenv: Environment, prefix: ServedPath },
-    File { saltenv: Environment, path: ServedPath },
-    Chunk { saltenv: Environment, path: ServedPath, offset: u64 },
-    Running { jid: Jid },
+    Listing {
+        saltenv: Environment,
+        prefix: ServedPath,
+    },
+    File {
+        saltenv: Environment,
+        path: ServedPath,
+    },
+    Chunk {
+        saltenv: Environment,
+        path: ServedPath,
+        offset: u64,
+    },
+    Running {
+        jid: Jid,
+    },
     /// It is answered only once the return is safely stored.
-    Return { jid: Jid, result: JobReturn },
+    Return {
+        jid: Jid,
+        result: JobReturn,
+    },
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -38,22 +56,36 @@ pub struct PillarQuery {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reply {
     Done {},
-    Settings { settings: Data },
-    Pillar { pillar: Data },
-    Environments { names: Vec<String> },
+    Settings {
+        settings: Data,
+    },
+    Pillar {
+        pillar: Data,
+    },
+    Environments {
+        names: Vec<String>,
+    },
     Listing {
         files: Vec<String>,
         directories: Vec<String>,
         empty_directories: Vec<String>,
         symlinks: Vec<(String, String)>,
     },
-    File { info: Option<FileInfo> },
+    File {
+        info: Option<FileInfo>,
+    },
     /// No bytes means the end of the file.
-    Chunk { bytes: Bytes },
+    Chunk {
+        bytes: Bytes,
+    },
     /// The master will never grant the request.
-    Refused { message: String },
+    Refused {
+        message: String,
+    },
     /// The master could not do it this time.
-    Failed { message: String },
+    Failed {
+        message: String,
+    },
 }
 
 impl Reply {

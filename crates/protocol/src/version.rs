@@ -37,7 +37,8 @@ impl Protocol {
         }
         if greeting.version != version {
             let theirs = greeting.version;
-            let message = format!("The peer speaks version {theirs} of the {name} protocol, not version {version}");
+            let message =
+                format!("The peer speaks version {theirs} of the {name} protocol, not version {version}");
             return Err(Error::new(ErrorKind::Value, message).with_hint("upgrade Brine on the older side"));
         }
         Ok(())

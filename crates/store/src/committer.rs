@@ -27,7 +27,10 @@ impl Committer {
                 commit_group(&connection, group.drain(..));
             }
         };
-        thread::Builder::new().name("store".into()).spawn(work).map_err(|cause| Error::io("start a thread", cause))?;
+        thread::Builder::new()
+            .name("store".into())
+            .spawn(work)
+            .map_err(|cause| Error::io("start a thread", cause))?;
         Ok(Self(sender))
     }
 
@@ -47,8 +50,12 @@ impl Committer {
 
 fn commit_group(connection: &Connection, group: impl Iterator<Item = Operation>) {
     let begun = execute(connection, "BEGIN");
-    // On a full disk SQLite may end the transaction itself. What is left of the group must not run outside one.
-    let usable = || begun.clone().and_then(|()| if connection.is_autocommit() { Err(abandoned()) } else { Ok(connection) });
+    // On a full disk SQLite may end the transaction itself. The rest must not run outside one.
+    let usable = || {
+        begun
+            .clone()
+            .and_then(|()| if connection.is_autocommit() { Err(abandoned()) } else { Ok(connection) })
+    };
     let completions: Vec<Completion> = group.map(|operation| operation(usable())).collect();
     let commit = usable().and_then(|connection| execute(connection, "COMMIT"));
     if !connection.is_autocommit() && execute(connection, "ROLLBACK").is_err() {

@@ -21,8 +21,9 @@ pub(crate) fn append(database: &Connection, event: &EventKind) -> Attempt<()> {
 }
 
 pub(crate) fn page(database: &Connection, after: Cursor, limit: usize) -> Attempt<Vec<Event>> {
-    let mut select = database
-        .prepare_cached("SELECT cursor, kind, jid, minion FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?")?;
+    let mut select = database.prepare_cached(
+        "SELECT cursor, kind, jid, minion FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?",
+    )?;
     select.query_and_then([after.0, limit as i64], read_event)?.collect()
 }
 
@@ -38,14 +39,20 @@ fn read_event(row: &Row) -> Attempt<Event> {
     Ok(Event { cursor: Cursor(row.get(0)?), kind })
 }
 
-pub(crate) fn acquire_lease(database: &Connection, name: Str, holder: &str, term: Range<i64>) -> Attempt<Option<Lease>> {
+pub(crate) fn acquire_lease(
+    database: &Connection,
+    name: Str,
+    holder: &str,
+    term: Range<i64>,
+) -> Attempt<Option<Lease>> {
     let mut upsert = database.prepare_cached(
         "INSERT INTO leases (name, holder, fence, expires) VALUES (?1, ?2, 1, ?4)
          ON CONFLICT DO UPDATE SET fence = fence + (holder != ?2), holder = ?2, expires = ?4
          WHERE holder = ?2 OR expires <= ?3
          RETURNING fence",
     )?;
-    let fence = upsert.query_row(params![&*name, holder, term.start, term.end], |row| row.get(0)).optional()?;
+    let fence =
+        upsert.query_row(params![&*name, holder, term.start, term.end], |row| row.get(0)).optional()?;
     Ok(fence.map(|fence| Lease { name, fence }))
 }
 

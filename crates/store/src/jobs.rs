@@ -10,7 +10,11 @@ use rusqlite::{Connection, OptionalExtension, params};
 use crate::events;
 use crate::failure::{Attempt, Failure};
 
-pub(crate) fn create(database: &Connection, job: &JobRecord, targets: &[(MinionId, TargetStatus)]) -> Attempt<bool> {
+pub(crate) fn create(
+    database: &Connection,
+    job: &JobRecord,
+    targets: &[(MinionId, TargetStatus)],
+) -> Attempt<bool> {
     let jid = &*job.order.jid;
     let mut insert = database.prepare_cached("INSERT INTO jobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING")?;
     if insert.execute(params![jid, job.created, pack(job)?])? == 0 {
@@ -32,25 +36,31 @@ pub(crate) fn update_open(
     result: Option<&JobReturn>,
 ) -> Attempt<bool> {
     let mut update = database.prepare_cached(
-        "UPDATE targets SET status = ?, result = ? WHERE jid = ? AND minion = ? AND status IN ('sent', 'running')",
+        "UPDATE targets SET status = ?, result = ?
+         WHERE jid = ? AND minion = ? AND status IN ('sent', 'running')",
     )?;
     Ok(update.execute(params![status_name(status), result.map(pack).transpose()?, jid, id])? > 0)
 }
 
-pub(crate) fn record_return(database: &Connection, jid: Jid, id: MinionId, result: &JobReturn) -> Attempt<Receipt> {
+pub(crate) fn record_return(
+    database: &Connection,
+    jid: Jid,
+    id: MinionId,
+    result: &JobReturn,
+) -> Attempt<Receipt> {
     if update_open(database, (&jid, &id), TargetStatus::Returned, Some(result))? {
         events::append(database, &EventKind::Returned(jid, id))?;
         return Ok(Receipt::Stored);
     }
-    let mut select =
-        database.prepare_cached("SELECT 1 FROM targets WHERE jid = ? AND minion = ? AND status = 'returned'")?;
+    let mut select = database
+        .prepare_cached("SELECT 1 FROM targets WHERE jid = ? AND minion = ? AND status = 'returned'")?;
     let earlier = select.query_row([&*jid, &*id], |_| Ok(Receipt::Duplicate)).optional()?;
     Ok(earlier.unwrap_or(Receipt::Unexpected))
 }
 
 pub(crate) fn mark_lost(database: &Connection, id: &MinionId, still_running: &[Jid]) -> Attempt<Vec<Jid>> {
-    let mut select =
-        database.prepare_cached("SELECT jid FROM targets WHERE minion = ? AND status IN ('sent', 'running')")?;
+    let mut select = database
+        .prepare_cached("SELECT jid FROM targets WHERE minion = ? AND status IN ('sent', 'running')")?;
     let open = select.query_and_then([&**id], |row| Ok(Jid::try_from(row.get::<_, String>(0)?)?))?;
     let mut lost = open.collect::<Attempt<Vec<Jid>>>()?;
     let still_running: HashSet<&Jid> = still_running.iter().collect();
@@ -68,7 +78,12 @@ pub(crate) fn page(database: &Connection, after: Option<&str>, limit: usize) -> 
     select.query_and_then(bounds, |row| Ok(unpack(&row.get::<_, Vec<u8>>(0)?)?))?.collect()
 }
 
-pub(crate) fn targets(database: &Connection, jid: &str, after: Option<&str>, limit: usize) -> Attempt<Vec<TargetRecord>> {
+pub(crate) fn targets(
+    database: &Connection,
+    jid: &str,
+    after: Option<&str>,
+    limit: usize,
+) -> Attempt<Vec<TargetRecord>> {
     let mut select = database.prepare_cached(
         "SELECT minion, status, result FROM targets WHERE jid = ? AND minion > ? ORDER BY minion LIMIT ?",
     )?;
@@ -103,6 +118,7 @@ fn status_name(status: TargetStatus) -> &'static str {
 
 fn parse_status(name: &str) -> Attempt<TargetStatus> {
     use TargetStatus::{Lost, Returned, Running, Sent, Undelivered};
-    let status = [Undelivered, Sent, Running, Returned, Lost].into_iter().find(|&status| status_name(status) == name);
+    let status =
+        [Undelivered, Sent, Running, Returned, Lost].into_iter().find(|&status| status_name(status) == name);
     status.ok_or_else(|| Failure::unknown("status", name))
 }

@@ -31,7 +31,10 @@ impl SqliteStore {
         Ok(Self { path: path.into(), committer: Committer::start(connection)? })
     }
 
-    fn run<T: Send + 'static>(&self, work: impl FnOnce(&Connection) -> Attempt<T> + Send + 'static) -> Eventually<'_, T> {
+    fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Attempt<T> + Send + 'static,
+    ) -> Eventually<'_, T> {
         Box::pin(async { self.committer.run(work).await.map_err(|failure| failure.in_store(&self.path)) })
     }
 }

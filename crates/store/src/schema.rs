@@ -42,7 +42,9 @@ fn known_version(connection: &Connection) -> Attempt<usize> {
     let known = usize::try_from(version).ok().filter(|&version| version <= MIGRATIONS.len());
     known.ok_or_else(|| {
         let message = format!("its schema is version {version}, and this Brine knows {}", MIGRATIONS.len());
-        Error::new(ErrorKind::Config, message).with_hint("upgrade Brine; the store has not been changed").into()
+        Error::new(ErrorKind::Config, message)
+            .with_hint("upgrade Brine; the store has not been changed")
+            .into()
     })
 }
 

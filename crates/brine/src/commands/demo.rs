@@ -29,8 +29,14 @@ const CONNECTION_CHECK: Duration = Duration::from_millis(10);
 const TOUR: &[(&str, &[&str])] = &[
     ("The minions wait until their keys are accepted.", &["salt-key", "--accept-all", "--yes"]),
     ("Then they take jobs.", &["salt", "*", "test.ping"]),
-    ("Each gets the states and the pillar that are meant for it.", &["salt", "*", "state.apply", "--state-output=terse"]),
-    ("This file was made from a template and that pillar.", &["salt", "web1", "cmd.run", "cat site.conf", "cwd=FOLDER/web1/etc/web"]),
+    (
+        "Each gets the states and the pillar that are meant for it.",
+        &["salt", "*", "state.apply", "--state-output=terse"],
+    ),
+    (
+        "This file was made from a template and that pillar.",
+        &["salt", "web1", "cmd.run", "cat site.conf", "cwd=FOLDER/web1/etc/web"],
+    ),
     ("A second run finds nothing to change.", &["salt", "*", "state.apply", "--state-verbose=False"]),
 ];
 
@@ -88,7 +94,10 @@ async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()
         let (minion, dialer) = minion::prepare(folder.minion_config(id, role, address)?)?;
         fleet.spawn(async move { minion.run(&dialer, std::future::pending()).await });
     }
-    cli::say(format_args!("A master on {address} and three minions are running in {}", folder.path().display()));
+    cli::say(format_args!(
+        "A master on {address} and three minions are running in {}",
+        folder.path().display()
+    ));
     await_keys(&PkiDir::new(&config)).await?;
 
     for (remark, words) in TOUR {
@@ -118,7 +127,8 @@ async fn await_keys(keys: &PkiDir) -> Result<()> {
 }
 
 async fn run_step(folder: &Folder, remark: &str, words: &[&str]) -> Result<()> {
-    let words: Vec<_> = words.iter().map(|word| word.replace("FOLDER", &folder.path().to_string_lossy())).collect();
+    let words: Vec<_> =
+        words.iter().map(|word| word.replace("FOLDER", &folder.path().to_string_lossy())).collect();
     let [name, args @ ..] = &words[..] else { return Ok(()) };
     let shown: Vec<_> = words.iter().map(|word| shell::quote(word)).collect();
     cli::say(format_args!("\n# {remark}\n$ {}", shown.join(" ")));
@@ -136,7 +146,8 @@ fn invite(folder: &Folder) {
     let quoted = |path: PathBuf| shell::quote(&path.to_string_lossy()).to_string();
     let [commands, master, saltfile] = [folder.commands(), folder.master(), folder.saltfile()].map(quoted);
     cli::say(format_args!(
-        "\nThe fleet stays up until Ctrl-C. Its states are in {}; edit them, or try these in another terminal:\n\n\
+        "\nThe fleet stays up until Ctrl-C. Its states are in {}; edit them, or try these \
+         in another terminal:\n\n\
          export PATH={commands}:$PATH SALT_CONFIG_DIR={master} SALT_SALTFILE={saltfile}\n{TO_TRY}",
         folder.path().join("salt").display()
     ));

@@ -40,9 +40,13 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let configured = || config.seconds("timeout").unwrap_or_default().as_secs();
     let command = Command::Publish {
         target: flags.target(),
-        call: Call::new(function, &brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse))?,
+        call: Call::new(
+            function,
+            &brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse),
+        )?,
         user: user_name(),
-        patience: (!flags.in_background).then(|| flags.timeout.filter(|&it| it > 0).unwrap_or_else(configured)),
+        patience: (!flags.in_background)
+            .then(|| flags.timeout.filter(|&it| it > 0).unwrap_or_else(configured)),
     };
     let mut client = Client::send(&config, &command)?;
     let Some(Answer::Published { jid }) = client.next_answer()? else {
@@ -78,14 +82,23 @@ fn announce(jid: &Jid, flags: &Flags, config: &Config) {
     }
 }
 
-fn follow(mut client: Client, jid: &Jid, flags: &Flags, config: &Config, mut report: Report) -> Result<ExitCode> {
+fn follow(
+    mut client: Client,
+    jid: &Jid,
+    flags: &Flags,
+    config: &Config,
+    mut report: Report,
+) -> Result<ExitCode> {
     let shows_absent = flags.verbose || (!flags.hide_timeout && config.flag("show_timeout"));
     let mut unknown: BTreeSet<&str> = flags.listed_ids().into_iter().collect();
-    let cut_off = |error: Error| error.with_hint(format!("once it is back, run `salt-run jobs.lookup_jid {jid}`"));
+    let cut_off =
+        |error: Error| error.with_hint(format!("once it is back, run `salt-run jobs.lookup_jid {jid}`"));
     while let Some(answer) = client.next_answer().map_err(cut_off)? {
         match &answer {
             Answer::Return { id, result } => report.add_return(id.to_str(), result)?,
-            Answer::Missing { id, absence } if shows_absent => report.add_absence(id.to_str(), *absence, jid)?,
+            Answer::Missing { id, absence } if shows_absent => {
+                report.add_absence(id.to_str(), *absence, jid)?
+            }
             _ => {}
         }
         if let Answer::Return { id, .. } | Answer::Missing { id, .. } = &answer {

@@ -36,12 +36,14 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let config = flags.config.load(Role::Master)?;
     let (action, subject) = flags.action();
     // What root wrote, a master under another account could not read.
-    let configured = config.given("user").and_then(|user| user.as_str()).filter(|_| !matches!(action, Action::Generate));
+    let configured =
+        config.given("user").and_then(|user| user.as_str()).filter(|_| !matches!(action, Action::Generate));
     if let Some(user) = flags.user.as_deref().or(configured) {
         privileges::become_user(user)?;
     }
     flags.log.start_quietly(&config);
-    let session = Session { store: PkiDir::new(&config), printer: Printer::new(&flags.output, &config)?, config };
+    let session =
+        Session { store: PkiDir::new(&config), printer: Printer::new(&flags.output, &config)?, config };
     match action {
         Action::List => match listed_statuses(subject) {
             Some(statuses) => session.list(&statuses)?,
@@ -105,7 +107,12 @@ impl Session {
         self.print(listing)
     }
 
-    fn show(&self, listing: Dict, globs: &str, describe: impl Fn(&PublicKey) -> Result<String>) -> Result<()> {
+    fn show(
+        &self,
+        listing: Dict,
+        globs: &str,
+        describe: impl Fn(&PublicKey) -> Result<String>,
+    ) -> Result<()> {
         for group in self.matching(globs)? {
             let described = group.keys.iter().map(|(id, key)| match key.der() {
                 [] => Ok((id.to_str(), "not a public key".to_owned())),
@@ -125,7 +132,11 @@ impl Session {
                 own.insert(name, pem::fingerprint(&String::from_utf8_lossy(&text), &self.config)?);
             }
         }
-        let listing = if own.is_empty() { Dict::new() } else { dict! { "local" => own } };
+        let listing = if own.is_empty() {
+            Dict::new()
+        } else {
+            dict! { "local" => own }
+        };
         self.show(listing, globs, |key| self.fingerprint(key))
     }
 
@@ -144,20 +155,26 @@ impl Session {
 
     fn change(&self, change: Change, globs: &str, flags: &Flags) -> Result<ExitCode> {
         let (mut groups, included) = (self.matching(globs)?, flags.included(change));
-        let is_included = |status| status == KeyStatus::Pending || included.iter().any(|(it, _)| *it == status);
+        let is_included =
+            |status| status == KeyStatus::Pending || included.iter().any(|(it, _)| *it == status);
         groups.retain(|group| change == Change::Delete || is_included(group.status));
         if groups.is_empty() {
-            let words: Vec<_> = ["unaccepted"].into_iter().chain(included.iter().map(|(_, word)| *word)).collect();
+            let words: Vec<_> =
+                ["unaccepted"].into_iter().chain(included.iter().map(|(_, word)| *word)).collect();
             cli::say(format_args!("The key glob '{globs}' does not match any {} keys.", either(&words)));
             return Ok(ExitCode::SUCCESS);
         }
         cli::say(format_args!("The following keys are going to be {}:", past_tense(change)));
-        self.print(groups.iter().map(|group| (group.name, names(group.keys.iter().map(|(id, _)| id)))).collect())?;
+        self.print(
+            groups.iter().map(|group| (group.name, names(group.keys.iter().map(|(id, _)| id)))).collect(),
+        )?;
         if !flags.yes && !confirm(change)? {
             return Ok(ExitCode::SUCCESS);
         }
         let mut status = ExitCode::SUCCESS;
-        for (group, (id, key)) in groups.iter().flat_map(|group| group.keys.iter().map(move |key| (group, key))) {
+        for (group, (id, key)) in
+            groups.iter().flat_map(|group| group.keys.iter().map(move |key| (group, key)))
+        {
             match self.apply(change, group.status, id, key) {
                 Ok(()) => cli::say(format_args!("Key for minion {id} {}.", past_tense(change))),
                 Err(error) => {
@@ -214,7 +231,8 @@ fn confirm(change: Change) -> Result<bool> {
     _ = write!(out, "Proceed? [{}] ", if by_default { "n/Y" } else { "N/y" }).and_then(|()| out.flush());
     let mut answer = String::new();
     if io::stdin().read_line(&mut answer).map_err(|cause| Error::io("read the answer", cause))? == 0 {
-        return Err(Error::new(ErrorKind::Cancelled, "\nNo answer was given, and no key was changed").with_hint("pass -y"));
+        return Err(Error::new(ErrorKind::Cancelled, "\nNo answer was given, and no key was changed")
+            .with_hint("pass -y"));
     }
     Ok(answer.trim().chars().next().map_or(by_default, |first| first.eq_ignore_ascii_case(&'y')))
 }

@@ -39,9 +39,17 @@ struct Runner {
 const RUNNERS: &[Runner] = &[
     Runner { name: "jobs.list_jobs", parameters: &[], run: list_jobs },
     Runner { name: "jobs.lookup_jid", parameters: &["jid", "*", "missing"], run: lookup_jid },
-    Runner { name: "manage.down", parameters: &["*", "tgt", "tgt_type"], run: |config, given| part("down", config, given) },
+    Runner {
+        name: "manage.down",
+        parameters: &["*", "tgt", "tgt_type"],
+        run: |config, given| part("down", config, given),
+    },
     Runner { name: "manage.status", parameters: &["*", "tgt", "tgt_type"], run: status },
-    Runner { name: "manage.up", parameters: &["tgt", "tgt_type"], run: |config, given| part("up", config, given) },
+    Runner {
+        name: "manage.up",
+        parameters: &["tgt", "tgt_type"],
+        run: |config, given| part("up", config, given),
+    },
 ];
 
 /// Runs a function on the master: jobs.list_jobs, jobs.lookup_jid, manage.up, manage.down or manage.status.
@@ -118,7 +126,9 @@ fn describe(JobRecord { order, target, .. }: &JobRecord) -> Dict {
 }
 
 fn lookup_jid(config: &Config, given: &Dict) -> Result<Outcome> {
-    let Some(jid) = given.get("jid") else { bail!(Signature, "Passed invalid arguments: jobs.lookup_jid needs a jid") };
+    let Some(jid) = given.get("jid") else {
+        bail!(Signature, "Passed invalid arguments: jobs.lookup_jid needs a jid")
+    };
     let with_missing = given.get("missing").is_some_and(|missing| missing.is_true());
     let mut client = Client::send(config, &Command::LookUpJob { jid: Jid::new(&jid.to_str())? })?;
     let (returns, mut outputter) = (Dict::new(), None);
@@ -128,7 +138,9 @@ fn lookup_jid(config: &Config, given: &Dict) -> Result<Outcome> {
                 returns.insert(id.to_str(), &result.value);
                 outputter = outputter.or(result.outputter);
             }
-            Answer::Missing { id, .. } if with_missing => returns.insert(id.to_str(), "Minion did not return"),
+            Answer::Missing { id, .. } if with_missing => {
+                returns.insert(id.to_str(), "Minion did not return")
+            }
             _ => {}
         }
     }
@@ -143,7 +155,13 @@ fn status(config: &Config, given: &Dict) -> Result<Outcome> {
         delimiter: ":".into(),
     };
     let minions = presence(config, target)?;
-    let ids = |up| minions.iter().filter(|(_, connected)| *connected == up).map(|(id, _)| id.to_str()).collect::<Vec<_>>();
+    let ids = |up| {
+        minions
+            .iter()
+            .filter(|(_, connected)| *connected == up)
+            .map(|(id, _)| id.to_str())
+            .collect::<Vec<_>>()
+    };
     Ok((dict! { "up" => ids(true), "down" => ids(false) }.into(), None))
 }
 

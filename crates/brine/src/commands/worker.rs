@@ -22,14 +22,16 @@ struct Flags {}
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let Flags {} = invocation.parse()?;
     daemon::name_process("brine-worker");
-    let (input, output) = take_streams().map_err(|cause| Error::io("take over the standard streams", cause))?;
+    let (input, output) =
+        take_streams().map_err(|cause| Error::io("take over the standard streams", cause))?;
     brine_minion::worker::serve(input, output, node)?;
     Ok(ExitCode::SUCCESS)
 }
 
 /// Moves the streams aside, so that nothing which the job prints or starts can disturb the protocol.
 fn take_streams() -> io::Result<(File, File)> {
-    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let (input, output) =
+        (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     Ok((input.into(), output.into()))

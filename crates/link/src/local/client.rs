@@ -50,7 +50,8 @@ impl Client {
     fn greet(&mut self) -> Result<()> {
         frame::write_to(&mut self.socket, &Protocol::CLIENT.greeting())?;
         self.set_time_limit(Some(SILENCE_LIMIT))?;
-        let greeting = self.read().map_err(|_| Error::new(ErrorKind::Timeout, "The master is not responding."))?;
+        let greeting =
+            self.read().map_err(|_| Error::new(ErrorKind::Timeout, "The master is not responding."))?;
         self.set_time_limit(None)?;
         Protocol::CLIENT.check(&greeting)
     }

@@ -52,6 +52,7 @@ pub(crate) async fn supervise(
     };
     job.set_pid(pid);
 
+    let output = Output { pipe: output, decoder: Decoder::new(MAX_FRAME) };
     let (to_worker, frames) = mpsc::channel(2);
     let cancel = async {
         job.killed().await;
@@ -60,7 +61,7 @@ pub(crate) async fn supervise(
         bail!(Cancelled, "The job was cancelled, and its worker had to be killed")
     };
     let outcome = tokio::select! {
-        outcome = converse(Output { pipe: output, decoder: Decoder::new(MAX_FRAME) }, &to_worker, minion) => outcome,
+        outcome = converse(output, &to_worker, minion) => outcome,
         outcome = cancel => outcome,
         never = feed(input, opening, frames) => match never {},
     };

@@ -37,7 +37,8 @@ fn messages_survive_any_split() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..200 {
         let sent: Vec<Data> = (0..5).map(|_| random_data(&mut rng, 3)).collect();
-        let stream: Vec<u8> = sent.iter().flat_map(|value| encode(&return_of(value.clone())).unwrap()).collect();
+        let stream: Vec<u8> =
+            sent.iter().flat_map(|value| encode(&return_of(value.clone())).unwrap()).collect();
         let (mut decoder, mut received) = (Decoder::new(MAX_FRAME), Vec::new());
         for piece in stream.chunks(rng.usize(1..200)) {
             decoder.push(piece);
@@ -93,7 +94,10 @@ fn unknown_fields_are_skipped() {
 
 #[test]
 fn version_one_keeps_its_bytes() {
-    assert_eq!(encode(&Protocol::LINK.greeting()).unwrap(), b"\0\0\0\x18\x82\xa8protocol\xa4link\xa7version\x01");
+    assert_eq!(
+        encode(&Protocol::LINK.greeting()).unwrap(),
+        b"\0\0\0\x18\x82\xa8protocol\xa4link\xa7version\x01"
+    );
     assert_eq!(
         pack(&return_of(true.into())).unwrap(),
         b"\x81\xa7Request\x82\xa6number\x07\xa7request\x81\xa6Return\x82\xa3jid\xa11\

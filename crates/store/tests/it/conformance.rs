@@ -43,7 +43,11 @@ fn id(name: &str) -> MinionId {
 }
 
 pub fn job(number: i64) -> JobRecord {
-    let call = Call { function: "test.arg".into(), positional: vec![1.into()], named: vec![("x".into(), Data::None)] };
+    let call = Call {
+        function: "test.arg".into(),
+        positional: vec![1.into()],
+        named: vec![("x".into(), Data::None)],
+    };
     let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
     JobRecord { order: JobOrder { jid: jid(number), call, user: "root".into() }, target, created: number }
 }
@@ -144,7 +148,11 @@ pub async fn events_follow_changes_in_order(store: Arc<dyn Store>) {
     store.mark_lost(id("b"), Vec::new()).await.unwrap();
     let events = store.events(Cursor::default(), 10).await.unwrap();
     let kinds: Vec<_> = events.iter().map(|event| event.kind.clone()).collect();
-    let expected = [EventKind::JobCreated(jid(1)), EventKind::Returned(jid(1), id("a")), EventKind::Lost(jid(1), id("b"))];
+    let expected = [
+        EventKind::JobCreated(jid(1)),
+        EventKind::Returned(jid(1), id("a")),
+        EventKind::Lost(jid(1), id("b")),
+    ];
     assert_eq!(kinds, expected);
     assert_eq!(store.events(events[0].cursor, 1).await.unwrap(), events[1..2]);
 

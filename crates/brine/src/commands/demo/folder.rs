@@ -82,7 +82,8 @@ impl Folder {
     }
 
     pub fn minion_config(&self, id: &str, role: &str, master: SocketAddr) -> Result<Arc<Config>> {
-        let settings = dict! { "id" => id, "master" => master.to_string(), "grains" => dict! { "role" => role } };
+        let settings =
+            dict! { "id" => id, "master" => master.to_string(), "grains" => dict! { "role" => role } };
         configure(Role::Minion, &self.path().join(id), settings)
     }
 }

@@ -23,7 +23,14 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     pub fn new(printer: &'a Printer, all_at_once: bool) -> Self {
         let held = all_at_once.then(Vec::new);
-        Self { printer, held, returned: 0, failed: Vec::new(), not_connected: Vec::new(), not_responding: Vec::new() }
+        Self {
+            printer,
+            held,
+            returned: 0,
+            failed: Vec::new(),
+            not_connected: Vec::new(),
+            not_responding: Vec::new(),
+        }
     }
 
     pub fn add_return(&mut self, id: Str, result: &JobReturn) -> Result<()> {
@@ -37,7 +44,9 @@ impl<'a> Report<'a> {
     pub fn add_absence(&mut self, id: Str, absence: Absence, jid: &Jid) -> Result<()> {
         let (list, why) = match absence {
             Absence::NotConnected => (&mut self.not_connected, "[Not connected]".into()),
-            Absence::NoResponse => (&mut self.not_responding, format!("[No response]\n{}", look_up_later(jid))),
+            Absence::NoResponse => {
+                (&mut self.not_responding, format!("[No response]\n{}", look_up_later(jid)))
+            }
             Absence::Lost => (&mut self.not_responding, format!("[Lost]\n{LOST}")),
         };
         list.push(id.clone());
@@ -66,8 +75,11 @@ impl<'a> Report<'a> {
         cli::say(format_args!("# of minions returned: {}", self.returned));
         cli::say(format_args!("# of minions that did not return: {missing}"));
         cli::say(format_args!("# of minions with errors: {}", self.failed.len()));
-        let lists =
-            [("not connected", &self.not_connected), ("not responding", &self.not_responding), ("with failures", &self.failed)];
+        let lists = [
+            ("not connected", &self.not_connected),
+            ("not responding", &self.not_responding),
+            ("with failures", &self.failed),
+        ];
         for (what, ids) in lists.into_iter().filter(|(_, ids)| with_names && !ids.is_empty()) {
             cli::say(format_args!("Minions {what}: {}", ids.join(" ")));
         }
@@ -83,13 +95,13 @@ impl<'a> Report<'a> {
     }
 }
 
-const LOST: &str = "The minion restarted, lost its connection or had its key removed. The job may have run in whole, \
-                    in part or not at all.";
+const LOST: &str = "The minion restarted, lost its connection or had its key removed. \
+                    The job may have run in whole, in part or not at all.";
 
 pub fn look_up_later(jid: &Jid) -> String {
     format!(
-        "The minions may not have all finished running and any remaining minions will return upon completion. \
-         To look up the return data for this job later, run the following command:\n\n\
+        "The minions may not have all finished running and any remaining minions will return upon \
+         completion. To look up the return data for this job later, run the following command:\n\n\
          salt-run jobs.lookup_jid {jid}"
     )
 }

@@ -140,17 +140,30 @@ impl Flags {
             (Action::Change(Change::Reject), &given.reject, given.reject_all),
             (Action::Change(Change::Delete), &given.delete, given.delete_all),
         ];
-        let mut chosen = actions.into_iter().filter_map(|(action, named, all)| Some((action, named.as_deref().or(all.then_some("*"))?)));
+        let mut chosen = actions
+            .into_iter()
+            .filter_map(|(action, named, all)| Some((action, named.as_deref().or(all.then_some("*"))?)));
         chosen.next().unwrap_or((Action::List, "all"))
     }
 
     /// The statuses that the flags add to pending, with Salt's word for each.
     pub fn included(&self, change: Change) -> Vec<(KeyStatus, &'static str)> {
         let statuses = [
-            (KeyStatus::Accepted, "accepted", change == Change::Reject && (self.include_accepted || self.include_all)),
-            (KeyStatus::Rejected, "rejected", change == Change::Accept && (self.include_rejected || self.include_all)),
+            (
+                KeyStatus::Accepted,
+                "accepted",
+                change == Change::Reject && (self.include_accepted || self.include_all),
+            ),
+            (
+                KeyStatus::Rejected,
+                "rejected",
+                change == Change::Accept && (self.include_rejected || self.include_all),
+            ),
             (KeyStatus::Denied, "denied", self.include_denied),
         ];
-        statuses.into_iter().filter_map(|(status, word, included)| included.then_some((status, word))).collect()
+        statuses
+            .into_iter()
+            .filter_map(|(status, word, included)| included.then_some((status, word)))
+            .collect()
     }
 }

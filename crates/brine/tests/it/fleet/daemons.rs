@@ -18,7 +18,11 @@ fn a_daemon_runs_once_and_stops_cleanly() {
     assert_eq!(fleet.stop("a", Signal::TERM), Some(0));
     assert!(finish(client).out.contains("The job was cancelled"));
     assert_eq!(fleet.stop(MASTER, Signal::TERM), Some(0));
-    for left in ["a/var/run/salt-minion.pid", "master/var/run/salt-master.pid", "master/var/run/salt/master/brine.sock"] {
+    for left in [
+        "a/var/run/salt-minion.pid",
+        "master/var/run/salt-master.pid",
+        "master/var/run/salt/master/brine.sock",
+    ] {
         assert!(!fleet.path(left).exists(), "{left}");
     }
 }
@@ -35,7 +39,9 @@ fn a_daemon_goes_into_the_background_only_once_it_has_started() {
     let pid = fleet.read("a.pid").parse().unwrap();
     until("the minion is up", || fleet.out("run manage.up") == "- a\n");
     signal(pid, Signal::TERM);
-    until("the minion has stopped", || fleet.read("a/var/log/salt/minion").contains("The Salt minion is shut down"));
+    until("the minion has stopped", || {
+        fleet.read("a/var/log/salt/minion").contains("The Salt minion is shut down")
+    });
 }
 
 #[test]
@@ -46,5 +52,8 @@ fn a_worker_refuses_a_newer_minion() {
     let mut worker = worker.arg("worker").stdin(piped()).stdout(piped()).stderr(piped()).spawn().unwrap();
     frame::write_to(worker.stdin.as_mut().unwrap(), &greeting).unwrap();
     let output = worker.wait_with_output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).starts_with("The peer speaks version 2 of the worker protocol"));
+    assert!(
+        String::from_utf8_lossy(&output.stderr)
+            .starts_with("The peer speaks version 2 of the worker protocol")
+    );
 }

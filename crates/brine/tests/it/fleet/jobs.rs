@@ -6,8 +6,9 @@ use rustix::process::Signal;
 
 use super::rig::{Fleet, MASTER, finish, parse, signal, until};
 
-/// A command that says that it has started, and runs until the file `go` exists or the fleet's folder is gone.
-const HELD: &str = "echo $$ >> ROOT/started; while [ ! -e ROOT/go -a -d ROOT ]; do sleep 0.05; done; echo finished";
+/// It says that it has started, and runs until the file `go` exists or the fleet's folder is gone.
+const HELD: &str =
+    "echo $$ >> ROOT/started; while [ ! -e ROOT/go -a -d ROOT ]; do sleep 0.05; done; echo finished";
 
 fn await_start(fleet: &Fleet) -> u32 {
     until("the job starts", || fleet.read("started").ends_with('\n'));
@@ -64,15 +65,20 @@ fn salt_prints_and_exits_as_salt_does() {
     assert_eq!(said("exec a cmd.run 'echo no; exit 3' -l quiet"), (1, format!("a:\n    no\n{non_zero}")));
     assert!(said("exec a no.such").1.starts_with("a:\n    'no.such' is not available."));
     assert!(said("exec a test.echo").1.starts_with("a:\n    Passed invalid arguments to test.echo: "));
-    let no_match = "No minions matched the target. No command was sent, no jid was assigned.\nERROR: No return received\n";
+    let no_match = "No minions matched the target. No command was sent, no jid was assigned.\n\
+                    ERROR: No return received\n";
     assert_eq!(said("exec nobody test.ping"), (2, no_match.into()));
     assert!(said("exec a test.ping --show-jid").1.starts_with("jid: 2"));
     assert!(said("exec a test.ping -v").1.ends_with(&format!("\n{}\n\na:\n    True\n", "-".repeat(43))));
     let typed = fleet.salt("a test.arg 1 '[x]' name='{k: 2.5}'").get("a").unwrap();
     assert_eq!(typed, parse(r#"{"args": [1, ["x"]], "kwargs": {"name": {"k": 2.5}}}"#));
-    for (line, flag) in [("-b 10% a test.ping", "--batch"), ("--failhard a test.ping", "--failhard"), ("a test.ping --subset=1", "--subset")] {
+    for (line, flag) in [
+        ("-b 10% a test.ping", "--batch"),
+        ("--failhard a test.ping", "--failhard"),
+        ("a test.ping --subset=1", "--subset"),
+    ] {
         let (code, text) = said(&format!("exec {line}"));
-        assert!(code == 2 && text.contains(&format!("Brine does not support {flag}\n")), "{text}");
+        assert!(code == 64 && text.contains(&format!("Brine does not support {flag}\n")), "{text}");
     }
 }
 
@@ -84,7 +90,12 @@ fn an_offline_minion_is_reported_without_waiting() {
     let ran = fleet.run("exec * test.ping -t 100000");
     assert_eq!((ran.code, &*ran.out), (1, "b:\n    Minion did not return. [Not connected]\na:\n    True\n"));
     assert_eq!(fleet.out("exec * test.ping --hide-timeout"), "a:\n    True\n");
-    assert!(fleet.run("exec -L a,typo test.ping").out.ends_with("typo:\n    Minion did not return. [Not connected]\n"));
+    assert!(
+        fleet
+            .run("exec -L a,typo test.ping")
+            .out
+            .ends_with("typo:\n    Minion did not return. [Not connected]\n")
+    );
     assert_eq!(parse(&fleet.out("run manage.status --out=json")), parse(r#"{"up": ["a"], "down": ["b"]}"#));
 }
 
@@ -157,7 +168,8 @@ fn ctrl_c_ends_the_waiting_and_not_the_job() {
 
 #[test]
 fn a_minion_in_blackout_runs_only_what_is_allowed() {
-    let fleet = Fleet::of(&[("a", "grains: {minion_blackout: True, minion_blackout_whitelist: [test.ping]}")]);
+    let fleet =
+        Fleet::of(&[("a", "grains: {minion_blackout: True, minion_blackout_whitelist: [test.ping]}")]);
     fleet.salt("a test.ping");
     assert!(fleet.run("exec a test.echo x").out.contains("Minion in blackout mode"));
 }

@@ -9,7 +9,8 @@ use super::rig::{Fleet, MASTER, parse, until};
 
 const PKI: &str = "master/etc/salt/pki/master";
 /// What Salt compares `master_finger` with, for `salt-made.pub`.
-const SALT_FINGERPRINT: &str = "0c:88:0c:76:dd:4a:f3:8e:09:be:98:aa:f8:d9:b1:6d:0c:da:52:7f:43:f9:2e:ec:36:d2:31:16:62:e5:73:ed";
+const SALT_FINGERPRINT: &str =
+    "0c:88:0c:76:dd:4a:f3:8e:09:be:98:aa:f8:d9:b1:6d:0c:da:52:7f:43:f9:2e:ec:36:d2:31:16:62:e5:73:ed";
 
 fn keys(fleet: &Fleet, kind: &str) -> String {
     parse(&fleet.out(&format!("key -l {kind} --out=json"))).as_dict().unwrap().values()[0].to_string()
@@ -33,7 +34,10 @@ fn a_pending_minion_works_as_soon_as_it_is_accepted() {
     assert_eq!(fleet.run_on(MASTER, "key -a w*", "n\n").out, question);
     assert_eq!(fleet.run("key -A").code, 1, "no answer is not a yes");
     assert_eq!(fleet.out("key -a db"), "The key glob 'db' does not match any unaccepted keys.\n");
-    assert_eq!(fleet.run_on(MASTER, "key -a w*", "\n").out, format!("{question}Key for minion web accepted.\n"));
+    assert_eq!(
+        fleet.run_on(MASTER, "key -a w*", "\n").out,
+        format!("{question}Key for minion web accepted.\n")
+    );
     assert_eq!(fleet.out("exec * test.ping"), "web:\n    True\n");
     assert_eq!(fleet.read(&format!("{PKI}/minions/web")), fleet.read("web/etc/salt/pki/minion/minion.pub"));
 }
@@ -119,11 +123,17 @@ fn a_minion_trusts_only_the_master_that_it_first_met() {
 fn master_finger_is_checked_before_anything_is_sent_or_pinned() {
     let fleet = Fleet::of(&[]);
     fleet.configure_minion("web", "id: web\nmaster_finger: 'aa:bb'");
-    assert!(fleet.run_on("web", "call test.ping", "").errors.contains("Does not match the authenticating master's key"));
+    assert!(
+        fleet
+            .run_on("web", "call test.ping", "")
+            .errors
+            .contains("Does not match the authenticating master's key")
+    );
     assert!(!fleet.path("web/etc/salt/pki/minion/minion_master.pub").exists());
     assert_eq!(keys(&fleet, "acc"), "[]");
 
-    let finger = fleet.out("key -f master.pub").strip_prefix("Local Keys:\nmaster.pub:  ").unwrap().trim().to_owned();
+    let finger =
+        fleet.out("key -f master.pub").strip_prefix("Local Keys:\nmaster.pub:  ").unwrap().trim().to_owned();
     fleet.configure_minion("web", &format!("id: web\nmaster_finger: '{finger}'"));
     assert_eq!(fleet.run_on("web", "call test.ping", "").out, "local:\n    True\n");
 }
@@ -132,14 +142,19 @@ fn master_finger_is_checked_before_anything_is_sent_or_pinned() {
 fn keys_have_salts_formats_and_can_be_seeded() {
     let mut fleet = Fleet::new("");
     let made_by_salt = include_str!("salt-made.pub");
-    fleet.write(&format!("{PKI}/minions/old"), &format!("\u{feff}{}", made_by_salt.trim().replace('\n', "\r\n")));
+    fleet.write(
+        &format!("{PKI}/minions/old"),
+        &format!("\u{feff}{}", made_by_salt.trim().replace('\n', "\r\n")),
+    );
     assert_eq!(fleet.out("key -p old"), format!("Accepted Keys:\nold:  {made_by_salt}"));
     assert_eq!(fleet.out("key -f old"), format!("Accepted Keys:\nold:  {SALT_FINGERPRINT}\n"));
 
     let generate = "key --gen-keys=minion --gen-keys-dir=ROOT/web/etc/salt/pki/minion";
     let fingerprint = fleet.out(generate);
     assert_eq!(fleet.out(generate), fingerprint, "a key is never replaced");
-    assert!(fleet.read("web/etc/salt/pki/minion/minion.pem").starts_with("-----BEGIN RSA PRIVATE KEY-----\n"));
+    assert!(
+        fleet.read("web/etc/salt/pki/minion/minion.pem").starts_with("-----BEGIN RSA PRIVATE KEY-----\n")
+    );
     fleet.write(&format!("{PKI}/minions/web"), &fleet.read("web/etc/salt/pki/minion/minion.pub"));
     fleet.add(&[("web", "")]);
     assert_eq!(fleet.out("key -f web"), format!("Accepted Keys:\nweb:  {fingerprint}"));

@@ -53,14 +53,16 @@ impl Fleet {
     pub fn new(settings: &str) -> Self {
         let mut fleet = Self { daemons: HashMap::new(), folder: tempfile::tempdir().unwrap(), port: 0 };
         let configure = |fleet: &Self| {
-            let roots = "file_roots: {base: [ROOT/salt], dev: [ROOT/dev]}\npillar_roots: {base: [ROOT/pillar]}";
+            let roots =
+                "file_roots: {base: [ROOT/salt], dev: [ROOT/dev]}\npillar_roots: {base: [ROOT/pillar]}";
             let place = format!("root_dir: ROOT/master\ninterface: 127.0.0.1\nret_port: {}", fleet.port);
             fleet.write("master/master", &format!("{place}\n{roots}\n{settings}\n"));
         };
         configure(&fleet);
         fleet.start_master();
         let log = fleet.log(MASTER);
-        fleet.port = log.split("listening on 127.0.0.1:").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
+        fleet.port =
+            log.split("listening on 127.0.0.1:").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
         configure(&fleet);
         fleet
     }
@@ -81,7 +83,8 @@ impl Fleet {
     }
 
     pub fn configure_minion(&self, node: &str, settings: &str) {
-        let text = format!("root_dir: ROOT/{node}\nmaster: 127.0.0.1\nmaster_port: {}\n{settings}\n", self.port);
+        let text =
+            format!("root_dir: ROOT/{node}\nmaster: 127.0.0.1\nmaster_port: {}\n{settings}\n", self.port);
         self.write(&format!("{node}/minion"), &text);
     }
 
@@ -94,7 +97,9 @@ impl Fleet {
     pub fn start(&mut self, node: &str) {
         let role = if node == MASTER { "master" } else { "minion" };
         let mut command = Command::new("sh");
-        command.args(["-c", "umask 0; exec \"$@\"", "sh", BRINE, role, "-l", "info", "-c"]).arg(self.path(node));
+        command
+            .args(["-c", "umask 0; exec \"$@\"", "sh", BRINE, role, "-l", "info", "-c"])
+            .arg(self.path(node));
         command.stderr(File::create(self.path(&format!("{node}.log"))).unwrap());
         assert!(self.daemons.insert(node.into(), command.spawn().unwrap()).is_none());
     }
@@ -161,7 +166,11 @@ impl Fleet {
 
     /// Starts a job, and gives its jid.
     pub fn salt_async(&self, line: &str) -> String {
-        self.out(&format!("exec --async {line}")).strip_prefix("Executed command with job ID: ").unwrap().trim().into()
+        self.out(&format!("exec --async {line}"))
+            .strip_prefix("Executed command with job ID: ")
+            .unwrap()
+            .trim()
+            .into()
     }
 
     fn expand(&self, text: &str) -> String {

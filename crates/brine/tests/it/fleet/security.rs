@@ -10,7 +10,9 @@ use brine_link::{Identity, tls};
 use brine_protocol::client::Command;
 use brine_protocol::frame::{self, Decoder, MAX_EARLY_FRAME, MAX_FRAME};
 use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
-use brine_protocol::{Environment, Greeting, Jid, JobReturn, MinionId, PillarQuery, Protocol, Reply, Request, ServedPath};
+use brine_protocol::{
+    Environment, Greeting, Jid, JobReturn, MinionId, PillarQuery, Protocol, Reply, Request, ServedPath,
+};
 use brine_value::Data;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -92,7 +94,11 @@ fn file_request(path: &str) -> Request {
 }
 
 fn pillar_request(claimed_id: &str) -> Request {
-    Request::Pillar(PillarQuery { grains: Data::map([("id", claimed_id)]), keep: true, ..PillarQuery::default() })
+    Request::Pillar(PillarQuery {
+        grains: Data::map([("id", claimed_id)]),
+        keep: true,
+        ..PillarQuery::default()
+    })
 }
 
 fn forged_return(jid: &str) -> Request {
@@ -117,7 +123,11 @@ async fn no_request_is_answered_before_acceptance() {
     ];
     for request in requests {
         let message = FromMinion::Request { number: 0, request };
-        let stages = [Rogue::connect(&fleet).await, Rogue::greet(&fleet).await, Rogue::sign_in(&fleet, Admission::Pending).await];
+        let stages = [
+            Rogue::connect(&fleet).await,
+            Rogue::greet(&fleet).await,
+            Rogue::sign_in(&fleet, Admission::Pending).await,
+        ];
         for mut rogue in stages {
             rogue.send(&message).await;
             assert!(rogue.is_cut_off().await, "{message:?}");
@@ -151,8 +161,12 @@ async fn no_path_leads_outside_the_roots_or_to_a_special_file() {
     std::os::unix::fs::symlink(fleet.path("outside"), fleet.path("salt/link")).unwrap();
     rustix::fs::mkfifoat(rustix::fs::CWD, fleet.path("salt/fifo"), rustix::fs::Mode::RUSR).unwrap();
     let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
-    for (path, is_served) in [("folder/inside", true), ("folder", false), ("link", false), ("fifo", false), ("", false)] {
-        assert!(matches!(rogue.ask(file_request(path)).await, Reply::File { info } if info.is_some() == is_served));
+    for (path, is_served) in
+        [("folder/inside", true), ("folder", false), ("link", false), ("fifo", false), ("", false)]
+    {
+        assert!(
+            matches!(rogue.ask(file_request(path)).await, Reply::File { info } if info.is_some() == is_served)
+        );
     }
 
     let outside = fleet.path("outside");
@@ -160,7 +174,9 @@ async fn no_path_leads_outside_the_roots_or_to_a_special_file() {
         for (saltenv, path) in [("base", bad), (bad, "folder/inside")] {
             let request = Data::map([("File", Data::map([("saltenv", saltenv), ("path", path)]))]);
             let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
-            rogue.send(&Data::map([("Request", Data::map([("number", 0.into()), ("request", request)]))])).await;
+            rogue
+                .send(&Data::map([("Request", Data::map([("number", 0.into()), ("request", request)]))]))
+                .await;
             assert!(rogue.is_cut_off().await, "{saltenv:?} {path:?}");
         }
         let mut rogue = Rogue::greet(&fleet).await;

@@ -51,7 +51,8 @@ fn a_highstate_converges_and_mends_drift() {
 
 #[test]
 fn each_minion_sees_its_own_pillar_and_grains_stay_text() {
-    let expected = r#"{"a": {"name": "a", "note": null, "secret": "first"}, "b": {"name": "b", "note": "{{ 6 * 7 }}"}}"#;
+    let expected =
+        r#"{"a": {"name": "a", "note": null, "secret": "first"}, "b": {"name": "b", "note": "{{ 6 * 7 }}"}}"#;
     assert_eq!(fleet_with_secrets().salt("* pillar.items unmask=True"), parse(expected));
 }
 
@@ -99,7 +100,9 @@ fn files_arrive_whole_and_environments_do_not_collide() {
         cached.as_str().and_then(|path| fs::read(path).ok())
     };
     let urls = ["salt://same", "salt://same?saltenv=dev", "salt://empty", "salt://large.bin"];
-    let fetched = std::thread::scope(|scope| urls.map(|url| scope.spawn(move || fetch(url))).map(|it| it.join().unwrap()));
+    let fetched = std::thread::scope(|scope| {
+        urls.map(|url| scope.spawn(move || fetch(url))).map(|it| it.join().unwrap())
+    });
     assert!(fetched == [b"base".to_vec(), b"dev".to_vec(), Vec::new(), large].map(Some));
     assert_eq!(fetch("salt://absent"), None);
     assert_eq!(fleet.salt("a cp.list_master"), parse(r#"{"a": ["empty", "large.bin", "same"]}"#));
