@@ -5,6 +5,7 @@
 mod accounts;
 mod cancel;
 mod files;
+mod interrupt;
 pub mod names;
 pub mod private;
 mod process;

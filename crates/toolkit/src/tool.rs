@@ -48,7 +48,8 @@ pub fn run(context: &Context, command: &Command) -> Result<Output> {
     let output = context.writer().run(command)?;
     if !output.succeeded() {
         let (program, code) = (command.program().display(), output.code);
-        log::error!("Command '{program}' failed with return code: {code}\n{}", complaint(&output));
+        log::error!("Command '{program}' failed with return code: {code}");
+        complaint(&output).lines().for_each(|line| log::error!("{line}"));
     }
     Ok(output)
 }
@@ -62,6 +63,11 @@ pub fn complaint(output: &Output) -> String {
 pub fn failure(sentence: impl Into<String>, output: &Output) -> Outcome {
     let (error, complaint) = (Error::new(ErrorKind::Execution, sentence), complaint(output));
     Outcome::failed(if complaint.is_empty() { error } else { error.with_hint(complaint) }.to_string())
+}
+
+/// Makes the reason that a tool gave for refusing the state's whole comment.
+pub fn refusal_as_comment(error: Error) -> Result<Outcome> {
+    if error.kind() == ErrorKind::Execution { Ok(Outcome::failed(error.to_string())) } else { Err(error) }
 }
 
 /// Salt's way of adding details to an error's sentence.

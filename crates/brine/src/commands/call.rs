@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
+use brine_host::Cancel;
 use brine_runtime::{Answer, Context, JOB_STACK_BYTES, Job, Node};
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
@@ -38,7 +39,10 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
 fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
     let function = flags.function.as_deref().unwrap_or_default();
     let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
-    let context = Context::new(node, Job { jid: jid.into(), function: function.into(), ..Job::default() });
+    let context = Context::new(
+        node,
+        Job { jid: jid.into(), function: function.into(), cancel: Cancel::on_interrupt() },
+    );
     if flags.doc {
         print_documentation(&context, function);
         return Ok(ExitCode::SUCCESS);

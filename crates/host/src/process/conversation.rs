@@ -88,7 +88,8 @@ impl Conversation {
         let mut watched = vec![PollFd::new(&self.socket, PollFlags::IN), PollFd::new(&alarm, PollFlags::IN)];
         watched.extend(self.printed.iter().map(|printed| PollFd::new(printed, PollFlags::IN)));
         let longest = longest.and_then(|time| Timespec::try_from(time).ok());
-        rustix::io::retry_on_intr(|| poll(&mut watched, longest.as_ref())).map_err(|cause| failed(cause.into()))?;
+        rustix::io::retry_on_intr(|| poll(&mut watched, longest.as_ref()))
+            .map_err(|cause| failed(cause.into()))?;
         let is_ready = |index: usize| watched.get(index).is_some_and(|it| !it.revents().is_empty());
         let (has_message, has_printed) = (is_ready(0), is_ready(2));
         if has_printed {
@@ -103,7 +104,11 @@ impl Conversation {
             self.printed = None;
             return;
         }
-        log::info!("{} printed: {}", self.program, String::from_utf8_lossy(&self.last_words[start..]).trim_end());
+        log::info!(
+            "{} printed: {}",
+            self.program,
+            String::from_utf8_lossy(&self.last_words[start..]).trim_end()
+        );
         self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS_BYTES));
     }
 

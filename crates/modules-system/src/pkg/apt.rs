@@ -72,7 +72,7 @@ fn run_in_turn(context: &Context, command: &Command) -> Result<Output> {
     context.writer().run(command)
 }
 
-/// Runs one of apt's tools to look. It leaves apt's binary caches as they are, even if they are stale.
+/// Runs one of apt's tools to look. Where apt has no binary cache, it makes none.
 fn ask(
     view: &View,
     program: &str,
@@ -81,8 +81,9 @@ fn ask(
     names: &[&str],
 ) -> Result<Output> {
     let has_cache = std::path::Path::new("/var/cache/apt/pkgcache.bin").exists();
-    let command = tool::command(view, program)?.args(flags([("-oDir::Cache::pkgcache=", !has_cache)]));
-    let command = command.arg("-oDir::Cache::srcpkgcache=").args(option("-t", repository));
+    let command = tool::command(view, program)?
+        .args(flags([("-oDir::Cache::pkgcache=", !has_cache), ("-oDir::Cache::srcpkgcache=", !has_cache)]));
+    let command = command.args(option("-t", repository));
     view.host().probe(&command.args(arguments).arg("--").args(names))
 }
 

@@ -5,6 +5,7 @@ use brine_runtime::prelude::*;
 
 use super::provider;
 use super::provider::{Action, Options};
+use crate::tool::refusal_as_comment;
 
 #[derive(Clone)]
 pub struct Boot {
@@ -66,7 +67,11 @@ impl Boot {
     }
 
     fn plan(self, view: &View) -> Result<Plan> {
-        if !provider(view)?.is_available(view, &self.name)? {
+        let is_available = match provider(view)?.is_available(view, &self.name) {
+            Ok(is_available) => is_available,
+            Err(error) => return refusal_as_comment(error).map(Plan::from),
+        };
+        if !is_available {
             return Ok(match self.enable {
                 true => not_available(&self.name, "enabled", false),
                 false => Plan::satisfied(format!("The named service {} is not available", self.name)),

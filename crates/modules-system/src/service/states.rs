@@ -8,7 +8,7 @@ use super::boot::{Boot, not_available};
 use super::provider::{Action, Options};
 use super::{masks, provider, systemd};
 use crate::arguments::Switch;
-use crate::tool::systemd_is_running;
+use crate::tool::{refusal_as_comment, systemd_is_running};
 
 #[derive(Params)]
 pub struct Service {
@@ -26,7 +26,10 @@ pub struct Service {
     #[default(false)]
     _full_restart: bool,
     _timeout: Option<Value>,
-    kwargs: Keywords,
+    /// A common slip for `enable`, which fails the state.
+    #[default(Unset)]
+    enabled: Given,
+    _kwargs: Keywords,
 }
 
 impl Service {
@@ -64,7 +67,7 @@ impl Service {
 
     fn plan(self, view: &View, running: bool) -> Result<Plan> {
         let (name, provider) = (&self.name, provider(view)?);
-        if self.kwargs.0.contains("enabled") {
+        if self.enabled.0.is_some() {
             return Ok(Plan::failed(format!(
                 "Service {name} uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?"
             )));
@@ -80,7 +83,9 @@ impl Service {
         if self.is_running(view)? != running {
             let comment = format!("Service {name} is set to {}", if running { "start" } else { "be killed" });
             let preview = with_line(Outcome::pending(comment), unmasking);
-            return Ok(Plan::change(preview, move |context| self.switch(context, running)));
+            return Ok(Plan::change(preview, move |context| {
+                self.switch(context, running).or_else(refusal_as_comment)
+            }));
         }
         let settled = Outcome::succeeded(format!(
             "The service {name} is already {}",
@@ -180,7 +185,10 @@ pub fn mod_watch(view: &View, sfun: &str, #[group] service: Service) -> Result<P
             // Clears what is left of a service that died badly.
             provider(context)?.control(context, Action::Stop, &service.name, &service.options)?;
         }
-        let worked = service.control(context, action)?;
+        let worked = match service.control(context, action) {
+            Ok(worked) => worked,
+            Err(error) => return refusal_as_comment(error),
+        };
         let comment =
             if worked { format!("Service {done}") } else { format!("Failed to {verb} the service") };
         Ok(Outcome::new(Some(worked), comment).with_changes(dict! { &service.name => worked }))

@@ -229,8 +229,12 @@ impl KnownHost {
         }
         file.save(context)?;
         let new: Vec<_> = wanted.iter().map(|entry| self.describe_one(entry)).collect::<Result<_>>()?;
-        if trust.key.is_some() {
-            new.iter().for_each(|entry| drop(entry.remove("fingerprint")));
+        // Of a key that was given, Salt reports only what it was given.
+        for entry in new.iter().filter(|_| trust.key.is_some()) {
+            entry.remove("fingerprint");
+            if let Some(port) = self.port.filter(|&port| port != SSH_PORT) {
+                entry.insert("port", u32::from(port));
+            }
         }
         Ok(Some(Update { old: self.describe(&stored)?, new }))
     }
