@@ -64,5 +64,5 @@ fn another_host_can_add_a_renderer() {
     }
     let renderers = Renderers::new().with("wrap", Wrap);
     let rendered = renderers.data(&context(dict! {}), &template("#!yaml|wrap outer\na: 1"), None).unwrap();
-    assert_eq!(rendered.data.repr(), "{'outer': {'a': 1}}");
+    assert_eq!(rendered.data.repr(), "{'outer': OrderedDict([('a', 1)])}");
 }
