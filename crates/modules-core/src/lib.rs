@@ -6,7 +6,6 @@ mod config;
 mod defaults;
 mod dnsutil;
 mod environ;
-mod git;
 mod grains;
 mod hashutil;
 mod http;
@@ -36,7 +35,6 @@ pub fn register(registry: &mut Registry) {
         &dnsutil::DIG_MODULE,
         &dnsutil::MODULE,
         &environ::MODULE,
-        &git::MODULE,
         &grains::MODULE,
         &hashutil::MODULE,
         &http::MODULE,

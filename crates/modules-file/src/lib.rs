@@ -4,19 +4,19 @@
 #![deny(clippy::disallowed_methods)]
 
 mod backup;
-mod content;
+pub mod content;
 mod copying;
 mod cp;
 mod diff;
 mod edit;
 mod encoding;
 mod functions;
-mod paths;
+pub mod paths;
 mod patterns;
-mod permissions;
-mod source;
+pub mod permissions;
+pub mod source;
 mod states;
-mod walk;
+pub mod walk;
 
 use brine_runtime::Registry;
 

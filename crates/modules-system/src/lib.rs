@@ -4,7 +4,6 @@
 mod accounts;
 mod cmd;
 mod fetching;
-mod git_config;
 mod pkg;
 mod service;
 mod ssh;
@@ -28,7 +27,6 @@ pub fn register(registry: &mut Registry) {
         &accounts::GROUP_STATES,
         &accounts::USER_STATES,
         &cmd::STATES,
-        &git_config::STATES,
         &pkg::STATES,
         &service::STATES,
         &ssh::AUTH_STATES,

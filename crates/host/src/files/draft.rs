@@ -92,6 +92,12 @@ impl Draft {
     }
 
     pub fn commit(mut self) -> Result<()> {
+        let on_disk = self.seal().and_then(|()| self.file.sync_all());
+        on_disk.and_then(|()| self.publish()).map_err(|error| failure(&self.target, error))
+    }
+
+    /// As [`Self::commit`], without waiting for the disk. For the thousands of files in an archive.
+    pub fn commit_unsynced(mut self) -> Result<()> {
         self.seal().and_then(|()| self.publish()).map_err(|error| failure(&self.target, error))
     }
 
@@ -101,8 +107,7 @@ impl Draft {
         if self.replaces_file {
             attributes::carry_over(&self.target, &self.file)?;
         }
-        self.access.set_mode_of(&self.file)?;
-        self.file.sync_all()
+        self.access.set_mode_of(&self.file)
     }
 
     fn publish(&mut self) -> io::Result<()> {

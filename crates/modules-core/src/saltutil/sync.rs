@@ -57,7 +57,8 @@ impl Offer {
         for (file, environment) in &self.0 {
             let Some(inner) = file.strip_prefix(&prefix) else { continue };
             let name = path::split_extension(inner).0.replace('/', ".");
-            if !filter.admits(context, kind, &name) || inner.split('/').any(|part| matches!(part, "" | "..")) {
+            if !filter.admits(context, kind, &name) || inner.split('/').any(|part| matches!(part, "" | ".."))
+            {
                 continue;
             }
             let Some(served) = context.files().fetch(environment, file)? else { continue };

@@ -1,0 +1,35 @@
+//! Git repositories, through the system's `git`.
+
+mod changing;
+mod checkout;
+mod config;
+mod detached;
+mod latest;
+mod queries;
+mod repository;
+mod run;
+mod update;
+
+use brine_runtime::prelude::*;
+
+pub static FUNCTIONS: [&Module; 3] = [&queries::FUNCTIONS, &changing::FUNCTIONS, &config::FUNCTIONS];
+
+pub static STATES: Module = Module::new(
+    "git",
+    &[
+        &repository::CLONED,
+        &config::CONFIG_SET,
+        &config::CONFIG_UNSET,
+        &detached::DETACHED,
+        &latest::LATEST,
+        &repository::PRESENT,
+    ],
+)
+.when(|view| view.host().which("git").map(drop).ok_or_else(|| "git module could not be loaded".into()));
+
+const fn functions(functions: &'static [&'static brine_runtime::Function]) -> Module {
+    Module::new("git", functions).when(|view| {
+        let reason = "The git execution module cannot be loaded: git unavailable.";
+        view.host().which("git").map(drop).ok_or_else(|| reason.into())
+    })
+}

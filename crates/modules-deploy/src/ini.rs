@@ -1,0 +1,9 @@
+//! INI files: the `ini` states and functions.
+
+mod document;
+mod file;
+mod functions;
+mod states;
+
+pub use self::functions::FUNCTIONS;
+pub use self::states::STATES;
