@@ -32,6 +32,7 @@ class Step:
 class Case:
     path: Path
     salt_version: str
+    salt_library: str | None
     steps: list[Step]
     files: dict[str, str]
 
@@ -48,10 +49,11 @@ def load(path: Path) -> Case:
     header, *parts = re.split(r"^--- ([\w./@+-]+) ---\n", path.read_text(), flags=re.MULTILINE)
     files = dict(zip(parts[::2], parts[1::2], strict=True))
     version = re.search(r"^salt: (\d+)$", header, re.MULTILINE)
+    library = re.search(r"^salt needs: (\w+)$", header, re.MULTILINE)
     steps = parse_steps(path, files.pop("steps", ""))
     if not steps:
         raise ValueError(f"{path} has no steps")
-    return Case(path, version[1] if version else "3008", steps, files)
+    return Case(path, version[1] if version else "3008", library[1] if library else None, steps, files)
 
 
 def parse_steps(path: Path, text: str) -> list[Step]:

@@ -141,6 +141,8 @@ def main() -> None:
     case = load(Path(case_path))
     os.umask(0o022)
     lay_out(case, Path(salt_call))
+    if who == "salt" and case.salt_library:
+        ENV["PYTHONPATH"] = str(Path(salt_call).parents[2] / case.salt_library)
     steps = [Played() if step.own and who == "salt" else play(step) for step in case.steps]
     json.dump([asdict(played) for played in steps], sys.stdout)
 

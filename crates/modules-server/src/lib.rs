@@ -1,9 +1,19 @@
 //! Built-in modules for databases, web servers and containers.
 #![deny(clippy::disallowed_methods)]
 
+mod apache;
+mod change;
+mod docker;
+mod mysql;
+mod postgres;
+mod webutil;
+
 use brine_runtime::Registry;
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[]);
-    registry.states.add(&[]);
+    apache::register(registry);
+    docker::register(registry);
+    mysql::register(registry);
+    postgres::register(registry);
+    webutil::register(registry);
 }

@@ -1,0 +1,59 @@
+//! Docker's images, networks and containers, through its command-line client.
+
+mod attachment;
+mod client;
+mod container;
+mod functions;
+mod image;
+mod network;
+mod options;
+mod spelling;
+
+use brine_runtime::prelude::*;
+use brine_runtime::{Function, Registry};
+
+pub fn register(registry: &mut Registry) {
+    registry.functions.add(&[&functions::FUNCTIONS]);
+    registry.states.add(&[&container::STATES, &image::STATES, &network::STATES]);
+}
+
+const fn module(name: &'static str, functions: &'static [&'static Function]) -> Module {
+    Module::new(name, functions)
+        .when(|view| {
+            view.host().which("docker").map(drop).ok_or_else(|| "the docker command was not found".into())
+        })
+        .failing_plainly()
+}
+
+/// Arguments that steer Salt's Python client. Brine has none, and the engine checks what it is given.
+#[derive(Params)]
+struct Translation {
+    skip_translate: Option<Value>,
+    #[default(false)]
+    ignore_collisions: bool,
+    #[default(true)]
+    _validate_ip_addrs: bool,
+}
+
+impl Translation {
+    /// Removes an argument that has several names.
+    fn take(&self, arguments: &Dict, names: &[&str]) -> Result<Option<Value>> {
+        let mut values =
+            names.iter().filter_map(|name| arguments.remove(name)).collect::<Vec<_>>().into_iter();
+        let first = values.next().filter(|value| !value.is_none());
+        if values.next().is_some() && !self.ignore_collisions {
+            bail!(Invocation, "Only one of '{}' may be given", names.join("' and '"));
+        }
+        Ok(first)
+    }
+
+    fn refuse_the_rest(&self, arguments: &Dict) -> Result<()> {
+        if self.skip_translate.as_ref().is_some_and(Value::is_true) {
+            bail!(Invocation, "Brine does not support the argument 'skip_translate'");
+        }
+        match arguments.keys().iter().find(|name| !name.to_str().starts_with("__")) {
+            Some(name) => bail!(Invocation, "Brine does not support the argument '{name}'"),
+            None => Ok(()),
+        }
+    }
+}
