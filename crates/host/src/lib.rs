@@ -4,6 +4,7 @@
 
 mod accounts;
 mod cancel;
+mod environment;
 mod files;
 mod interrupt;
 pub mod names;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 pub use accounts::{Accounts, Group, Record, User};
 pub use cancel::Cancel;
+pub use environment::Environment;
 pub use files::{
     Access, Draft, Links, describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file,
     temporary_name,
@@ -27,7 +29,7 @@ pub use process::{Command, Conversation, Output};
 #[derive(Clone, Debug, Default)]
 pub struct ChildDefaults {
     pub cwd: Option<PathBuf>,
-    pub env: Vec<(String, String)>,
+    pub env: Environment,
     pub umask: Option<u32>,
     pub user: Option<String>,
 }

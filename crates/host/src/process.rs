@@ -154,12 +154,6 @@ impl Host {
             .map(|directory| directory.join(name))
             .find(|candidate| is_executable(candidate))
     }
-
-    /// A variable as children inherit it.
-    pub fn child_variable(&self, name: &str) -> Option<OsString> {
-        let set = self.children.env.iter().rfind(|(key, _)| key == name);
-        set.map(|(_, value)| value.into()).or_else(|| std::env::var_os(name))
-    }
 }
 
 fn is_executable(path: &Path) -> bool {

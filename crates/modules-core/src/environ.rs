@@ -33,9 +33,7 @@ fn item(view: &View, keys: Vec<Str>, #[default("")] default: Value) -> Result<Di
 ///     salt '*' environ.items
 #[function]
 fn items(view: &View) -> Result<Dict> {
-    let inherited = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
-    let names = inherited.chain(view.host().children.env.iter().map(|(name, _)| name.clone()));
-    Ok(names.filter_map(|name| variable(view, &name).map(|value| (name, value))).collect())
+    Ok(view.host().child_variables().into_iter().collect())
 }
 
 fn variable(view: &View, name: &str) -> Option<Value> {

@@ -20,6 +20,9 @@ pub mod walk;
 
 use brine_runtime::Registry;
 
+pub use crate::backup::keep_if_asked as back_up_if_asked;
+pub use crate::source::whole::WholeSource;
+
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&functions::MODULES);
     registry.functions.add(&[&cp::MODULE]);

@@ -4,6 +4,7 @@ pub mod checksum;
 pub mod signature;
 pub mod template;
 pub mod web;
+pub mod whole;
 
 use std::path::PathBuf;
 

@@ -284,6 +284,7 @@ impl Context {
     /// A fresh context within this job, with other files or settings.
     pub fn on(&self, node: Node) -> Self {
         Self::start(node, self.job().clone(), self.call_depth().max(1), self.shared.extension_state.clone())
+            .derive(|scope| scope.host.children.env = self.host().children.env.clone())
     }
 
     /// What [`crate::Extensions`] keeps for this job, such as an interpreter.

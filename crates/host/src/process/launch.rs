@@ -70,7 +70,8 @@ pub(super) fn prepare(host: &Host, command: &Command) -> Result<(std::process::C
         process.env_clear();
     } else {
         // systemd would take a child's notifications for Brine's own.
-        process.env_remove("NOTIFY_SOCKET").envs(defaults.env.iter().map(|(name, value)| (name, value)));
+        process.env_remove("NOTIFY_SOCKET");
+        defaults.env.apply_to(&mut process);
     }
     if let Some(name) = command.user.as_ref().or(defaults.user.as_ref()) {
         let Some(user) = host.accounts().user_by_name(name) else {

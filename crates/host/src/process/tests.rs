@@ -33,9 +33,9 @@ fn large_input_neither_deadlocks_nor_has_to_be_read() {
 
 #[test]
 fn the_command_overrides_the_defaults() {
-    let env = vec![("A".into(), "1".into()), ("B".into(), "1".into())];
-    let children = ChildDefaults { cwd: Some("/usr".into()), env, umask: Some(0o27), user: None };
+    let children = ChildDefaults { cwd: Some("/usr".into()), umask: Some(0o27), ..ChildDefaults::default() };
     let host = Host { children, ..Host::default() };
+    ["A", "B"].iter().for_each(|name| crate::Writer::new(&host).set_child_variable(name, Some("1")));
     let show = Command::shell("echo $(pwd) $(umask) $A $B");
     assert_eq!(host.probe(&show).unwrap().stdout_text(), "/usr 0027 1 1");
     let show = show.cwd("/").umask(0o77).env("B", "2").clean_env();
