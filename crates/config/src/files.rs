@@ -8,7 +8,6 @@ use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, bail, merge};
 use brine_yaml::Marks;
 
-use crate::setting::Setting;
 use crate::{Role, notices};
 
 const SYSTEM_DIRECTORY: &str = "/etc/salt";
@@ -77,11 +76,9 @@ impl Reader {
         let file: Str = file.to_string_lossy().into();
         for (index, (name, value)) in settings.pairs().into_iter().enumerate() {
             let name = name.to_str();
-            if Setting::find(&name).is_some() {
-                let place = Place::new(file.clone(), marks.line(settings.id(), index).unwrap_or(1));
-                notices::check_type(&name, &value).map_err(|error| error.at(place.clone()))?;
-                self.places.insert(name, place);
-            }
+            let place = Place::new(file.clone(), marks.line(settings.id(), index).unwrap_or(1));
+            notices::check_type(&name, &value).map_err(|error| error.at(place.clone()))?;
+            self.places.insert(name, place);
         }
         Ok(settings)
     }

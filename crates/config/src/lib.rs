@@ -53,7 +53,7 @@ impl Role {
 pub struct Config {
     role: Role,
     given: BTreeMap<Str, Data>,
-    /// Where each of Salt's settings was written.
+    /// Where each setting was written.
     places: BTreeMap<Str, Place>,
     /// `None` for settings that came from no file.
     directory: Option<PathBuf>,

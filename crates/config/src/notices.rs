@@ -1,9 +1,11 @@
 //! Settings that Brine cannot use: those of the wrong type, and those that it lacks.
 
+use brine_text::suggest;
 use brine_value::{Error, ErrorKind, Result, Value, bail};
 
 use crate::Config;
 use crate::setting::{Class, Setting};
+use crate::table::SETTINGS;
 
 /// Only a setting that Brine reads has to have its type.
 pub(crate) fn check_type(name: &str, value: &Value) -> Result<()> {
@@ -25,14 +27,25 @@ pub(crate) fn check_type(name: &str, value: &Value) -> Result<()> {
 }
 
 impl Config {
-    /// A sentence for each setting that the user changed and that Brine lacks.
+    /// A sentence for each setting that the user changed and that Brine lacks, or that looks misspelt.
     pub fn notices(&self) -> Vec<String> {
         let lacking = self.changed().filter(|it| matches!(it.class(), Class::Lacking | Class::Protective));
         let notice = |name| match self.places.get(name) {
             Some(place) => format!("The setting '{name}' ({place}) is not supported and has no effect"),
             None => format!("The setting '{name}' is not supported and has no effect"),
         };
-        lacking.map(Setting::name).map(notice).collect()
+        lacking.map(Setting::name).map(notice).chain(self.misspelt()).collect()
+    }
+
+    /// Trees keep their own data in these files too, so only a near miss of a compound name counts.
+    fn misspelt(&self) -> impl Iterator<Item = String> {
+        let unknown = self.given.keys().filter(|name| name.contains('_') && Setting::find(name).is_none());
+        unknown.filter_map(|name| {
+            let place = self.places.get(&**name)?;
+            let honoured = SETTINGS.iter().filter(|setting| setting.class() == Class::Honoured);
+            let meant = suggest::closest(name, honoured.map(Setting::name))?;
+            Some(format!("There is no setting '{name}' ({place}); did you mean '{meant}'?"))
+        })
     }
 
     /// Fails if a setting asks for a protection that Brine lacks. Daemons call it before they start.

@@ -88,7 +88,8 @@ impl Parent {
 
     fn ensure(&self, context: &Context, access: Access) -> Result<()> {
         if !self.makedirs && !self.path.is_dir() {
-            bail!(Execution, "{}", self.complaint);
+            let hint = format!("add 'makedirs: True', or a state that makes {}", self.path.display());
+            return Err(Error::new(ErrorKind::Execution, &self.complaint).with_hint(hint));
         }
         context.writer().create_directory(&self.path, access)
     }

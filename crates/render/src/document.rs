@@ -31,7 +31,7 @@ pub(crate) enum Lines {
 }
 
 impl Lines {
-    fn place(&self, line: u32) -> Option<Place> {
+    pub fn place(&self, line: u32) -> Option<Place> {
         match self {
             Self::Unchanged { file, text } => Some(text.place(file.clone(), line)),
             Self::Templated(place) => place(line),

@@ -80,10 +80,10 @@ impl Offer {
 }
 
 fn top_environments(context: &Context) -> Result<Vec<Str>> {
-    let matches = brine_pillar::top::state_matches(context, None, None).map_err(|error| {
+    let assigned = brine_pillar::top::state_matches(context, None, None).map_err(|error| {
         error.reword(ErrorKind::Execution, |cause| format!("Unable to render top file(s): {cause}"))
     })?;
-    let matched: Vec<_> = matches.into_iter().map(|(environment, _)| environment).collect();
+    let matched: Vec<_> = assigned.matches.into_iter().map(|(environment, _)| environment).collect();
     Ok(if matched.is_empty() { vec!["base".into()] } else { matched })
 }
 

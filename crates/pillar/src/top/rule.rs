@@ -53,11 +53,7 @@ pub(crate) enum Item {
 }
 
 impl Rule {
-    pub fn parse_all(
-        targets: &Dict,
-        saltenv: &str,
-        origins: &Rc<dyn Origins>
-    ) -> Result<Vec<Self>> {
+    pub fn parse_all(targets: &Dict, saltenv: &str, origins: &Rc<dyn Origins>) -> Result<Vec<Self>> {
         let parse = |(index, (target, listed)): (usize, (Value, Value))| {
             let site = Site::new(origins, targets.id(), index);
             let mut rule =
@@ -82,10 +78,7 @@ impl Rule {
             let site = Site::new(self.site.origins(), items.id(), index);
             match item {
                 Value::Dict(options) => {
-                    options
-                        .pairs()
-                        .into_iter()
-                        .try_for_each(|option| self.read_option(option))?;
+                    options.pairs().into_iter().try_for_each(|option| self.read_option(option))?;
                 }
                 Value::None => log::warn!("{}", site.error("An empty entry in a top file is passed over")),
                 name if name == "" => {

@@ -1,15 +1,15 @@
 //! The top files of a highstate, combined by `top_file_merging_strategy`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use brine_runtime::{Context, View};
-use brine_value::{FromValue, Result, Str, Value, bail};
+use brine_value::{Error, FromValue, Result, Str, Value, bail};
 use indexmap::map::Entry;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Matches;
 use super::file::{Section, TopFile};
-use super::rule::{Item, Rule};
+use super::rule::{Item, Rule, Site};
 
 /// Each environment with its top file, if it has one, then the files that that includes.
 type Tops = IndexMap<Str, Vec<TopFile>>;
@@ -17,9 +17,30 @@ type Tops = IndexMap<Str, Vec<TopFile>>;
 /// Each environment's rules, by target.
 type Merged = IndexMap<Str, IndexMap<Value, Rule>>;
 
+/// The SLS names of a run, with the lines of the top files that list them.
+pub struct Assigned {
+    pub matches: Matches,
+    sites: HashMap<(Str, Str), Site>,
+}
+
+impl Assigned {
+    /// Names that come from no top file.
+    pub fn directly(saltenv: Str, names: Vec<Str>) -> Self {
+        Self { matches: vec![(saltenv, names)], sites: HashMap::new() }
+    }
+
+    /// Adds the line that lists `name` to an error.
+    pub fn locate(&self, saltenv: &Str, name: &Str, error: Error) -> Error {
+        match self.sites.get(&(saltenv.clone(), name.clone())) {
+            Some(site) => site.locate(error),
+            None => error,
+        }
+    }
+}
+
 /// What the top files give this minion. With `saltenv`, only that environment's file and section count.
 /// `top_file` takes the place of the `state_top` setting.
-pub fn state_matches(context: &Context, saltenv: Option<&str>, top_file: Option<&str>) -> Result<Matches> {
+pub fn state_matches(context: &Context, saltenv: Option<&str>, top_file: Option<&str>) -> Result<Assigned> {
     let environments = environments(context)?;
     let only = saltenv.map(Str::from).or_else(|| setting(context, "state_top_saltenv"));
     let location = top_file.map(Str::from).or_else(|| setting(context, "state_top"));
@@ -30,13 +51,14 @@ pub fn state_matches(context: &Context, saltenv: Option<&str>, top_file: Option<
         tops.insert(name, files);
     }
 
-    let mut matcher = Matcher { view: context, environments, matches: IndexMap::new() };
+    let mut matcher =
+        Matcher { view: context, environments, matches: IndexMap::new(), sites: HashMap::new() };
     for (name, rules) in merge(context, &tops, saltenv.is_some())? {
         if saltenv.is_none_or(|wanted| wanted == &*name) {
             rules.values().try_for_each(|rule| matcher.apply(&name, rule))?;
         }
     }
-    Ok(matcher.matches.into_iter().collect())
+    Ok(Assigned { matches: matcher.matches.into_iter().collect(), sites: matcher.sites })
 }
 
 fn setting(view: &View, name: &str) -> Option<Str> {
@@ -127,6 +149,7 @@ struct Matcher<'a> {
     view: &'a View,
     environments: IndexSet<Str>,
     matches: IndexMap<Str, Vec<Str>>,
+    sites: HashMap<(Str, Str), Site>,
 }
 
 impl Matcher<'_> {
@@ -137,7 +160,10 @@ impl Matcher<'_> {
         self.names(saltenv);
         for item in &rule.items {
             match item {
-                Item::Sls(sls, _) => self.names(saltenv).push(sls.clone()),
+                Item::Sls(sls, site) => {
+                    self.names(saltenv).push(sls.clone());
+                    self.sites.entry((saltenv.clone(), sls.clone())).or_insert_with(|| site.clone());
+                }
                 Item::Foreign { saltenv, sls } if self.environments.contains(saltenv) => {
                     self.names(saltenv).push(sls.clone());
                 }

@@ -16,13 +16,32 @@ pub(crate) struct Yaml;
 
 impl Engine for Yaml {
     fn render(&self, _: &Step, document: &mut Document) -> Result<()> {
-        let loaded = brine_yaml::load_marked(&document.text("yaml")?);
+        let text = document.text("yaml")?;
+        warn_of_no_break_space(&text, document);
+        let loaded = brine_yaml::load_marked(&text);
         let (data, marks) = loaded.map_err(|error| blame_expression(document.locate(error), document))?;
         document.value = if data.is_true() { data } else { Dict::new().into() };
         // Salt's renderer, unlike its `load_yaml`, makes ordered dicts, whose keys `| yaml` does not sort.
         marks.dicts().for_each(|dict| drop(dict.into_ordered_dict()));
         document.trail.marks = marks;
         Ok(())
+    }
+}
+
+/// Text pasted from a web page has them. They look like spaces, but YAML makes them part of a key or value.
+fn warn_of_no_break_space(text: &str, document: &Document) {
+    const NO_BREAK_SPACE: char = '\u{a0}';
+    let stands_for_space = |line: &str| {
+        line.split_once(NO_BREAK_SPACE).is_some_and(|(before, _)| {
+            let before = before.trim_start_matches([' ', '-']);
+            before.is_empty() || before.strip_suffix(':').is_some_and(|key| !key.contains(' '))
+        })
+    };
+    let found = text
+        .contains(NO_BREAK_SPACE)
+        .then(|| (1..).zip(text.lines()).find(|(_, line)| stands_for_space(line)));
+    if let Some(place) = found.flatten().and_then(|(number, _)| document.trail.lines.place(number)) {
+        log::warn!("{place}: YAML does not count a no-break space (U+00A0) as a space");
     }
 }
 

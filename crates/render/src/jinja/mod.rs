@@ -4,6 +4,7 @@ mod cache;
 mod environment;
 mod finalizer;
 mod functions;
+mod hints;
 mod location;
 mod options;
 
@@ -71,8 +72,11 @@ fn in_salts_words(error: Error, root: &str) -> Error {
     let first = error.places().iter().find(|place| !place.file.is_empty() || root.is_empty());
     let line = first.filter(|place| &*place.file == root);
     let line = line.map(|place| format!("; line {}", place.line)).unwrap_or_default();
+    let error = hints::added_to(error);
     let (kind, opening, line) = match error.kind() {
         ErrorKind::Cancelled => return error,
+        // Runaway recursion passes through every template on its way out.
+        ErrorKind::Limit if error.message().starts_with("Jinja error:") => return error,
         ErrorKind::Undefined => (ErrorKind::Render, "Jinja variable", &*line),
         ErrorKind::Syntax => (ErrorKind::Render, "Jinja syntax error:", &*line),
         ErrorKind::Execution | ErrorKind::Invocation => {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use brine_pillar::sls;
+use brine_pillar::top::Assigned;
 use brine_runtime::{Source, Template, View};
 use brine_text::suggest;
 use brine_value::{Dict, Error, ErrorKind, Result, Str, Value, dict};
@@ -43,12 +44,13 @@ struct Wanted {
 
 impl<'a> Gatherer<'a> {
     /// Reads the SLS names or patterns of each environment.
-    pub fn gather(view: &'a View, matches: &[(Str, Vec<Str>)]) -> High {
+    pub fn gather(view: &'a View, assigned: &Assigned) -> High {
+        let matches = &assigned.matches;
         let mut gatherer = Self::new(view, matches.iter().map(|(saltenv, _)| saltenv.clone()).collect());
         for (saltenv, patterns) in matches {
             for pattern in patterns {
                 if let Err(error) = gatherer.add_matching(saltenv, pattern, &[], Spot::default()) {
-                    gatherer.high.findings.add(Spot::default(), error);
+                    gatherer.high.findings.add(Spot::default(), assigned.locate(saltenv, pattern, error));
                 }
             }
         }
@@ -118,7 +120,7 @@ impl<'a> Gatherer<'a> {
         let Some(data) = data.as_dict() else {
             if data.is_true() {
                 let sentence = format!("SLS {sls} does not render to a dictionary");
-                let hint = format!("{name} gives a {}; start each state with 'ID:'", data.type_name());
+                let hint = format!("{name} gives only one {}; start each state with 'ID:'", data.type_name());
                 self.high.findings.mistake(included_at, sentence, hint);
             }
             return;
@@ -226,13 +228,30 @@ impl<'a> Gatherer<'a> {
             unknown_include(saltenv, sls, saltenv)
         };
         let error = Error::new(ErrorKind::NotFound, sentence);
-        let available = self.available(saltenv)?;
-        let without_suffix =
-            sls.strip_suffix(".sls").and_then(|stem| available.iter().find(|it| &***it == stem));
-        Ok(match without_suffix.or_else(|| suggest::closest(sls, available.iter())) {
-            Some(known) => error.with_hint(format!("did you mean '{known}'?")),
+        Ok(match self.advice_on_missing(saltenv, sls)? {
+            Some(hint) => error.with_hint(hint),
             None => error,
         })
+    }
+
+    fn advice_on_missing(&mut self, saltenv: &Str, sls: &str) -> Result<Option<String>> {
+        let available = self.available(saltenv)?;
+        let is_available = |name: &str| available.iter().any(|known| &**known == name);
+        if is_available(sls) {
+            return Ok(Some("a dot in an SLS name means a folder, so rename the file without one".into()));
+        }
+        let path = sls.strip_suffix("/init.sls").or_else(|| sls.strip_suffix(".sls")).unwrap_or(sls);
+        let dotted = path.trim_start_matches("salt://").trim_matches('/').replace('/', ".");
+        if is_available(&dotted) {
+            return Ok(Some(format!("did you mean '{dotted}'?")));
+        }
+        for suffix in [".yaml", ".yml", "/init.yaml", "/init.yml"] {
+            let file = dotted.replace('.', "/") + suffix;
+            if self.view.files().fetch(saltenv, &file).is_ok_and(|found| found.is_some()) {
+                return Ok(Some(format!("rename {file} to end in .sls")));
+            }
+        }
+        Ok(suggest::closest(&dotted, available.iter()).map(|known| format!("did you mean '{known}'?")))
     }
 
     fn exists(&self, saltenv: &str) -> Result<bool> {

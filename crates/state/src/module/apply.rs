@@ -4,7 +4,7 @@ use brine_runtime::prelude::*;
 use brine_runtime::{Source, Template};
 
 use super::cache::Cache;
-use super::session::{self, Answer, Refusal, Session, answer, split_list, split_names};
+use super::session::{self, Answer, Refusal, Scope, Session, answer, split_list, split_names};
 use crate::compile::{self, Gatherer, High};
 use crate::run::{self, Results};
 
@@ -56,7 +56,7 @@ pub fn sls(
     let options = with_named(kwargs, [("state_events", state_events)]);
     answer(context, || {
         refuse_disabled(context, &split_names(&mods))?;
-        let mut session = Session::for_running(context, test, queue, &options)?.in_one_saltenv();
+        let mut session = Session::for_running_in(Scope::OneSaltenv, context, test, queue, &options)?;
         if let Some(kinds) = sync_mods.filter(Value::is_true) {
             let kinds = if kinds.as_bool().is_some() { vec!["all".into()] } else { split_names(&kinds) };
             session.sync(vec![session.saltenv()], &kinds)?;
@@ -106,23 +106,24 @@ pub fn top(
 
 fn run_top(mut session: Session, top_file: Option<&str>) -> Answer {
     // Before the pillar is judged, as it may need what is synced. So may the top file's own targets.
-    let mut matches = session.top_matches(top_file);
-    let environments: Vec<_> = matches.iter().flatten().map(|(environment, _)| environment.clone()).collect();
+    let mut assigned = session.top_matches(top_file);
+    let matches = assigned.iter().flat_map(|assigned| &assigned.matches);
+    let environments: Vec<_> = matches.map(|(environment, _)| environment.clone()).collect();
     let syncs = !environments.is_empty() && session.context.config().flag("autoload_dynamic_modules");
     if syncs && session.sync(environments, &["all".into()])? {
-        matches = session.top_matches(top_file);
+        assigned = session.top_matches(top_file);
     }
     let session = &session.with_sound_pillar()?;
-    let mut comment = "No states found for this minion";
+    let mut comment = String::from("No states found for this minion");
     let high = Cache::new(session)?.or_gather(|| {
-        let mut matches = matches?;
-        if matches.is_empty() {
-            comment = "No Top file or master_tops data matches found. Please see master log for details.";
+        let mut assigned = assigned?;
+        if assigned.matches.is_empty() {
+            comment = nothing_assigned(&session.context).to_string();
         }
         if let Some(allowed) = session.option("whitelist").map(|names| split_names(&names)) {
-            matches.iter_mut().for_each(|(_, names)| names.retain(|name| allowed.contains(name)));
+            assigned.matches.iter_mut().for_each(|(_, names)| names.retain(|name| allowed.contains(name)));
         }
-        Ok(excluding(session.gather(&matches)?, session.option("exclude")))
+        Ok(excluding(session.gather(&assigned)?, session.option("exclude")))
     })?;
     if !high.is_empty() {
         return session.run(high);
@@ -137,6 +138,12 @@ fn run_top(mut session: Session, top_file: Option<&str>) -> Answer {
     Ok(session
         .conclude(Results { reports: dict! { "no_|-states_|-states_|-None" => report }, succeeded: false })
         .into())
+}
+
+fn nothing_assigned(view: &View) -> Error {
+    let sentence = "No Top file or master_tops data matches found. Please see master log for details.";
+    let hint = format!("give '{}' some states in top.sls, or name them: state.apply NAME", view.node().id);
+    Error::new(ErrorKind::NotFound, sentence).with_hint(hint)
 }
 
 /// Applies one ID from the named SLS files, after whatever it requires.
@@ -154,8 +161,8 @@ pub fn sls_id(
 ) -> Result<Value> {
     let options = with_named(kwargs, [("state_events", state_events)]);
     answer(context, || {
-        let session =
-            Session::for_running(context, test, queue, &options)?.with_sound_pillar()?.in_one_saltenv();
+        let session = Session::for_running_in(Scope::OneSaltenv, context, test, queue, &options)?
+            .with_sound_pillar()?;
         match session.run_id(session.gather_named(&mods)?, id)? {
             Some(reports) => Ok(reports.into()),
             None => {

@@ -22,6 +22,8 @@ const FORMAT: &str = "1";
 const TRIES: u32 = 100;
 const BETWEEN_TRIES: Duration = Duration::from_millis(5);
 
+const NEEDS_CACHE: &str = "a state run writes to 'cachedir'; run as root, or choose a folder with --cachedir";
+
 /// The right to run states, until it is dropped.
 pub struct Lock(File);
 
@@ -124,7 +126,10 @@ fn create(context: &Context, path: &Path) -> Result<File> {
         || OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
     let opened = match (open(), path.parent()) {
         (Err(error), Some(directory)) if error.kind() == io::ErrorKind::NotFound => {
-            context.writer().create_directory(directory, Access::KEEP)?;
+            context
+                .writer()
+                .create_directory(directory, Access::KEEP)
+                .map_err(|error| error.with_hint(NEEDS_CACHE))?;
             open()
         }
         (opened, _) => opened,
@@ -157,8 +162,7 @@ fn sign(view: &View, file: File) -> io::Result<Lock> {
 }
 
 fn failed(path: &Path, error: io::Error) -> Error {
-    Error::io(format_args!("lock {}", path.display()), error)
-        .with_hint("a state run needs to write to 'cachedir'")
+    Error::io(format_args!("lock {}", path.display()), error).with_hint(NEEDS_CACHE)
 }
 
 fn queue_directory(view: &View) -> PathBuf {

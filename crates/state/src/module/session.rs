@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_pillar::top::{self, Matches};
+use brine_pillar::top::{self, Assigned};
 use brine_roots::Roots;
 use brine_runtime::prelude::*;
 use brine_runtime::{FileServer, Node, PillarRequest};
@@ -79,6 +79,14 @@ pub fn answer(context: &Context, body: impl FnOnce() -> Answer) -> Result<Value>
     }
 }
 
+/// Where a run takes its files from, if no environment is chosen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    AnySaltenv,
+    /// From `base`, as the functions that take SLS names do. The pillar is rendered for it too.
+    OneSaltenv,
+}
+
 /// One call of a `state.*` function, with its own pillar and settings.
 pub struct Session {
     pub context: Context,
@@ -91,8 +99,18 @@ pub struct Session {
 }
 
 impl Session {
-    /// For running states: takes the lock first, so that a queued run sees the files and pillar of its turn.
     pub fn for_running(
+        context: &Context,
+        test: Option<Value>,
+        queue: Option<Value>,
+        options: &Dict,
+    ) -> Answer<Self> {
+        Self::for_running_in(Scope::AnySaltenv, context, test, queue, options)
+    }
+
+    /// Takes the lock first, so that a queued run sees the files and pillar of its turn.
+    pub fn for_running_in(
+        scope: Scope,
         context: &Context,
         test: Option<Value>,
         queue: Option<Value>,
@@ -101,12 +119,21 @@ impl Session {
         let is_concurrent = options.get("concurrent").is_some_and(|flag| flag.is_true());
         let lock =
             lock::acquire(context, queue, is_concurrent)?.map_err(|holder| Refusal::listing(vec![holder]))?;
-        Ok(Self { _lock: lock, ..Self::new(context, test, options)? })
+        Ok(Self { _lock: lock, ..Self::new(scope, context, test, options)? })
+    }
+
+    pub fn for_showing(context: &Context, test: Option<Value>, options: &Dict) -> Result<Self> {
+        Self::for_showing_in(Scope::AnySaltenv, context, test, options)
     }
 
     /// For compiling only, which can go on beside a run. A broken pillar is an error.
-    pub fn for_showing(context: &Context, test: Option<Value>, options: &Dict) -> Result<Self> {
-        let session = Self::new(context, test, options)?;
+    pub fn for_showing_in(
+        scope: Scope,
+        context: &Context,
+        test: Option<Value>,
+        options: &Dict,
+    ) -> Result<Self> {
+        let session = Self::new(scope, context, test, options)?;
         let errors = session.pillar_errors()?;
         if !errors.is_empty() {
             context.set_retcode(PILLAR_FAILURE);
@@ -119,7 +146,7 @@ impl Session {
         Ok(session)
     }
 
-    fn new(caller: &Context, test: Option<Value>, options: &Dict) -> Result<Self> {
+    fn new(scope: Scope, caller: &Context, test: Option<Value>, options: &Dict) -> Result<Self> {
         warn_of_slips(options);
         let given = |name: &str| options.get(name).filter(|value| !value.is_none());
         let mut context = match given("localconfig") {
@@ -141,7 +168,13 @@ impl Session {
             context = context.with_option("pillarenv", pillarenv);
         }
         let overrides = pillar_overrides(&context, given("pillar"), given("pillar_enc"))?;
-        let pillar = PillarRequest { saltenv, pillarenv, overrides };
+        let mut pillar = PillarRequest { saltenv, pillarenv, overrides };
+        if scope == Scope::OneSaltenv && chosen_saltenv(&context).is_none() {
+            context = context.with_option("saltenv", "base");
+            // A `pillarenv` in the settings outranks one that only this default would imply.
+            pillar.pillarenv = pillar.pillarenv.or_else(|| context.config().text("pillarenv"));
+            pillar.saltenv = Some("base".into());
+        }
         context = context.with_pillar(context.compile_pillar(&pillar)?);
 
         let is_dry = is_dry(&context, test.or_else(|| miscased_test(options)))?;
@@ -184,22 +217,12 @@ impl Session {
         self.options.get(name).filter(Value::is_true)
     }
 
-    /// The environment that was asked for, or set in the configuration.
-    pub fn chosen_saltenv(&self) -> Option<Str> {
-        self.context.opts().get("saltenv").filter(Value::is_true).map(|name| name.to_str())
-    }
-
-    /// Settles on `base` if no environment is chosen, as the functions that take SLS names do.
-    pub fn in_one_saltenv(self) -> Self {
-        Self { context: self.context.with_option("saltenv", self.saltenv()), ..self }
-    }
-
     pub fn saltenv(&self) -> Str {
-        self.chosen_saltenv().unwrap_or_else(|| "base".into())
+        chosen_saltenv(&self.context).unwrap_or_else(|| "base".into())
     }
 
-    pub fn top_matches(&self, top_file: Option<&str>) -> Answer<Matches> {
-        top::state_matches(&self.context, self.chosen_saltenv().as_deref(), top_file)
+    pub fn top_matches(&self, top_file: Option<&str>) -> Answer<Assigned> {
+        top::state_matches(&self.context, chosen_saltenv(&self.context).as_deref(), top_file)
             .map_err(|error| vec![error].into())
     }
 
@@ -210,7 +233,8 @@ impl Session {
         for kind in kinds {
             let args = args![environments.clone(); "refresh" => false];
             let copied = self.context.call(&format!("saltutil.sync_{kind}"), args)?;
-            has_copied |= copied.as_dict().map_or(copied.is_true(), |all| all.values().iter().any(Value::is_true));
+            has_copied |=
+                copied.as_dict().map_or(copied.is_true(), |all| all.values().iter().any(Value::is_true));
         }
         if has_copied {
             self.context.reload_grains();
@@ -219,14 +243,14 @@ impl Session {
         Ok(has_copied)
     }
 
-    pub fn gather(&self, matches: &Matches) -> Answer<High> {
-        let mut high = Gatherer::gather(&self.context, matches);
+    pub fn gather(&self, assigned: &Assigned) -> Answer<High> {
+        let mut high = Gatherer::gather(&self.context, assigned);
         high.check()?;
         Ok(high)
     }
 
     pub fn gather_named(&self, mods: &Value) -> Answer<High> {
-        self.gather(&vec![(self.saltenv(), split_names(mods))])
+        self.gather(&Assigned::directly(self.saltenv(), split_names(mods)))
     }
 
     pub fn run(&self, high: High) -> Answer {
@@ -258,6 +282,11 @@ impl Session {
         }
         results.reports
     }
+}
+
+/// The environment that was asked for, or set in the configuration.
+fn chosen_saltenv(view: &View) -> Option<Str> {
+    view.opts().get("saltenv").filter(Value::is_true).map(|name| name.to_str())
 }
 
 /// A list as it is, or text split at its commas.

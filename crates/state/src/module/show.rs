@@ -4,7 +4,7 @@ use brine_pillar::sls;
 use brine_runtime::prelude::*;
 use indexmap::IndexSet;
 
-use super::session::{Answer, Refusal, Session, answer, split_names};
+use super::session::{Answer, Refusal, Scope, Session, answer, split_names};
 use crate::compile::{High, Program};
 
 /// Shows the highstate as it is declared, before `extend` and the requisites are worked in.
@@ -42,7 +42,7 @@ pub fn show_states(context: &Context, _queue: Option<Value>, kwargs: Keywords) -
 #[function]
 pub fn show_top(context: &Context, _queue: Option<Value>, kwargs: Keywords) -> Result<Value> {
     answer(context, || {
-        Ok(Dict::from_iter(Session::for_showing(context, None, &kwargs.0)?.top_matches(None)?).into())
+        Ok(Dict::from_iter(Session::for_showing(context, None, &kwargs.0)?.top_matches(None)?.matches).into())
     })
 }
 
@@ -53,7 +53,8 @@ pub fn show_top(context: &Context, _queue: Option<Value>, kwargs: Keywords) -> R
 pub fn show_state_usage(context: &Context, _queue: Option<Value>, kwargs: Keywords) -> Result<Value> {
     answer(context, || {
         let session = Session::for_showing(context, None, &kwargs.0)?;
-        let (matches, files, usage) = (session.top_matches(None)?, session.context.files(), Dict::new());
+        let (matches, files, usage) =
+            (session.top_matches(None)?.matches, session.context.files(), Dict::new());
         for saltenv in ["base".to_owned()].into_iter().chain(files.environments()?).collect::<IndexSet<_>>() {
             let named = matches.iter().filter(|(name, _)| **name == saltenv).flat_map(|(_, names)| names);
             let named: IndexSet<_> = named.collect();
@@ -154,7 +155,7 @@ pub fn gather_verified(
     test: Option<Value>,
     kwargs: &Keywords,
 ) -> Answer<(Session, High)> {
-    let session = Session::for_showing(context, test, &kwargs.0)?.in_one_saltenv();
+    let session = Session::for_showing_in(Scope::OneSaltenv, context, test, &kwargs.0)?;
     let mut high = session.gather_named(mods)?;
     high.verify()?;
     Ok((session, high))

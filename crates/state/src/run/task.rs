@@ -79,6 +79,7 @@ impl Task {
             Ok(call) => call,
             Err(problems) => return self.refuse(low, problems),
         };
+        log::info!("Running state [{}] with {}", low.get("__id__").unwrap_or_default(), call.name);
         let retry = low.get("retry").map(|setting| Retry::read(&setting));
         let (outcome, calls) = if self.mode.is_dry {
             (self.attempt(context, &call, Purpose::DryRun), 1)

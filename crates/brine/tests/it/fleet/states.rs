@@ -4,8 +4,9 @@ use std::fs;
 
 use brine_protocol::CHUNK_SIZE;
 use brine_value::Value;
+use rustix::process::Signal;
 
-use super::rig::{Fleet, parse};
+use super::rig::{Fleet, MASTER, parse};
 
 /// How many of a minion's states changed something, and how many there were.
 fn changed(returns: &Value, id: &str) -> (usize, usize) {
@@ -117,4 +118,21 @@ fn salt_call_uses_the_master_without_displacing_the_daemon() {
     assert_eq!((ran.code, fleet.read("made")), (0, "first".into()), "{ran:?}");
     fleet.salt("a test.ping");
     assert_eq!(fleet.log("a").matches("Minion is ready").count(), 1);
+}
+
+#[test]
+fn named_states_take_the_pillar_of_base_when_the_master_ties_it_to_the_saltenv() {
+    let mut fleet = Fleet::new("auto_accept: True\npillarenv_from_saltenv: True\ninclude: more.conf");
+    fleet.write("master/more.conf", "pillar_roots: {base: [ROOT/pillar], dev: [ROOT/dev-pillar]}");
+    fleet.stop(MASTER, Signal::TERM);
+    fleet.start_master();
+    for (folder, saltenv) in [("pillar", "base"), ("dev-pillar", "dev")] {
+        fleet.write(&format!("{folder}/top.sls"), &format!("{saltenv}: {{'*': [site]}}"));
+        fleet.write(&format!("{folder}/site.sls"), &format!("stage: {saltenv}"));
+    }
+    fleet.write("salt/site.sls", "{{ opts.root_dir }}/stage: {file.managed: [contents_pillar: stage]}");
+    fleet.add(&[("a", "")]);
+
+    fleet.salt("a state.apply site");
+    assert_eq!(fleet.read("a/stage"), "base\n");
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use brine_runtime::prelude::*;
+use brine_text::{path, suggest};
 
 use super::Arguments;
 use crate::content::Content;
@@ -151,7 +152,10 @@ fn fetch(
     let Some(fetched) = fetched else {
         return Err(match &source.location {
             Location::Local(path) => Refusal::MissingLocalFile(path.clone(), source.not_found()),
-            _ => Refusal::LedInRealRuns(source.not_found()),
+            Location::Served { saltenv, path } => {
+                Refusal::LedInRealRuns(suggesting(view, saltenv, path, source.not_found()))
+            }
+            Location::Web => Refusal::LedInRealRuns(source.not_found()),
         });
     };
     let verified = match checksum {
@@ -167,6 +171,19 @@ fn fetch(
         }),
     };
     verified.map(|()| fetched).map_err(Refusal::Plain)
+}
+
+/// Points to the folder, or the nearby file, that a missing `salt://` source may have meant.
+fn suggesting(view: &View, saltenv: &str, wanted: &str, error: Error) -> Error {
+    let Ok(nearby) = view.files().list(saltenv, path::dirname(wanted)) else { return error };
+    if nearby.directories.iter().any(|folder| folder == wanted.trim_end_matches('/')) {
+        return error.with_hint("that is a folder; copy it with file.recurse");
+    }
+    let with_suffix = |file: &&String| file.strip_prefix(wanted).is_some_and(|rest| rest.starts_with('.'));
+    match nearby.files.iter().find(with_suffix).or_else(|| suggest::closest(wanted, &nearby.files)) {
+        Some(file) => error.with_hint(format!("did you mean salt://{file}?")),
+        None => error,
+    }
 }
 
 /// A template sees the state's own arguments, those that Salt does not know among them.
