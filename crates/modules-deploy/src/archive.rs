@@ -5,6 +5,7 @@ mod extracted;
 mod extraction;
 mod functions;
 mod listing;
+mod pack;
 mod reader;
 mod unpack;
 

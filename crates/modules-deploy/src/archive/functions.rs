@@ -11,13 +11,13 @@ use brine_text::glob;
 use brine_toolkit::arguments::CommaList;
 use brine_toolkit::tool;
 
-use super::confinement;
 use super::listing::{self, Listing};
 use super::reader::{Archive, Format};
 use super::unpack::{self, Trim, Unpacker, operand};
+use super::{confinement, pack};
 
 pub static FUNCTIONS: Module =
-    Module::new("archive", &[&CMD_UNZIP, &CMD_ZIP, &GUNZIP, &GZIP, &IS_ENCRYPTED, &LIST, &TAR, &UNZIP]);
+    Module::new("archive", &[&CMD_UNZIP, &CMD_ZIP, &GUNZIP, &GZIP, &IS_ENCRYPTED, &LIST, &TAR, &UNZIP, &ZIP]);
 
 #[derive(Params)]
 struct Retrieval {
@@ -205,6 +205,32 @@ fn cmd_zip(
     let run = Run { template, runas, cwd };
     let command = tool::command(context, "zip")?.arg("-r").arg(run.path(context, zip_file)?);
     run.lines(context, command.args(run.sources(context, sources)?))
+}
+
+/// Packs the paths or patterns in `sources` into a zip archive, and returns the names in it. They are relative
+/// to `cwd`. Large archives need no `zip64`.
+///
+///     salt '*' archive.zip /tmp/site.zip html cwd=/var/www
+#[function]
+fn zip(
+    context: &Context,
+    zip_file: &str,
+    sources: CommaList,
+    template: Option<&str>,
+    cwd: Option<&str>,
+    runas: Option<&str>,
+    #[default(false)] _zip64: bool,
+) -> Result<Vec<String>> {
+    let run = Run { template, runas, cwd };
+    let (sources, base) = (run.sources(context, sources)?, Path::new(cwd.unwrap_or("/")));
+    if runas.is_some() {
+        bail!(Invocation, "'runas' needs the system's zip; use archive.cmd_zip");
+    } else if base.is_relative() {
+        bail!(Invocation, "cwd must be absolute");
+    } else if cwd.is_none() && sources.iter().any(|source| source.is_relative()) {
+        bail!(Invocation, "Relative paths require the 'cwd' parameter");
+    }
+    pack::zip(context, &base.join(run.path(context, zip_file)?), base, &sources)
 }
 
 #[derive(Params)]
