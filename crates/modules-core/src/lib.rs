@@ -1,7 +1,6 @@
 //! Built-in modules for data, commands and the network.
 #![deny(clippy::disallowed_methods)]
 
-mod alternatives;
 mod config;
 mod defaults;
 mod dnsutil;
@@ -29,7 +28,6 @@ use brine_runtime::Registry;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[
-        &alternatives::MODULE,
         &config::MODULE,
         &defaults::MODULE,
         &dnsutil::DIG_MODULE,

@@ -2,7 +2,9 @@
 #![deny(clippy::disallowed_methods)]
 
 mod accounts;
+mod alternatives;
 mod cmd;
+mod debconf;
 mod fetching;
 mod pkg;
 mod service;
@@ -16,9 +18,13 @@ pub fn register(registry: &mut Registry) {
         &accounts::GROUP_FUNCTIONS,
         &accounts::SHADOW_FUNCTIONS,
         &accounts::USER_FUNCTIONS,
+        &alternatives::FUNCTIONS,
         &cmd::FUNCTIONS,
+        &debconf::FUNCTIONS,
         &pkg::DPKG_FUNCTIONS,
         &pkg::FUNCTIONS,
+        &pkg::repositories::FUNCTIONS,
+        &pkg::repositories::KEY_FUNCTIONS,
         &service::FUNCTIONS,
         &service::SYSTEMD_FUNCTIONS,
         &ssh::FUNCTIONS,
@@ -26,8 +32,11 @@ pub fn register(registry: &mut Registry) {
     registry.states.add(&[
         &accounts::GROUP_STATES,
         &accounts::USER_STATES,
+        &alternatives::STATES,
         &cmd::STATES,
+        &debconf::STATES,
         &pkg::STATES,
+        &pkg::repositories::STATES,
         &service::STATES,
         &ssh::AUTH_STATES,
         &ssh::KNOWN_HOSTS_STATES,

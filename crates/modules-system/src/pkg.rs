@@ -1,11 +1,17 @@
 //! The `pkg` modules. What to do is decided here once; a [`Provider`] knows one package manager.
 
+mod apk;
 mod apt;
+mod dnf;
 mod functions;
+mod listing;
 mod provider;
+pub mod repositories;
+mod rpm;
 mod states;
 mod target;
 mod transaction;
+mod zypper;
 
 use brine_runtime::prelude::*;
 
@@ -16,6 +22,9 @@ use crate::arguments::grain;
 fn provider(view: &View) -> Result<&'static dyn Provider> {
     match &*grain(view, "os_family") {
         "Debian" => Ok(&apt::Apt),
+        "RedHat" if dnf::program(view).is_some() => Ok(&dnf::Dnf),
+        "Suse" if view.host().which("zypper").is_some() => Ok(&zypper::Zypper),
+        "Alpine" if view.host().which("apk").is_some() => Ok(&apk::Apk),
         _ => bail!(Unavailable, "The pkg module could not be loaded: unsupported OS family"),
     }
 }

@@ -3,6 +3,7 @@
 mod boot;
 mod functions;
 mod masks;
+mod openrc;
 mod provider;
 mod states;
 mod systemd;
@@ -19,6 +20,8 @@ use crate::tool::systemd_is_running;
 fn provider(view: &View) -> Result<&'static dyn Provider> {
     if !systemd_is_running() && matches!(&*grain(view, "os"), "Debian" | "Raspbian" | "Devuan") {
         Ok(&sysv::SysV)
+    } else if !systemd_is_running() && matches!(&*grain(view, "os"), "Alpine" | "Gentoo") {
+        Ok(&openrc::OpenRc)
     } else if systemd::is_installed(view) {
         Ok(&systemd::Systemd)
     } else {

@@ -13,8 +13,8 @@ use std::time::Duration;
 use brine_host::{Command, Output};
 use brine_runtime::prelude::*;
 
+use super::listing::spelled;
 use super::provider::{Direction, Inventory, Item, Options, Provider, Versions};
-use crate::cmd::parse_env;
 use crate::fetching::fetch;
 use crate::tool::{self, flags, option};
 
@@ -33,10 +33,10 @@ pub struct Apt;
 
 /// `apt-get`, set to ask no questions.
 fn apt_get(view: &View, options: &Options) -> Result<Command> {
-    let variables = parse_env(options.env.as_ref())?;
-    let variables = variables.iter().map(|(name, value)| (&**name, &**value)).chain(NO_QUESTIONS);
-    Ok(variables
-        .fold(tool::scoped_command(view, "apt-get")?, |command, (name, value)| command.env(name, value))
+    let command = options.with_environment(tool::scoped_command(view, "apt-get")?)?;
+    Ok(NO_QUESTIONS
+        .iter()
+        .fold(command, |command, (name, value)| command.env(name, value))
         .args(["-q", "-y"]))
 }
 
@@ -113,6 +113,10 @@ impl Provider for Apt {
         database::inventory(view)
     }
 
+    fn has_selections(&self) -> bool {
+        true
+    }
+
     fn compare_versions(&self, left: &str, right: &str) -> Ordering {
         version::compare(left, right)
     }
@@ -167,10 +171,10 @@ impl Provider for Apt {
         }
     }
 
-    fn refresh(&self, context: &Context, max_age: Option<f64>, strict: bool) -> Result<Dict> {
+    fn refresh(&self, context: &Context, max_age: Option<f64>, strict: bool) -> Result<Value> {
         let age = || Some(std::fs::metadata(LISTS).ok()?.modified().ok()?.elapsed().ok()?.as_secs_f64());
         if max_age.zip(age()).is_some_and(|(limit, age)| age < limit) {
-            return Ok(Dict::new());
+            return Ok(Dict::new().into());
         }
         let output = run_in_turn(context, &tool::command(context, "apt-get")?.args(["-q", "update"]))?;
         if !output.succeeded() {
@@ -180,7 +184,7 @@ impl Provider for Apt {
         if strict && !failed.is_empty() {
             bail!(Execution, "Error getting repos: {}", failed.join(", "));
         }
-        Ok(sources)
+        Ok(sources.into())
     }
 
     fn install(
@@ -191,10 +195,7 @@ impl Provider for Apt {
         options: &Options,
     ) -> Result<Output> {
         options.debconf.iter().try_for_each(|source| preseed(context, source, options))?;
-        let arguments = items.iter().map(|item| match item {
-            Item::Named { name, version: Some(version) } => format!("{name}={version}"),
-            Item::Named { name, version: None } | Item::File(name) => name.clone(),
-        });
+        let arguments = spelled(items, '=');
         let command = apt_get_unpacking(context, options)?.args(flags([
             ("--only-upgrade", options.only_upgrade),
             ("--allow-downgrades", direction == Direction::Downgrade),

@@ -23,7 +23,11 @@ pub fn unwrap_single(answers: Dict) -> Value {
 }
 
 fn shown(version: Option<&String>, as_list: Switch) -> Value {
-    if as_list.0 { List::from_iter(version).into() } else { version.map_or("", String::as_str).into() }
+    if as_list.0 {
+        List::from_iter(version.into_iter().flat_map(|all| all.split(','))).into()
+    } else {
+        version.map_or("", String::as_str).into()
+    }
 }
 
 /// Returns the version of every installed package. `removed` lists instead those that left their
@@ -105,7 +109,7 @@ pub fn refresh_db(
     #[default(0)] cache_valid_time: Option<f64>,
     #[default(false)] failhard: Switch,
     kwargs: Keywords,
-) -> Result<Dict> {
+) -> Result<Value> {
     warn_of_unused(context, &kwargs);
     transaction::refresh_if_older(context, cache_valid_time, failhard.0)
 }

@@ -4,14 +4,18 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use brine_host::Output;
+use brine_host::{Command, Output};
 use brine_runtime::prelude::*;
+
+use crate::arguments::CommaList;
+use crate::cmd::parse_env;
 
 /// Versions by package name.
 pub type Versions = BTreeMap<String, String>;
 
 #[derive(Debug, Default)]
 pub struct Inventory {
+    /// Where rpm has several versions of a package, they are joined by commas, oldest first.
     pub installed: Versions,
     /// Removed, with their configuration left behind.
     pub removed: Versions,
@@ -60,13 +64,26 @@ pub struct Options {
     /// Seconds for which the package lists count as fresh.
     #[default(0)]
     pub cache_valid_time: Option<f64>,
-    pub env: Option<Value>,
+    env: Option<Value>,
     pub saltenv: Option<Str>,
+    /// Whether a held package may change. On apt it always may.
+    #[default(false)]
+    pub update_holds: bool,
+    pub enablerepo: Option<CommaList>,
+    pub disablerepo: Option<CommaList>,
+    pub disableexcludes: Option<CommaList>,
+    pub setopt: Option<CommaList>,
 }
 
 impl Options {
     pub fn repository(&self) -> Option<&str> {
         self.fromrepo.as_deref().or(self.repo.as_deref()).filter(|name| !name.is_empty())
+    }
+
+    pub fn with_environment(&self, command: Command) -> Result<Command> {
+        Ok(parse_env(self.env.as_ref())?
+            .iter()
+            .fold(command, |command, (name, value)| command.env(&**name, &**value)))
     }
 
     pub fn only_download(&self) -> bool {
@@ -77,6 +94,11 @@ impl Options {
 pub trait Provider {
     /// Cheap to ask again while nothing changes.
     fn inventory(&self, view: &View) -> Result<Rc<Inventory>>;
+
+    /// Whether each package is marked to be installed, held, removed or purged, as by dpkg.
+    fn has_selections(&self) -> bool {
+        false
+    }
 
     fn compare_versions(&self, left: &str, right: &str) -> Ordering;
 
@@ -95,9 +117,9 @@ pub trait Provider {
     /// The name and version in a package file.
     fn inspect(&self, view: &View, path: &str) -> Result<(String, String)>;
 
-    /// Updates the package lists unless they are younger than `max_age` seconds, and says for each source
-    /// whether it had news. If `strict`, a source that fails is an error.
-    fn refresh(&self, context: &Context, max_age: Option<f64>, strict: bool) -> Result<Dict>;
+    /// Updates the package lists unless they are younger than `max_age` seconds, and says whether
+    /// there was news. If `strict`, a source that fails is an error.
+    fn refresh(&self, context: &Context, max_age: Option<f64>, strict: bool) -> Result<Value>;
 
     fn install(
         &self,

@@ -31,8 +31,6 @@ pub struct Request {
     options: Options,
     // Salt too heeds these only with other package managers.
     #[default(false)]
-    _update_holds: bool,
-    #[default(false)]
     _skip_suggestions: bool,
     #[default(false)]
     _resolve_capabilities: bool,

@@ -60,6 +60,9 @@ impl Target {
     }
 
     pub fn accepts(&self, provider: &dyn Provider, version: &str, matching: Matching) -> Result<bool> {
+        if let Some((first, others)) = version.split_once(',') {
+            return Ok(self.accepts(provider, first, matching)? || self.accepts(provider, others, matching)?);
+        }
         let as_minimum = matching.allow_updates && self.pinned().is_some();
         for (operator, wanted) in self.version.iter().flat_map(|all| all.split(',')).map(split_operator) {
             let operator = if as_minimum { ">=" } else { operator };

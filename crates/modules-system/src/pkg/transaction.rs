@@ -66,13 +66,18 @@ pub fn differences(old: &Versions, new: &Versions) -> Dict {
 #[derive(Default)]
 struct Refreshed(Cell<bool>);
 
-pub fn refresh(context: &Context, options: &Options) -> Result<Dict> {
+pub fn refresh(context: &Context, options: &Options) -> Result<Value> {
     refresh_if_older(context, options.cache_valid_time, false)
 }
 
-pub fn refresh_if_older(context: &Context, max_age: Option<f64>, strict: bool) -> Result<Dict> {
+pub fn refresh_if_older(context: &Context, max_age: Option<f64>, strict: bool) -> Result<Value> {
     context.cache::<Refreshed>().0.set(true);
     provider(context)?.refresh(context, max_age, strict)
+}
+
+/// Has the next state update the package lists, as their sources have changed.
+pub fn forget_refresh(view: &View) {
+    view.cache::<Refreshed>().0.set(false);
 }
 
 /// Unless told otherwise, states refresh the package lists once a run.
@@ -134,6 +139,14 @@ impl Installation<'_> {
             batches.entry(direction).or_default().push(item);
             held.extend(before.held.get(&name).map(String::as_str));
             reinstalled.extend((direction == Direction::Reinstall).then_some(name));
+        }
+        if !held.is_empty() && !provider.has_selections() && !self.options.update_holds {
+            transaction.errors.push(format!(
+                "The following package(s) could not be updated because they are being held: {}. Set \
+                'update_holds' to True to temporarily unhold these packages so that they can be updated.",
+                held.join(", ")
+            ));
+            return Ok(transaction);
         }
         provider.set_held(context, &held, false)?;
         let installed = batches.iter().try_for_each(|(direction, items)| {
@@ -243,7 +256,7 @@ pub fn remove(context: &Context, patterns: &[&str], purge: bool, options: &Optio
     transaction.note(&provider.remove(context, &names, purge, options)?);
     let after = provider.inventory(context)?;
     transaction.changes = differences(&before.installed, &after.installed);
-    if purge {
+    if purge && provider.has_selections() {
         let removed = differences(&before.removed, &after.removed);
         transaction.changes = dict! { "removed" => removed, "installed" => transaction.changes };
     }
@@ -269,6 +282,8 @@ pub fn preview_hold(view: &View, name: &str, held: bool) -> Result<Outcome> {
     let wanted = if held { "set to be held" } else { "set not to be held" };
     Ok(if inventory.held.contains(name) != held {
         Outcome::pending(format!("Package {name} is {wanted}."))
+    } else if !held && !provider(view)?.has_selections() {
+        Outcome::succeeded(format!("Package {name} is not being held."))
     } else if held || inventory.installed.contains_key(name) || inventory.removed.contains_key(name) {
         Outcome::succeeded(format!("Package {name} is already {wanted}."))
     } else {
@@ -282,12 +297,14 @@ pub fn set_hold(context: &Context, name: &str, held: bool) -> Result<Outcome> {
         return Ok(preview);
     }
     provider(context)?.set_held(context, &[name], held)?;
+    let (unheld, released) =
+        if provider(context)?.has_selections() { ("install", "being held") } else { ("", "held") };
     Ok(match (preview_hold(context, name, held)?.result, held) {
         (None, _) => Outcome::failed(format!("Package {name} is not known to the package manager.")),
         (_, true) => Outcome::succeeded(format!("Package {name} is now being held."))
-            .with_changes(change("install", "hold")),
-        (_, false) => Outcome::succeeded(format!("Package {name} is no longer being held."))
-            .with_changes(change("hold", "install")),
+            .with_changes(change(unheld, "hold")),
+        (_, false) => Outcome::succeeded(format!("Package {name} is no longer {released}."))
+            .with_changes(change("hold", unheld)),
     })
 }
 

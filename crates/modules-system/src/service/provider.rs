@@ -30,7 +30,7 @@ impl Action {
     }
 }
 
-/// Salt's arguments for systemd.
+/// Salt's arguments for systemd and OpenRC.
 #[derive(Clone, Params)]
 pub struct Options {
     pub no_block: Option<bool>,
@@ -39,6 +39,7 @@ pub struct Options {
     #[default(false)]
     pub unmask_runtime: bool,
     pub root: Option<String>,
+    pub runlevels: Option<Vec<String>>,
 }
 
 pub trait Provider {

@@ -38,14 +38,14 @@ pub fn started_scripts(view: &View, root: Option<&str>) -> BTreeSet<String> {
 }
 
 /// `service` and `update-rc.d` know no `--`.
-fn tool_for(view: &View, tool: &str, name: &str) -> Result<Command> {
+pub fn tool_for(view: &View, tool: &str, name: &str) -> Result<Command> {
     if name.is_empty() || name.starts_with('-') || name.contains('/') {
         bail!(Invocation, "'{name}' is not a service name");
     }
     Ok(tool::command(view, tool)?.arg(name).merge_stderr())
 }
 
-fn any_process_matches(signature: &str) -> Result<bool> {
+pub fn any_process_matches(signature: &str) -> Result<bool> {
     let (pattern, own) = (Regex::new(signature, Flags::default())?, std::process::id());
     for pid in names_in(None, "/proc").filter(|name| name.parse().is_ok_and(|pid: u32| pid != own)) {
         let words = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
