@@ -35,6 +35,7 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         grains: Arc::new(Grains::new(config.clone(), id.clone())),
         pillar: Arc::new(LocalPillar::new(&config)),
         files: Arc::new(Roots::files(&config)),
+        mine: None,
         renderer: Arc::new(Renderers::new()),
         id,
         config,

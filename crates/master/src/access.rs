@@ -57,7 +57,7 @@ impl Master {
     }
 
     /// Checked ahead of every request, since a key can be withdrawn at any time. A peer reaches only
-    /// what is filed under its own id, and the file server, which every minion may read.
+    /// what is filed under its own id, and the file server and the mine, which are for every minion.
     pub(crate) fn authorize(&self, peer: &Peer) -> Result<()> {
         self.roster.with_member(peer, |_| ())
     }

@@ -8,6 +8,7 @@ mod commands;
 mod files;
 mod jobs;
 mod keys;
+mod mine;
 mod pillar;
 mod pool;
 mod requests;

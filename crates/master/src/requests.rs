@@ -41,6 +41,8 @@ impl Master {
             Request::Listing { saltenv, prefix } => self.files.listing(saltenv, prefix).await,
             Request::File { saltenv, path } => self.files.describe(saltenv, path).await,
             Request::Chunk { saltenv, path, offset } => self.files.chunk(saltenv, path, offset).await,
+            Request::ChangeMine { set, remove, clear } => self.change_mine(peer, &set, &remove, clear).await,
+            Request::ReadMine { target, functions } => self.read_mine(peer, target, functions).await,
             Request::Running { jid } => self.note_running(peer.id(), jid).await,
             Request::Return { jid, result } => self.take_return(peer.id(), jid, result).await,
         };

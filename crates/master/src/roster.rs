@@ -37,6 +37,16 @@ impl Member {
         }
     }
 
+    pub fn mine(&self) -> &Data {
+        &self.record.mine
+    }
+
+    /// Returns the minion's record if this is news.
+    pub fn set_mine(&mut self, mine: Data) -> Option<MinionRecord> {
+        let former = std::mem::replace(&mut self.record.mine, mine);
+        (former != self.record.mine).then(|| self.record.clone())
+    }
+
     /// Takes in what the minion reported, and returns its record if that is news.
     pub fn update(&mut self, grains: Data, pillar: Option<Data>) -> Option<MinionRecord> {
         let pillar = pillar.unwrap_or_else(|| self.record.pillar.clone());
@@ -67,6 +77,7 @@ impl Roster {
                 key: key.clone(),
                 grains: Data::None,
                 pillar: Data::None,
+                mine: Data::None,
             })
         });
     }

@@ -32,7 +32,7 @@ pub trait Store: Send + Sync {
 
     fn minions(&self) -> Eventually<'_, Vec<MinionRecord>>;
 
-    /// Removes a minion's grains and pillar. Its returns stay in the history.
+    /// Removes a minion's grains, pillar and mine. Its returns stay in the history.
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()>;
 
     /// Takes or renews a lease for a term, in seconds since 1970, unless another holds it as the term starts.
@@ -82,6 +82,7 @@ pub struct MinionRecord {
     pub key: PublicKey,
     pub grains: Data,
     pub pillar: Data,
+    pub mine: Data,
 }
 
 /// The right to do a piece of work that only one master may do at a time.

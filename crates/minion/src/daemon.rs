@@ -8,8 +8,8 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_protocol::worker::Assignment;
 use brine_protocol::{Jid, JobOrder, JobReturn, MinionId, PillarQuery, Reply, Request};
-use brine_runtime::{JOB_STACK_BYTES, Node};
-use brine_value::{Data, Error, ErrorKind, Result, Value};
+use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node};
+use brine_value::{Data, Error, ErrorKind, Result, Value, args};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
@@ -23,6 +23,7 @@ use crate::{Dialer, IfPending, execute, governed, lock, served_node};
 
 /// A job that is done sooner than this sends only its return.
 const QUICK_JOB: Duration = Duration::from_millis(250);
+const SHORTEST_MINE_INTERVAL: Duration = Duration::from_secs(1);
 const CACHE_PRUNING: Duration = Duration::from_secs(24 * 3600);
 /// How long cancelled jobs get to return when the minion stops.
 const TIME_TO_STOP: Duration = Duration::from_secs(3);
@@ -77,7 +78,12 @@ impl Minion {
         let uplink = dialer.dial(IfPending::Wait).await?;
         tokio::select! {
             () = self.line.carry(uplink, |order| self.start(order)) => Ok(()),
-            Err(error) = self.get_ready() => Err(error),
+            error = async {
+                match self.get_ready().await {
+                    Ok(()) => match self.keep_mine_fresh().await {},
+                    Err(error) => error,
+                }
+            } => Err(error),
         }
     }
 
@@ -88,7 +94,7 @@ impl Minion {
             other => return other.unexpected(),
         };
         *lock(&self.config) = config.clone();
-        let grains = self.grains().await?;
+        let grains = self.in_context(|context| Value::from(context.grains()).freeze()).await?;
         let (saltenv, pillarenv) =
             (environment(config.text("saltenv"))?, environment(config.text("pillarenv"))?);
         let query = PillarQuery { grains: grains.clone(), saltenv, pillarenv, overrides: None, keep: true };
@@ -119,6 +125,31 @@ impl Minion {
         self.node.grains.refresh();
     }
 
+    /// Runs `mine_functions` on each connection, and then every `mine_interval` minutes.
+    async fn keep_mine_fresh(&self) -> Infallible {
+        let config = &self.node.config;
+        let interval = config.seconds("mine_interval").unwrap_or_default().saturating_mul(60);
+        while config.flag("mine_enabled") {
+            let updated = self.in_context(|context| context.call("mine.update", args![]).map(drop)).await;
+            updated.unwrap_or_else(|error| log::error!("The mine was not updated: {error}"));
+            sleep(interval.max(SHORTEST_MINE_INTERVAL)).await;
+        }
+        std::future::pending().await
+    }
+
+    fn job_node(&self) -> Node {
+        let master = Arc::new(BlockingLine { line: self.line.clone(), runtime: Handle::current() });
+        let config = lock(&self.config).clone();
+        served_node(Node { config, ..self.node.clone() }, master, self.pillar.clone())
+    }
+
+    /// For work of the minion's own, which is no job.
+    async fn in_context<T: Send + 'static>(&self, work: fn(&Context) -> Result<T>) -> Result<T> {
+        let node = self.job_node();
+        on_job_thread(move || work(&Context::within(node, Job::default(), 1))).await?
+    }
+
+    /// Without those from the tree's `_grains`, which each job adds for itself.
     async fn grains(&self) -> Result<Data> {
         let source = self.node.grains.clone();
         on_job_thread(move || Value::Dict(source.grains()).freeze()).await?
@@ -146,9 +177,7 @@ impl Minion {
         let _place = self.jobs.place()?;
         let (order, config) = (job.order.clone(), lock(&self.config).clone());
         let Some(launcher) = launcher else {
-            let master = Arc::new(BlockingLine { line: self.line.clone(), runtime: Handle::current() });
-            let node = served_node(Node { config, ..self.node.clone() }, master, self.pillar.clone());
-            let (cancel, jobs) = (job.cancel.clone(), self.jobs.clone());
+            let (node, cancel, jobs) = (self.job_node(), job.cancel.clone(), self.jobs.clone());
             return on_job_thread(move || execute::run(node, &order, cancel, jobs)).await;
         };
         let assignment = Assignment {

@@ -9,6 +9,7 @@ mod execute;
 mod files;
 mod jobs;
 mod line;
+mod mine;
 mod pillar;
 mod saltutil;
 pub mod worker;
@@ -56,10 +57,11 @@ trait Upstream: Send + Sync {
     fn ask(&self, request: Request) -> Result<Reply>;
 }
 
-/// `node` for one job, with its files and pillar coming from the master.
+/// `node` for one job, with its files, pillar and mine coming from the master.
 fn served_node(node: Node, master: Arc<dyn Upstream>, copy: Arc<pillar::PillarCopy>) -> Node {
     let files = Arc::new(files::MasterFiles::new(master.clone(), cache::Cache::new(&node.config)));
-    Node { files, pillar: Arc::new(pillar::MasterPillar { master, copy }), ..node }
+    let mine = Some(Arc::new(mine::MasterMine(master.clone())) as _);
+    Node { files, mine, pillar: Arc::new(pillar::MasterPillar { master, copy }), ..node }
 }
 
 /// `config` under the settings that the master decides.

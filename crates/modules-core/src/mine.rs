@@ -1,4 +1,4 @@
-//! The `mine` module on a masterless minion, which sees only what it has stored itself.
+//! The `mine` module. The master keeps the mine; a masterless minion sees only what it has stored itself.
 
 use std::path::PathBuf;
 
@@ -6,16 +6,17 @@ use brine_host::Access;
 use brine_runtime::prelude::*;
 use brine_value::Data;
 
-pub static MODULE: Module = Module::new("mine", &[&GET, &UPDATE, &VALID]);
+pub static MODULE: Module = Module::new("mine", &[&DELETE, &FLUSH, &GET, &SEND, &UPDATE, &VALID]);
 
+const ACCESS_MARK: &str = "__saltmine_acl__";
 const STORE_KEY: &str = "mine_cache";
 const TARGET_TYPES: [&str; 9] =
     ["glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "compound", "pillar", "pillar_pcre"];
 
-/// Returns what `mine.update` stored for the function `fun`, by minion, if this minion matches `tgt`.
-/// For several functions, in a list or with commas between, the answer is by function and then by minion.
+/// Returns what the minions that match `tgt` have published under the name `fun`, by minion.
+/// For several names, in a list or with commas between, the answer is by name and then by minion.
 ///
-///     salt-call --local mine.get 'web*' network.ip_addrs
+///     salt '*' mine.get 'web*' network.ip_addrs
 #[function]
 fn get(
     view: &View,
@@ -24,37 +25,94 @@ fn get(
     #[default("glob")] tgt_type: &str,
     #[default(false)] exclude_minion: bool,
 ) -> Result<Dict> {
-    let stored = stored_mine(&read_store(view)?);
     if !TARGET_TYPES.contains(&tgt_type) {
         bail!(Invocation, "'{tgt_type}' is not a target type; choose from {}", TARGET_TYPES.join(", "));
     }
-    if exclude_minion || !view.query(&format!("match.{tgt_type}"), args![tgt])?.is_true() {
-        return Ok(Dict::new());
-    }
-    let by_minion = |function: &Value| {
-        let entry = stored.get(function)?;
-        // Salt wraps an entry that has an access list.
-        let answer = entry.get("__saltmine_acl__").and_then(|_| entry.get("__data__")).unwrap_or(entry);
-        Some(dict! { &view.node().id => answer })
+    let names: Vec<Str> = match fun.as_str() {
+        Some(names) => names.split(',').map(Str::from).collect(),
+        None => fun.to_vec().unwrap_or_default().iter().map(Value::to_str).collect(),
     };
-    let functions = match fun.as_str() {
-        Some(names) if names.contains(',') => names.split(',').map(Value::from).collect(),
-        Some(_) => return Ok(by_minion(&fun).unwrap_or_default()),
-        None => fun.to_vec().unwrap_or_default(),
+    let by_name = match &view.node().mine {
+        Some(mine) => mine.read(tgt.freeze()?, tgt_type, names)?.thaw_dict(),
+        None if view.query(&format!("match.{tgt_type}"), args![tgt])?.is_true() => own_entries(view, &names)?,
+        None => Dict::new(),
     };
-    Ok(functions.iter().filter_map(|function| Some((function, by_minion(function)?))).collect())
+    by_name.entries_mut().retain(|_, by_minion| {
+        by_minion.as_dict().filter(|_| exclude_minion).map(|all| all.remove(&view.node().id));
+        by_minion.is_true()
+    });
+    Ok(match fun.as_str().filter(|name| !name.contains(',')) {
+        Some(name) => by_name.get(name).and_then(|it| it.as_dict().cloned()).unwrap_or_default(),
+        None => by_name,
+    })
 }
 
-/// Runs the configured `mine_functions`, or those given, and stores their answers. `clear` drops all others.
+fn own_entries(view: &View, names: &[Str]) -> Result<Dict> {
+    let stored = stored_mine(&read_store(view)?);
+    let unwrapped = |entry: Value| entry.get(ACCESS_MARK).and_then(|_| entry.get("__data__")).unwrap_or(entry);
+    let by_minion = |name| Some((name, dict! { &view.node().id => unwrapped(stored.get(name)?) }));
+    Ok(names.iter().filter_map(by_minion).collect())
+}
+
+/// Runs a function, or `mine_function`, and publishes its answer under `name`.
+/// `allow_tgt` and `allow_tgt_type` limit which minions may read it.
 ///
-///     salt-call --local mine.update
+///     salt '*' mine.send addresses mine_function=network.ip_addrs
+#[function]
+fn send(context: &Context, name: &str, args: Rest, kwargs: Keywords) -> Result<bool> {
+    let mut args = Args { positional: args.0, ..Args::from_dict(&kwargs.0) };
+    let function = args.take("mine_function").map_or_else(|| name.into(), |function| function.to_str());
+    change(context, dict! { name => entry(context, &function, args)? }, None, false)
+}
+
+/// Withdraws one of this minion's entries.
+///
+///     salt '*' mine.delete network.ip_addrs
+#[function]
+fn delete(context: &Context, fun: Str) -> Result<bool> {
+    change(context, Dict::new(), Some(fun), false)
+}
+
+/// Withdraws all of this minion's entries.
+///
+///     salt '*' mine.flush
+#[function]
+fn flush(context: &Context) -> Result<bool> {
+    change(context, Dict::new(), None, true)
+}
+
+/// A function's answer, in Salt's wrapping if only some may read it.
+fn entry(context: &Context, function: &str, mut args: Args) -> Result<Value> {
+    let (readers, target_type) = (args.take("allow_tgt"), args.take("allow_tgt_type"));
+    let answer = context.call(function, args)?;
+    let Some(readers) = readers.filter(|readers| !readers.is_none()) else { return Ok(answer) };
+    Ok(dict! { "__data__" => answer, ACCESS_MARK => 1, "allow_tgt" => readers, "allow_tgt_type" => target_type }.into())
+}
+
+fn change(context: &Context, set: Dict, remove: Option<Str>, clear: bool) -> Result<bool> {
+    if let Some(mine) = &context.node().mine {
+        return mine.change(Value::from(set).freeze()?, Vec::from_iter(remove), clear).map(|()| true);
+    }
+    let store = read_store(context)?;
+    let mine = if clear { Dict::new() } else { stored_mine(&store) };
+    mine.update(&set);
+    remove.and_then(|name| mine.remove(&name));
+    store.insert(STORE_KEY, mine);
+    let packed = rmp_serde::to_vec(&Value::Dict(store).freeze()?)
+        .map_err(|cause| Error::new(ErrorKind::Execution, format!("Cannot store the mine: {cause}")))?;
+    context.writer().create_directory(context.config().path("cachedir"), Access::PRIVATE_DIRECTORY)?;
+    context.writer().replace_file(store_path(context), packed, Access::PRIVATE_FILE).map(|()| true)
+}
+
+/// Runs the configured `mine_functions`, or those given, and publishes their answers. `clear` drops all others.
+///
+///     salt '*' mine.update
 #[function]
 fn update(
     context: &Context,
     #[default(false)] clear: bool,
     mine_functions: Option<Value>,
 ) -> Result<Option<bool>> {
-    let store = read_store(context)?;
     let wanted = match mine_functions.filter(Value::is_true) {
         Some(Value::Dict(functions)) => functions,
         Some(Value::List(names)) => {
@@ -66,22 +124,16 @@ fn update(
     if wanted.is_empty() {
         return Ok(None);
     }
-    let mine = if clear { Dict::new() } else { stored_mine(&store) };
+    let mine = Dict::new();
     for (alias, definition) in wanted.pairs() {
         let (function, args) = parse_definition(&definition);
         let function = function.unwrap_or_else(|| alias.to_str());
-        match context.call(&function, args) {
+        match entry(context, &function, args) {
             Ok(answer) => mine.insert(alias, answer),
             Err(error) => log::error!("Function {function} in mine.update failed to execute: {error}"),
         }
     }
-    store.insert(STORE_KEY, mine);
-    let packed = rmp_serde::to_vec(&Value::Dict(store).freeze()?);
-    let packed = packed
-        .map_err(|cause| Error::new(ErrorKind::Execution, format!("Cannot store the mine: {cause}")))?;
-    context.writer().create_directory(context.config().path("cachedir"), Access::PRIVATE_DIRECTORY)?;
-    context.writer().replace_file(store_path(context), packed, Access::PRIVATE_FILE)?;
-    Ok(Some(true))
+    change(context, mine, None, clear).map(Some)
 }
 
 /// Returns the configured `mine_functions` that exist on this minion.
@@ -124,8 +176,6 @@ fn parse_definition(definition: &Value) -> (Option<Str>, Args) {
             _ => args.positional.push(item),
         }
     }
-    // Only this minion reads its mine, so there is nobody for an access list to keep out.
-    args.named.retain(|(name, _)| !matches!(&**name, "allow_tgt" | "allow_tgt_type"));
     (args.take("mine_function").map(|name| name.to_str()), args)
 }
 
@@ -135,9 +185,6 @@ fn store_path(view: &View) -> PathBuf {
 }
 
 fn read_store(view: &View) -> Result<Dict> {
-    if view.config().text("file_client").as_deref() != Some("local") {
-        bail!(Execution, "Brine's master keeps no mine; the mine functions work only on a masterless minion");
-    }
     let path = store_path(view);
     if !path.exists() {
         return Ok(Dict::new());

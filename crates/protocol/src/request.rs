@@ -1,9 +1,9 @@
 //! What a minion can ask of its master. No request names a minion: the connection says who is asking.
 
-use brine_value::{Data, Error, ErrorKind, Result};
+use brine_value::{Data, Error, ErrorKind, Result, Str};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, ContentHash, Environment, Jid, JobReturn, ServedPath};
+use crate::{Bytes, ContentHash, Environment, Jid, JobReturn, ServedPath, TargetSpec};
 
 /// The most bytes of a file in one reply.
 pub const CHUNK_SIZE: usize = 1 << 20;
@@ -33,6 +33,8 @@ pub enum Request {
         path: ServedPath,
         offset: u64,
     },
+    ChangeMine { set: Data, remove: Vec<Str>, clear: bool },
+    ReadMine { target: TargetSpec, functions: Vec<Str> },
     Running {
         jid: Jid,
     },
@@ -78,6 +80,8 @@ pub enum Reply {
     Chunk {
         bytes: Bytes,
     },
+    /// By function, then by minion.
+    Mine { entries: Data },
     /// The master will never grant the request.
     Refused {
         message: String,

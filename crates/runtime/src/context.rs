@@ -12,7 +12,7 @@ use brine_host::{Cancel, ChildDefaults, Host, Writer};
 use brine_value::{Args, Dict, Place, Result, Str, Value, bail, dict};
 
 use crate::{
-    Body, Expected, FileServer, Function, GrainsSource, Kind, PillarRequest, PillarSource, Plan, Registry,
+    Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, PillarRequest, PillarSource, Plan, Registry,
     Rendered, Renderer, Template, options,
 };
 
@@ -29,6 +29,8 @@ pub struct Node {
     pub pillar: Arc<dyn PillarSource>,
     pub files: Arc<dyn FileServer>,
     pub renderer: Arc<dyn Renderer>,
+    /// `None` without a master.
+    pub mine: Option<Arc<dyn Mine>>,
 }
 
 #[derive(Clone, Debug, Default)]

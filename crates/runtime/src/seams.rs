@@ -79,6 +79,15 @@ pub trait PillarSource: Send + Sync {
     }
 }
 
+/// What minions publish for each other, through their master.
+pub trait Mine: Send + Sync {
+    /// Changes this minion's entries, after dropping them all if `clear`.
+    fn change(&self, set: Data, remove: Vec<Str>, clear: bool) -> Result<()>;
+
+    /// The entries of the minions that match, by function and then by minion.
+    fn read(&self, target: Data, target_type: &str, functions: Vec<Str>) -> Result<Data>;
+}
+
 pub struct Template<'a> {
     /// As the user names it, for errors and `tplfile`: `app/init.sls`. Empty for inline text.
     pub name: &'a str,

@@ -16,6 +16,7 @@ use crate::lookup::{Comparison, Lookup};
 /// The names that [`Target::parse`] takes, as Salt's `tgt_type`.
 pub const KINDS: &[&str] = &[
     "compound",
+    "compound_pillar_exact",
     "glob",
     "grain",
     "grain_pcre",
@@ -57,6 +58,7 @@ impl Target {
     pub fn parse(kind: &str, expression: &Data, delimiter: &str, nodegroups: &Data) -> Result<Self> {
         let term = match (kind, expression) {
             ("compound", _) => compound::parse(expression, nodegroups)?,
+            ("compound_pillar_exact", _) => compound::parse(expression, nodegroups)?.with_exact_pillar(),
             ("list", Data::List(ids)) => Term::List(ids.iter().map(Data::to_string).collect()),
             (_, Data::List(_) | Data::Map(_) | Data::None) => {
                 bail!(Invocation, "A {kind} target must be text, not {expression}")
@@ -103,6 +105,17 @@ impl Term {
                 return Err(Error::new(ErrorKind::Invocation, message).with_hint(hint));
             }
         })
+    }
+
+    fn with_exact_pillar(self) -> Self {
+        let each = |terms: Vec<Self>| terms.into_iter().map(Self::with_exact_pillar).collect();
+        match self {
+            Self::Pillar(lookup) => Self::Pillar(lookup.exact()),
+            Self::Not(term) => Self::Not(Box::new(term.with_exact_pillar())),
+            Self::All(terms) => Self::All(each(terms)),
+            Self::Any(terms) => Self::Any(each(terms)),
+            other => other,
+        }
     }
 
     fn matches(&self, subject: &Subject) -> Result<bool> {

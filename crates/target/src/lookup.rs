@@ -37,6 +37,10 @@ impl Lookup {
         })
     }
 
+    pub fn exact(self) -> Self {
+        Self { comparison: Comparison::Exact, ..self }
+    }
+
     pub fn matches(&self, data: &Dict) -> bool {
         traverse::matches(&data.into(), &self.expression, &self.delimiter, &|pattern, text| match self
             .comparison

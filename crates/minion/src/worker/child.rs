@@ -100,6 +100,10 @@ impl GrainsSource for WorkerGrains {
         lock(&self.inherited).as_ref().map_or_else(|| self.own.grains(), Data::thaw_dict)
     }
 
+    fn written(&self) -> Option<Dict> {
+        self.own.written()
+    }
+
     fn refresh(&self) {
         lock(&self.inherited).take();
         self.own.refresh();

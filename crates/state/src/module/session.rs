@@ -187,7 +187,7 @@ impl Session {
     pub fn with_files(self, files: Arc<dyn FileServer>) -> Result<Self> {
         let old = &self.context;
         let context =
-            Context::within(Node { files, ..old.node().clone() }, old.job().clone(), old.call_depth());
+            old.on(Node { files, ..old.node().clone() });
         context.grains().update(old.grains());
         let context = context.with_pillar(old.pillar()?.clone()).with_option("test", self.mode.is_dry);
         Ok(Self { context, ..self })

@@ -20,7 +20,8 @@ CREATE TABLE minions (
     id TEXT PRIMARY KEY,
     key BLOB NOT NULL,
     grains BLOB NOT NULL,
-    pillar BLOB NOT NULL
+    pillar BLOB NOT NULL,
+    mine BLOB NOT NULL
 ) STRICT;
 
 -- AUTOINCREMENT, so that no cursor is used again after pruning.

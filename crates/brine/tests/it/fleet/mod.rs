@@ -4,6 +4,8 @@ mod daemons;
 mod demo;
 mod jobs;
 mod keys;
+mod mine;
+mod python;
 mod rig;
 mod security;
 mod states;

@@ -110,6 +110,7 @@ async fn no_request_is_answered_before_acceptance() {
     let fleet = Fleet::new("");
     fleet.write("salt/file", "text");
     let (saltenv, path) = (Environment::new("base").unwrap(), ServedPath::new("file").unwrap());
+    let everyone = brine_protocol::TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
     let requests = [
         Request::Ready { grains: Data::map([("role", "web")]), running: Vec::new() },
         Request::Settings {},
@@ -118,6 +119,8 @@ async fn no_request_is_answered_before_acceptance() {
         Request::Listing { saltenv: saltenv.clone(), prefix: path.clone() },
         file_request("file"),
         Request::Chunk { saltenv, path, offset: 0 },
+        Request::ChangeMine { set: Data::None, remove: Vec::new(), clear: true },
+        Request::ReadMine { target: everyone, functions: Vec::new() },
         Request::Running { jid: Jid::new("1").unwrap() },
         forged_return("1"),
     ];

@@ -1,0 +1,63 @@
+//! The mine: what minions publish about themselves for each other.
+
+use std::collections::HashMap;
+
+use brine_protocol::{Reply, TargetSpec, frame};
+use brine_value::{Data, Result, Str, bail};
+
+use crate::{Master, Peer};
+
+impl Master {
+    pub(crate) async fn change_mine(&self, peer: &Peer, set: &Data, remove: &[Str], clear: bool) -> Result<Reply> {
+        let changed = self.roster.with_member(peer, |member| {
+            let mine = if clear { Data::None } else { member.mine().clone() }.thaw_dict();
+            mine.update(&set.thaw_dict());
+            remove.iter().for_each(|function| drop(mine.remove(function)));
+            let mine = brine_value::Value::from(mine).freeze()?;
+            frame::check_size(&mine).map(|()| member.set_mine(mine))
+        })??;
+        if let Some(record) = changed {
+            self.store.save_minion(record).await?;
+        }
+        Ok(Reply::Done {})
+    }
+
+    /// The entries that `peer` may read, by function and then by minion.
+    pub(crate) async fn read_mine(&self, peer: &Peer, mut target: TargetSpec, functions: Vec<Str>) -> Result<Reply> {
+        // A pattern would let a minion guess another's pillar, one character at a time.
+        target.kind = match &*target.kind {
+            "pillar" => "pillar_exact".into(),
+            "compound" => "compound_pillar_exact".into(),
+            "glob" | "pcre" | "list" | "grain" | "grain_pcre" | "ipcidr" => target.kind,
+            other => bail!(Invocation, "The mine cannot be searched with a '{other}' target"),
+        };
+        let owners = self.find_targets(target).await?;
+        let mut verdicts = HashMap::new();
+        let mut by_function = Vec::new();
+        for function in functions {
+            let mut by_minion = Vec::new();
+            for owner in owners.iter().map(|owner| &owner.record) {
+                let Some(entry) = owner.mine.get(&function) else { continue };
+                if self.may_read(peer, entry, &mut verdicts).await {
+                    let answer = entry.get("__saltmine_acl__").and(entry.get("__data__")).unwrap_or(entry);
+                    by_minion.push((owner.id.to_str(), answer.clone()));
+                }
+            }
+            by_function.push((function, Data::map(by_minion)));
+        }
+        Ok(Reply::Mine { entries: Data::map(by_function) })
+    }
+
+    /// An entry's `allow_tgt` says who may read it. One that does not parse admits nobody.
+    async fn may_read(&self, peer: &Peer, entry: &Data, verdicts: &mut HashMap<String, bool>) -> bool {
+        let Some(expression) = entry.get("__saltmine_acl__").and(entry.get("allow_tgt")) else { return true };
+        let kind = entry.get("allow_tgt_type").and_then(Data::as_str).unwrap_or("glob");
+        let key = format!("{kind} {expression:?}");
+        if let Some(&verdict) = verdicts.get(&key) {
+            return verdict;
+        }
+        let allowed = TargetSpec { kind: kind.into(), expression: expression.clone(), delimiter: ":".into() };
+        let readers = self.find_targets(allowed).await.unwrap_or_default();
+        *verdicts.entry(key).or_insert(readers.iter().any(|reader| reader.record.id == *peer.id()))
+    }
+}
