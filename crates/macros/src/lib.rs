@@ -71,9 +71,10 @@ fn spelling(ty: &Type) -> String {
 }
 
 /// Underscores at either end mark a keyword or an unused parameter in Rust, and are dropped.
+/// A raw name, such as `r#id_`, is kept as it is.
 fn salt_name(ident: &Ident) -> String {
     let name = ident.unraw().to_string();
-    if name.starts_with("__") { name } else { name.trim_matches('_').to_owned() }
+    if name.starts_with("__") || ident.to_string().starts_with("r#") { name } else { name.trim_matches('_').to_owned() }
 }
 
 fn literal(default: &Expr) -> Tokens {

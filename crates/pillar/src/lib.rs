@@ -2,6 +2,7 @@
 
 mod compiler;
 mod decrypt;
+mod external;
 mod local;
 pub mod mask;
 pub mod sls;

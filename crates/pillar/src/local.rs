@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 
 use crate::compiler::{Compiler, Policy};
 use crate::decrypt::decrypt_configured;
+use crate::external;
 use crate::top::pillar as top;
 
 pub struct LocalPillar {
@@ -76,7 +77,13 @@ impl PillarSource for LocalPillar {
         let mut errors = Vec::new();
         // Overrides always win. A master also starts from them, which puts their keys and items first.
         let mut pillar = if config.role() == Role::Master { overrides.deep_copy() } else { Dict::new() };
-        merge_files(&context, &selection, policy, &pillar, &mut errors)?;
+        if config.flag("ext_pillar_first") {
+            external::merge_all(&context, policy, &pillar, &mut errors);
+            merge_files(&context.with_pillar(pillar.deep_copy()), &selection, policy, &pillar, &mut errors)?;
+        } else {
+            merge_files(&context, &selection, policy, &pillar, &mut errors)?;
+            external::merge_all(&context, policy, &pillar, &mut errors);
+        }
         context.job().cancel.check()?;
         if config.flag("pillar_opts") {
             pillar.insert("master", master_settings(&context));

@@ -17,7 +17,7 @@
 //! - A parameter is `&str`, `Option<&str>` or any `FromValue`. `Option` defaults to `None`;
 //!   `#[default(...)]` gives a literal, `None`, or `Unset` for a [`Given`].
 //! - [`Rest`] is `*args`, [`Keywords`] is `**kwargs`, and `#[group]` splices in a `#[derive(Params)]` struct.
-//! - Underscores at either end of a name are dropped. `#[function(name = "x", output = "yaml")]`
+//! - Underscores at either end of a name are dropped, unless it is raw (`r#id_`). `#[function(name = "x", output = "yaml")]`
 //!   renames a function and chooses its outputter.
 
 mod context;

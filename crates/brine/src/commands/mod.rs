@@ -3,6 +3,7 @@
 mod call;
 mod demo;
 mod exec;
+mod functions;
 mod key;
 mod link;
 mod master;
@@ -36,6 +37,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "run", salt_name: Some("salt-run"), summary: "Look at jobs and minions", run: run::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },
+    Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },
     Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },
 ];
 
@@ -43,7 +45,7 @@ pub fn overview() -> String {
     let mut text = String::from("Usage: brine COMMAND [ARGUMENTS]\n\nCommands:\n");
     for command in COMMANDS.iter().filter(|command| !command.summary.is_empty()) {
         let link = command.salt_name.map(|name| format!(" ({name})")).unwrap_or_default();
-        text += &format!("  {:8}{}{link}\n", command.name, command.summary);
+        text += &format!("  {:11}{}{link}\n", command.name, command.summary);
     }
     text + "\n`brine COMMAND --help` lists a command's flags."
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import io
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Callable
 
@@ -164,7 +165,8 @@ class Renderers(dict):  # type: ignore[type-arg]
 
 def _render(name: str, source: Any, saltenv: str = "base", sls: str = "", **kwargs: Any) -> Any:
     text = source if isinstance(source, str) else source.read()
-    return channel.ask("render", name, text, {**(kwargs.get("context") or {}), "sls": sls})
+    rendered = channel.ask("render", name, text, {**(kwargs.get("context") or {}), "sls": sls})
+    return io.StringIO(rendered) if isinstance(rendered, str) else rendered
 
 
 salt = Functions("modules")

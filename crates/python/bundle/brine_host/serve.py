@@ -21,9 +21,8 @@ def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, 
         signature = inspect.signature(function)
         if address["kind"] == "grains" and "grains" in signature.parameters:
             kwargs["grains"] = dunders.grains
-        if address["kind"] == "renderers" and isinstance(args[0], str):
-            args[0] = io.StringIO(args[0])
-            kwargs["renderers"] = dunders.Renderers()
+        if address["kind"] == "renderers":
+            _as_renderers_expect(args, kwargs)
         try:
             answer = function(*args, **kwargs)
         except TypeError as error:
@@ -39,6 +38,14 @@ def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, 
         if type(answer) is dunders.Live:
             return answer.value()
         return answer.getvalue() if isinstance(answer, io.StringIO) else answer
+
+
+def _as_renderers_expect(args: list[Any], kwargs: dict[str, Any]) -> None:
+    if isinstance(args[0], str):
+        args[0] = io.StringIO(args[0])
+    if not kwargs["context"]:
+        del kwargs["context"]
+    kwargs["renderers"] = dunders.Renderers()
 
 
 def main(log_level: str) -> None:

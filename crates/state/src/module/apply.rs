@@ -152,7 +152,7 @@ fn nothing_assigned(view: &View) -> Error {
 #[function(output = "highstate")]
 pub fn sls_id(
     context: &Context,
-    id: &str,
+    r#id_: &str,
     mods: Value,
     test: Option<Value>,
     queue: Option<Value>,
@@ -163,12 +163,12 @@ pub fn sls_id(
     answer(context, || {
         let session = Session::for_running_in(Scope::OneSaltenv, context, test, queue, &options)?
             .with_sound_pillar()?;
-        match session.run_id(session.gather_named(&mods)?, id)? {
+        match session.run_id(session.gather_named(&mods)?, id_)? {
             Some(reports) => Ok(reports.into()),
             None => {
                 let saltenv = session.saltenv();
                 let sentence =
-                    format!("No matches for ID '{id}' found in SLS '{mods}' within saltenv '{saltenv}'");
+                    format!("No matches for ID '{id_}' found in SLS '{mods}' within saltenv '{saltenv}'");
                 Err(Error::new(ErrorKind::Invocation, sentence).into())
             }
         }

@@ -1,0 +1,130 @@
+"""Writes docs/compatibility.md and docs/reference from Brine's own signatures and Salt's recorded ones."""
+
+import argparse
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+DOCS = HERE.parent.parent / "docs"
+TITLES = {"states": "States", "functions": "Execution functions"}
+# The runner calls these; users do not.
+HOOKS = ("mod_aggregate", "mod_beacon", "mod_init", "mod_run_check", "mod_run_check_cmd", "mod_watch")
+NOTICE = "<!-- Written by tests/reference/write_pages.py. -->\n"
+INTRODUCTION = """\
+# Compatibility
+
+Each of Brine's modules beside Salt's: 3008, or 3006 where marked. A function is *complete* when it takes
+all of Salt's named arguments, in Salt's order and with Salt's defaults. That says nothing of the values
+that it accepts, or of what Salt reads from `**kwargs`; see [differences](differences.md). A module that is
+not listed is not built in.
+
+*Real* modules are tested on the real tool, and *replay* ones against a stand-in for it. Not every function
+of a module has a test of its own.
+"""
+
+
+@dataclass
+class Recorded:
+    release: str
+    params: list[str]
+
+
+def rows(name: str) -> list[list[str]]:
+    return [line.split("\t") for line in (HERE / name).read_text().splitlines()]
+
+
+def named(params: list[str]) -> dict[str, str]:
+    return {param.split("=")[0]: param for param in params if not param.startswith("*")}
+
+
+def deviations(salt_params: list[str], own_params: list[str]) -> list[str]:
+    salt, own = named(salt_params), named(own_params)
+    found = []
+    if lacking := [name for name in salt if name not in own]:
+        found.append(f"lacks {code(lacking)}")
+    shared = [name for name in salt if name in own]
+    if shared != [name for name in own if name in salt]:
+        found.append("takes its arguments in another order")
+    if other := [own[n] for n in shared if own[n] != salt[n] and "=..." not in own[n] + salt[n]]:
+        found.append(f"has the default {code(other)}")
+    return found
+
+
+def code(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def by_module(functions: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    modules: dict[str, dict[str, Any]] = {}
+    for full_name, details in functions.items():
+        module, name = full_name.split(".")
+        if name not in HOOKS:
+            modules.setdefault(module, {})[name] = details
+    return modules
+
+
+def comparison(module: str, own: dict[str, Any], salt: dict[str, Recorded], tested: str) -> str:
+    notes = {name: deviations(salt[name].params, own[name]["params"]) for name in own if name in salt}
+    groups = {
+        "Complete": [name for name, found in notes.items() if not found],
+        "Missing": [name for name in salt if name not in own],
+        "Not in Salt's module for Debian": [name for name in own if name not in salt],
+    }
+    lines = [f"- Tested: {tested}"]
+    lines += [f"- {label}: {code(names)}" for label, names in groups.items() if names]
+    lines += [f"- `{name}` {'; '.join(found)}" for name, found in notes.items() if found]
+    is_dropped = any(recorded.release == "3006" for recorded in salt.values())
+    return f"### {module}{' (3006)' if is_dropped else ''}\n\n" + "\n".join(lines) + "\n"
+
+
+def compatibility(built_in: dict[str, Any]) -> str:
+    evidence = {module: f"{how}, {what}" for module, how, what in rows("evidence.tsv")}
+    parts = [NOTICE, INTRODUCTION]
+    for kind, title in TITLES.items():
+        recorded = {
+            row[1]: Recorded(row[2], row[3:]) for row in rows("salt-signatures.tsv") if row[0] == kind
+        }
+        salt = by_module(recorded)
+        parts.append(f"## {title}\n")
+        for module, own in by_module(built_in[kind]).items():
+            if module not in evidence or module not in salt:
+                sys.exit(f"{module} needs a row in evidence.tsv, and its signatures recorded")
+            parts.append(comparison(module, own, salt[module], evidence[module]))
+    return "\n".join(parts)
+
+
+def reference(title: str, functions: dict[str, Any]) -> str:
+    parts = [NOTICE, f"# {title}\n"]
+    for module, own in by_module(functions).items():
+        parts.append(f"## {module}\n")
+        for name, details in own.items():
+            parts.append(f"### {module}.{name}\n\n`({', '.join(details['params'])})`\n\n{details['doc']}\n")
+    return "\n".join(parts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("brine", help="the binary")
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a page is stale")
+    args = parser.parse_args()
+    built_in = json.loads(subprocess.check_output([args.brine, "functions"]))
+    pages = {
+        DOCS / f"reference/{kind}.md": reference(title, built_in[kind]) for kind, title in TITLES.items()
+    }
+    pages[DOCS / "compatibility.md"] = compatibility(built_in)
+    stale = [path for path, text in pages.items() if not path.exists() or path.read_text() != text]
+    for path in stale:
+        if args.check:
+            print(f"{path} is stale; run {sys.argv[0]} {args.brine}")
+        else:
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(pages[path])
+    return int(args.check and bool(stale))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
