@@ -49,6 +49,8 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         }
         "name" | "test" => return None,
         _ if keywords::is_global(key) => return None,
+        // Every other key is an option of the tool, which refuses those that it does not know.
+        _ if &*chunk.module == "iptables" => return None,
         _ => {}
     }
     // Without `**kwargs`, the state fails and says so itself.
