@@ -17,7 +17,8 @@ fn main() -> io::Result<()> {
         table += &format!("({name:?}, include_str!({file:?})),\n");
     }
     let digest = digest.finish();
-    let source = format!("const DIGEST: &str = \"{digest:016x}\";\nconst FILES: &[(&str, &str)] = &[{table}];\n");
+    let source =
+        format!("const DIGEST: &str = \"{digest:016x}\";\nconst FILES: &[(&str, &str)] = &[{table}];\n");
     fs::write(Path::new(&env::var("OUT_DIR").map_err(io::Error::other)?).join("bundle.rs"), source)
 }
 

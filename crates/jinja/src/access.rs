@@ -11,7 +11,9 @@ impl Runtime<'_> {
     pub fn attribute(&self, owner: &Value, name: &Str) -> Result<Value> {
         match self.python_attribute(refuse_undefined(owner)?, name)? {
             Some(value) => Ok(value),
-            None => self.python_item(owner, &name.into())?.map_or_else(|| Ok(self.absent(owner, &name.into())), Ok),
+            None => self
+                .python_item(owner, &name.into())?
+                .map_or_else(|| Ok(self.absent(owner, &name.into())), Ok),
         }
     }
 
@@ -39,9 +41,9 @@ impl Runtime<'_> {
             Value::Dict(dict) => dict.get(key),
             Value::List(list) => position(key, list.len()).and_then(|index| list.get(index)),
             Value::Tuple(items) => position(key, items.len()).and_then(|index| items.get(index).cloned()),
-            Value::Bytes(bytes) => {
-                position(key, bytes.len()).and_then(|index| bytes.get(index)).map(|&byte| Value::Int(byte.into()))
-            }
+            Value::Bytes(bytes) => position(key, bytes.len())
+                .and_then(|index| bytes.get(index))
+                .map(|&byte| Value::Int(byte.into())),
             Value::Str(text) | Value::Markup(text) => {
                 let character = key.as_int().and_then(|index| match usize::try_from(index) {
                     Ok(index) => text.chars().nth(index),
@@ -64,8 +66,19 @@ impl Runtime<'_> {
 }
 
 const PYTHON_INTERNALS: &[&str] = &[
-    "__class__", "__contains__", "__delitem__", "__dict__", "__doc__", "__getitem__", "__globals__", "__init__",
-    "__iter__", "__len__", "__name__", "__setitem__", "__str__",
+    "__class__",
+    "__contains__",
+    "__delitem__",
+    "__dict__",
+    "__doc__",
+    "__getitem__",
+    "__globals__",
+    "__init__",
+    "__iter__",
+    "__len__",
+    "__name__",
+    "__setitem__",
+    "__str__",
 ];
 
 /// An index into a sequence, counted from the end if it is negative.
@@ -95,7 +108,9 @@ pub(crate) fn slice(sequence: &Value, bounds: &[Value; 3]) -> Result<Value> {
             text_like(sequence, pick::<_, String>(&text.chars().collect::<Vec<_>>(), bounds)?)
         }
         Value::Dict(_) => bail!(Type, "unhashable type: 'slice'"),
-        _ if <dyn Dynamic>::downcast::<Range>(sequence).is_some() => Value::List(pick(&collect(sequence)?, bounds)?),
+        _ if <dyn Dynamic>::downcast::<Range>(sequence).is_some() => {
+            Value::List(pick(&collect(sequence)?, bounds)?)
+        }
         _ => bail!(Type, "'{}' object is not subscriptable", sequence.type_name()),
     })
 }

@@ -13,9 +13,15 @@ pub struct Undefined {
 
 pub(crate) enum Missing {
     Name(Str),
-    Member { owner: Value, key: Value },
+    Member {
+        owner: Value,
+        key: Value,
+    },
     /// One of Python's own attributes, which Jinja's sandbox hides.
-    Unsafe { owner_type: &'static str, name: Str },
+    Unsafe {
+        owner_type: &'static str,
+        name: Str,
+    },
     Because(Str),
 }
 
@@ -57,7 +63,8 @@ fn missing_member(owner: &Value, key: &Value) -> Error {
             error.with_hint(format!("that was Python 2; write '{}'", name.trim_start_matches("iter")))
         }
         (Value::Dict(dict), _) => {
-            let error = error.with_hint(format!("there is no key {key:?}; use .get({key:?}) if it is optional"));
+            let error =
+                error.with_hint(format!("there is no key {key:?}; use .get({key:?}) if it is optional"));
             suggesting(error, name, dict.loaded_keys().iter().filter_map(Value::as_str))
         }
         _ => error,

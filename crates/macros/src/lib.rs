@@ -74,7 +74,11 @@ fn spelling(ty: &Type) -> String {
 /// A raw name, such as `r#id_`, is kept as it is.
 fn salt_name(ident: &Ident) -> String {
     let name = ident.unraw().to_string();
-    if name.starts_with("__") || ident.to_string().starts_with("r#") { name } else { name.trim_matches('_').to_owned() }
+    if name.starts_with("__") || ident.to_string().starts_with("r#") {
+        name
+    } else {
+        name.trim_matches('_').to_owned()
+    }
 }
 
 fn literal(default: &Expr) -> Tokens {

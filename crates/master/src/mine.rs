@@ -8,7 +8,13 @@ use brine_value::{Data, Result, Str, bail};
 use crate::{Master, Peer};
 
 impl Master {
-    pub(crate) async fn change_mine(&self, peer: &Peer, set: &Data, remove: &[Str], clear: bool) -> Result<Reply> {
+    pub(crate) async fn change_mine(
+        &self,
+        peer: &Peer,
+        set: &Data,
+        remove: &[Str],
+        clear: bool,
+    ) -> Result<Reply> {
         let changed = self.roster.with_member(peer, |member| {
             let mine = if clear { Data::None } else { member.mine().clone() }.thaw_dict();
             mine.update(&set.thaw_dict());
@@ -23,7 +29,12 @@ impl Master {
     }
 
     /// The entries that `peer` may read, by function and then by minion.
-    pub(crate) async fn read_mine(&self, peer: &Peer, mut target: TargetSpec, functions: Vec<Str>) -> Result<Reply> {
+    pub(crate) async fn read_mine(
+        &self,
+        peer: &Peer,
+        mut target: TargetSpec,
+        functions: Vec<Str>,
+    ) -> Result<Reply> {
         // A pattern would let a minion guess another's pillar, one character at a time.
         target.kind = match &*target.kind {
             "pillar" => "pillar_exact".into(),

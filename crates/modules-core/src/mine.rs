@@ -49,7 +49,8 @@ fn get(
 
 fn own_entries(view: &View, names: &[Str]) -> Result<Dict> {
     let stored = stored_mine(&read_store(view)?);
-    let unwrapped = |entry: Value| entry.get(ACCESS_MARK).and_then(|_| entry.get("__data__")).unwrap_or(entry);
+    let unwrapped =
+        |entry: Value| entry.get(ACCESS_MARK).and_then(|_| entry.get("__data__")).unwrap_or(entry);
     let by_minion = |name| Some((name, dict! { &view.node().id => unwrapped(stored.get(name)?) }));
     Ok(names.iter().filter_map(by_minion).collect())
 }

@@ -58,7 +58,8 @@ impl LocalPillar {
     fn own_context(&self, context: &Context, selection: &Selection, seed: &Data) -> Context {
         let (files, pillar) = (self.roots.clone(), Arc::new(Seed(seed.clone())));
         let node = Node { files, pillar, ..context.node().clone() };
-        context.on(node)
+        context
+            .on(node)
             .with_option("saltenv", selection.saltenv.clone())
             .with_option("pillarenv", selection.pillarenv.clone())
             .with_option("minion_id", &context.node().id)

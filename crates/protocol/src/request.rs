@@ -33,8 +33,15 @@ pub enum Request {
         path: ServedPath,
         offset: u64,
     },
-    ChangeMine { set: Data, remove: Vec<Str>, clear: bool },
-    ReadMine { target: TargetSpec, functions: Vec<Str> },
+    ChangeMine {
+        set: Data,
+        remove: Vec<Str>,
+        clear: bool,
+    },
+    ReadMine {
+        target: TargetSpec,
+        functions: Vec<Str>,
+    },
     Running {
         jid: Jid,
     },
@@ -81,7 +88,9 @@ pub enum Reply {
         bytes: Bytes,
     },
     /// By function, then by minion.
-    Mine { entries: Data },
+    Mine {
+        entries: Data,
+    },
     /// The master will never grant the request.
     Refused {
         message: String,

@@ -26,7 +26,9 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
             Ok(live(context, mapping)?.get(key).into_iter().collect::<List>().into())
         }
         ("entries", [mapping]) => live(context, mapping).map(Value::from),
-        ("set", [mapping, key, value]) => live(context, mapping).map(|dict| dict.insert(key, value)).map(Value::from),
+        ("set", [mapping, key, value]) => {
+            live(context, mapping).map(|dict| dict.insert(key, value)).map(Value::from)
+        }
         ("retcode", [retcode]) => {
             i32::from_value(retcode.clone()).map(|code| context.set_retcode(code)).map(Value::from)
         }

@@ -35,7 +35,10 @@ pub enum Status {
     /// Its `__virtual__` may ask for modules, itself among them.
     Loading,
     Loaded(Rc<Module>),
-    Refused { name: String, why: Error },
+    Refused {
+        name: String,
+        why: Error,
+    },
 }
 
 pub struct Module {
@@ -52,7 +55,8 @@ impl File {
         };
         self.stem == module
             || self.renaming_source.get_or_init(read).as_ref().is_some_and(|source| {
-                let names_it = |line: &str| ['"', '\''].iter().any(|q| line.contains(&format!("{q}{module}{q}")));
+                let names_it =
+                    |line: &str| ['"', '\''].iter().any(|q| line.contains(&format!("{q}{module}{q}")));
                 let could_rename = |line: &&str| line.contains("__virtual") || line.contains("return");
                 source.lines().filter(could_rename).any(names_it)
             })
@@ -71,7 +75,8 @@ impl File {
 pub fn tree_folders(context: &Context, kind: Kind) -> Vec<PathBuf> {
     let config = context.config();
     let listed = |setting| config.texts(setting).into_iter().map(|folder| PathBuf::from(&*folder));
-    let by_kind = listed("module_dirs").flat_map(|it| [it.join(kind.folder), it.join(format!("_{}", kind.folder))]);
+    let by_kind =
+        listed("module_dirs").flat_map(|it| [it.join(kind.folder), it.join(format!("_{}", kind.folder))]);
     by_kind.chain(listed(kind.setting)).chain([config.path("extension_modules").join(kind.folder)]).collect()
 }
 
@@ -82,7 +87,13 @@ pub fn scan(folders: &[PathBuf], origin: Origin) -> Vec<Rc<File>> {
         .collect();
     files.sort_by(|a, b| a.0.cmp(&b.0));
     files.dedup_by(|later, earlier| later.0 == earlier.0);
-    let file = |(stem, path)| File { stem, path, origin, status: RefCell::default(), renaming_source: OnceCell::new() };
+    let file = |(stem, path)| File {
+        stem,
+        path,
+        origin,
+        status: RefCell::default(),
+        renaming_source: OnceCell::new(),
+    };
     files.into_iter().map(file).map(Rc::new).collect()
 }
 

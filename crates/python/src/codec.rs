@@ -30,7 +30,10 @@ fn tag(value: &Value) -> Value {
             if entries.keys().all(|key| key.as_str().is_some_and(|key| key != TAG)) {
                 return Value::Dict(entries.iter().map(|(key, value)| (key, tag(value))).collect());
             }
-            tagged("dict", entries.iter().map(|(key, value)| list![tag(key), tag(value)]).collect::<List>().into())
+            tagged(
+                "dict",
+                entries.iter().map(|(key, value)| list![tag(key), tag(value)]).collect::<List>().into(),
+            )
         }
         Value::Object(object) => object.to_plain().map_or_else(|| object.text().into(), |plain| tag(&plain)),
         scalar => scalar.clone(),
@@ -42,7 +45,11 @@ fn untag(value: Value, depth: usize) -> Result<Value> {
         bail!(Limit, "Python's answer is nested more than {MAX_DEPTH} levels deep");
     }
     let items = |list: &Value| {
-        list.to_vec().unwrap_or_default().into_iter().map(|item| untag(item, depth + 1)).collect::<Result<Vec<_>>>()
+        list.to_vec()
+            .unwrap_or_default()
+            .into_iter()
+            .map(|item| untag(item, depth + 1))
+            .collect::<Result<Vec<_>>>()
     };
     let Some(dict) = value.as_dict() else {
         return if value.as_list().is_some() { items(&value).map(Value::from) } else { Ok(value) };
@@ -54,9 +61,12 @@ fn untag(value: Value, depth: usize) -> Result<Value> {
     Ok(match tagged.as_slice() {
         [tag, text] if *tag == "bytes" => Value::bytes(latin1::encode(&text.to_str()).unwrap_or_default()),
         [tag, list] if *tag == "tuple" => Value::tuple(items(list)?),
-        [tag, list] if *tag == "set" => Value::Set(items(list)?.into_iter().map(|member| (member, ())).collect()),
+        [tag, list] if *tag == "set" => {
+            Value::Set(items(list)?.into_iter().map(|member| (member, ())).collect())
+        }
         [tag, list] if *tag == "dict" => {
-            let pairs = items(list)?.into_iter().filter_map(|pair| <[Value; 2]>::try_from(pair.to_vec()?).ok());
+            let pairs =
+                items(list)?.into_iter().filter_map(|pair| <[Value; 2]>::try_from(pair.to_vec()?).ok());
             Value::Dict(pairs.map(|[key, value]| (key, value)).collect())
         }
         _ => bail!(Value, "Python sent a value that Brine cannot read"),

@@ -23,7 +23,8 @@ impl Interpreter {
     pub fn start(context: &Context) -> Result<Self> {
         let name = context.config().text("python_interpreter").unwrap_or_else(|| "python3".into());
         let Some(program) = context.host().which(&name) else {
-            let error = Error::new(ErrorKind::Unavailable, format!("there is no Python interpreter '{name}'"));
+            let error =
+                Error::new(ErrorKind::Unavailable, format!("there is no Python interpreter '{name}'"));
             return Err(error.with_hint("install Python 3.8 or later, or name one in `python_interpreter`"));
         };
         let command = Command::new(program).arg(bundle::unpack(context)?.join("start.py"));
@@ -57,18 +58,26 @@ impl Interpreter {
                     let line = answer.and_then(|answer| codec::encode(&list!["answer", answer].into()));
                     outgoing = Some(line.or_else(|error| codec::encode(&raise(&error)))?);
                 }
-                [] => return Err(self.abandon(Error::new(ErrorKind::Execution, "Python sent an empty message"))),
+                [] => {
+                    return Err(
+                        self.abandon(Error::new(ErrorKind::Execution, "Python sent an empty message"))
+                    );
+                }
             }
         }
     }
 
     fn exchange(&self, outgoing: Option<String>, patience: Option<Duration>) -> Result<Result<Value>> {
         let line = match &mut *self.child.borrow_mut() {
-            Some(child) => outgoing.map_or(Ok(()), |line| child.send(&line)).and_then(|()| child.receive(patience)),
+            Some(child) => {
+                outgoing.map_or(Ok(()), |line| child.send(&line)).and_then(|()| child.receive(patience))
+            }
             None => bail!(Execution, "The Python interpreter ended during an inner call"),
         };
         line.map(|line| codec::decode(&line)).map_err(|error| match error.kind() {
-            ErrorKind::Timeout => self.abandon(error.with_hint("`python_timeout` sets how long Python may take")),
+            ErrorKind::Timeout => {
+                self.abandon(error.with_hint("`python_timeout` sets how long Python may take"))
+            }
             _ => self.abandon(error),
         })
     }
@@ -85,7 +94,9 @@ fn raise(error: &Error) -> Value {
 
 /// The user's own frames become the error's places, innermost first.
 fn exception(details: &[Value]) -> Result<Error> {
-    let [class, message, frames] = details else { bail!(Value, "Python sent an exception that Brine cannot read") };
+    let [class, message, frames] = details else {
+        bail!(Value, "Python sent an exception that Brine cannot read")
+    };
     let kind = KINDS.into_iter().find(|kind| *class == kind.python_class());
     let mut error = Error::new(kind.unwrap_or(ErrorKind::Execution), message.to_string());
     for frame in Vec::<Vec<Value>>::from_value(frames.clone())? {

@@ -53,7 +53,13 @@ impl Session {
     }
 
     /// The error is why a file that could have supplied the function did not load.
-    pub fn find(&self, context: &Context, kind: Kind, name: &str, is_built_in: bool) -> Result<Option<Found>> {
+    pub fn find(
+        &self,
+        context: &Context,
+        kind: Kind,
+        name: &str,
+        is_built_in: bool,
+    ) -> Result<Option<Found>> {
         let from_tree = self.search(context, kind, &self.tree_files(context, kind), name);
         if is_built_in || matches!(from_tree, Ok(Some(_))) {
             return from_tree;
@@ -70,7 +76,9 @@ impl Session {
         for file in tree.iter().chain(installed.iter()).filter(|file| file.origin != Origin::Salt) {
             let Status::Loaded(module) = self.load(context, kind, file) else { continue };
             for name in &module.names {
-                all.extend(module.functions.iter().map(|&function| (format!("{name}.{}", function.name), function)));
+                all.extend(
+                    module.functions.iter().map(|&function| (format!("{name}.{}", function.name), function)),
+                );
             }
         }
         all
@@ -82,7 +90,8 @@ impl Session {
         };
         announce(&file, name);
         let named: Dict = args.named.into_iter().collect();
-        let request = list!["call", self.address(context, kind, &file), function.name, args.positional, named];
+        let request =
+            list!["call", self.address(context, kind, &file), function.name, args.positional, named];
         let answer = self.ask(context, request.into());
         context.host().accounts().forget();
         answer
@@ -113,7 +122,9 @@ impl Session {
         for file in self.tree_files(context, Kind::GRAINS).iter() {
             let Status::Loaded(module) = self.load(context, Kind::GRAINS, file) else { continue };
             let names = module.names.iter().take(1);
-            for name in names.flat_map(|name| module.functions.iter().map(move |it| format!("{name}.{}", it.name))) {
+            for name in
+                names.flat_map(|name| module.functions.iter().map(move |it| format!("{name}.{}", it.name)))
+            {
                 match self.call(context, Kind::GRAINS, &name, args![]) {
                     Ok(Value::Dict(grains)) if deep => merge::update(&all, &grains, false),
                     Ok(Value::Dict(grains)) => all.update(&grains),
@@ -150,7 +161,9 @@ impl Session {
                         return Ok(Some(Found { file: file.clone(), function }));
                     }
                 }
-                Status::Refused { name, why } if name == module_name || file.stem == module_name => outcome = Err(why),
+                Status::Refused { name, why } if name == module_name || file.stem == module_name => {
+                    outcome = Err(why)
+                }
                 _ => {}
             }
         }
@@ -176,7 +189,8 @@ impl Session {
     fn scan_installed(&self, context: &Context, kind: Kind) -> Result<Vec<Rc<File>>> {
         let mut files = Vec::new();
         if kind == Kind::RENDERERS {
-            files = catalog::scan(&[bundle::unpack(context)?.join("brine_host/renderers")], Origin::Installed);
+            files =
+                catalog::scan(&[bundle::unpack(context)?.join("brine_host/renderers")], Origin::Installed);
         }
         let fallback = context.config().flag("salt_fallback");
         if fallback || kind == Kind::UTILS || context.config().given("python_interpreter").is_some() {
@@ -199,8 +213,12 @@ impl Session {
             file.status.replace(Status::Loading);
             let status = self.read(context, kind, file).unwrap_or_else(|error| {
                 let shown = file.shown(context);
-                let why = error.reword(ErrorKind::Unavailable, |cause| format!("Failed to import {shown}: {cause}"));
-                log::log!(if file.origin == Origin::Tree { log::Level::Error } else { log::Level::Debug }, "{why}");
+                let why = error
+                    .reword(ErrorKind::Unavailable, |cause| format!("Failed to import {shown}: {cause}"));
+                log::log!(
+                    if file.origin == Origin::Tree { log::Level::Error } else { log::Level::Debug },
+                    "{why}"
+                );
                 Status::Refused { name: file.stem.clone(), why }
             });
             file.status.replace(status);
@@ -217,7 +235,8 @@ impl Session {
             let message = format!("'{name}' __virtual__ returned False{}", reason.unwrap_or_default());
             return Ok(Status::Refused { name, why: Error::new(ErrorKind::Unavailable, message) });
         };
-        let functions = functions.iter().map(|function| self.signatures.entry(function)).collect::<Result<_>>()?;
+        let functions =
+            functions.iter().map(|function| self.signatures.entry(function)).collect::<Result<_>>()?;
         Ok(Status::Loaded(Rc::new(Module { names, functions })))
     }
 

@@ -72,7 +72,11 @@ impl Renderers {
     }
 
     /// Each renderer with its name and arguments. All are looked up before any runs.
-    fn resolve<'a>(&self, pipeline: &'a str, context: &Context) -> Result<Vec<(&dyn Engine, &'a str, &'a str)>> {
+    fn resolve<'a>(
+        &self,
+        pipeline: &'a str,
+        context: &Context,
+    ) -> Result<Vec<(&dyn Engine, &'a str, &'a str)>> {
         let mut steps = Vec::new();
         for (name, arguments) in parse(pipeline) {
             if !is_allowed(name, context.config()) {
@@ -87,7 +91,9 @@ impl Renderers {
     fn unavailable(&self, name: &str) -> Error {
         let known: Vec<&str> = self.engines.iter().map(|(known, _)| known.as_str()).chain(["py"]).collect();
         let hint = match suggest::closest(name, &known) {
-            _ if SALT_ONLY.contains(&name) => "it runs from an installed Salt, with `salt_fallback: True`".into(),
+            _ if SALT_ONLY.contains(&name) => {
+                "it runs from an installed Salt, with `salt_fallback: True`".into()
+            }
             Some(closest) => format!("did you mean '{closest}'?"),
             None => format!("Brine renders with {}", known.join(", ")),
         };
@@ -113,7 +119,10 @@ impl Renderer for Renderers {
         }
         let is_sls = template.sls.is_some_and(|sls| !sls.is_empty());
         for (engine, name, arguments) in steps {
-            engine.render(&Step { context, template, name, arguments, is_sls, makes_data: true }, &mut document)?;
+            engine.render(
+                &Step { context, template, name, arguments, is_sls, makes_data: true },
+                &mut document,
+            )?;
         }
         Ok(document.finish())
     }
@@ -127,7 +136,10 @@ impl Renderer for Renderers {
         let (mark, text) =
             text.strip_prefix(BYTE_ORDER_MARK).map_or(("", &*text), |rest| (BYTE_ORDER_MARK, rest));
         let mut document = Document::new(template.name, text.into());
-        engine.render(&Step { context, template, name, arguments: "", is_sls: false, makes_data: false }, &mut document)?;
+        engine.render(
+            &Step { context, template, name, arguments: "", is_sls: false, makes_data: false },
+            &mut document,
+        )?;
         Ok([mark, &document.text(name)?].concat())
     }
 }

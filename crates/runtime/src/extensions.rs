@@ -21,7 +21,8 @@ impl Kind {
     pub const RENDERERS: Self = Self { folder: "renderers", setting: "render_dirs" };
     pub const PILLAR: Self = Self { folder: "pillar", setting: "pillar_dirs" };
 
-    pub const ALL: [Self; 6] = [Self::MODULES, Self::STATES, Self::GRAINS, Self::UTILS, Self::RENDERERS, Self::PILLAR];
+    pub const ALL: [Self; 6] =
+        [Self::MODULES, Self::STATES, Self::GRAINS, Self::UTILS, Self::RENDERERS, Self::PILLAR];
 }
 
 /// The error is why a module of that name did not load.

@@ -38,7 +38,12 @@ impl Function {
         Self { name, doc, outputter, declare, params: OnceLock::new(), body }
     }
 
-    pub fn extension(name: &'static str, doc: &'static str, outputter: Option<&'static str>, params: Vec<Param>) -> Self {
+    pub fn extension(
+        name: &'static str,
+        doc: &'static str,
+        outputter: Option<&'static str>,
+        params: Vec<Param>,
+    ) -> Self {
         Self { name, doc, outputter, declare: |_| {}, params: params.into(), body: Body::Extension }
     }
 

@@ -9,7 +9,13 @@ use crate::failure::Attempt;
 
 pub(crate) fn save(database: &Connection, minion: &MinionRecord) -> Attempt<()> {
     let mut insert = database.prepare_cached("INSERT OR REPLACE INTO minions VALUES (?, ?, ?, ?, ?)")?;
-    insert.execute(params![&*minion.id, minion.key.der(), pack(&minion.grains)?, pack(&minion.pillar)?, pack(&minion.mine)?])?;
+    insert.execute(params![
+        &*minion.id,
+        minion.key.der(),
+        pack(&minion.grains)?,
+        pack(&minion.pillar)?,
+        pack(&minion.mine)?
+    ])?;
     Ok(())
 }
 

@@ -128,7 +128,8 @@ mod tests {
 
     #[test]
     fn the_list_strategy_keeps_only_the_keys_of_the_first() {
-        let merged = merge(&dict! { "a" => 1, "b" => 2 }, &dict! { "a" => 3, "c" => 4 }, Strategy::List, false);
+        let merged =
+            merge(&dict! { "a" => 1, "b" => 2 }, &dict! { "a" => 3, "c" => 4 }, Strategy::List, false);
         assert_eq!(format!("{merged:?}"), "{'a': [1, 3], 'b': 2}");
     }
 }

@@ -70,7 +70,8 @@ impl Printer {
                 self.container(items.id(), "(", close, items.iter(), Self::value);
             }
             Value::Dict(dict) if dict.is_ordered_dict() => {
-                let (open, close) = if dict.is_empty() { ("OrderedDict(", ")") } else { ("OrderedDict([", "])") };
+                let (open, close) =
+                    if dict.is_empty() { ("OrderedDict(", ")") } else { ("OrderedDict([", "])") };
                 let pairs = dict.pairs().into_iter().map(|(key, value)| Value::tuple([key, value]));
                 self.container(dict.id(), open, close, pairs, |printer, pair| printer.value(&pair));
             }

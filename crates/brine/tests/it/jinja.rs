@@ -21,11 +21,14 @@ fn render(probe: &Value) -> Result<Value, String> {
     let directory = tempfile::tempdir().unwrap();
     let root = directory.path();
     let roots = |name| dict! { "base" => list![root.join(name)] };
-    let settings =
-        dict! { "id" => "box", "root_dir" => root, "file_roots" => roots("salt"), "pillar_roots" => roots("pillar") };
+    let settings = dict! { "id" => "box", "root_dir" => root, "file_roots" => roots("salt"), "pillar_roots" => roots("pillar") };
     write(root, "minion", &to_json(settings));
     write(root, "pillar/top.sls", "base: {'*': [data]}");
-    write(root, "pillar/data.sls", &format!("#!json\n{}", to_json(probe.get("pillar").unwrap_or(dict! {}.into()))));
+    write(
+        root,
+        "pillar/data.sls",
+        &format!("#!json\n{}", to_json(probe.get("pillar").unwrap_or(dict! {}.into()))),
+    );
     write(root, "salt/app/main.sls", &probe.get("template").unwrap().to_str());
     for (name, text) in probe.get("files").iter().filter_map(Value::as_dict).flat_map(|files| files.pairs()) {
         write(root, &format!("salt/{name}"), &text.to_str());

@@ -45,7 +45,11 @@ fn a_byte_order_mark_and_carriage_returns_change_nothing() {
 #[test]
 fn mistakes_name_the_file_the_line_and_the_cause() {
     for (text, line, cause) in [
-        ("id: a\nfile_roots: [/srv]\n", Some(2), "'file_roots' with value ['/srv'] has an invalid type of list"),
+        (
+            "id: a\nfile_roots: [/srv]\n",
+            Some(2),
+            "'file_roots' with value ['/srv'] has an invalid type of list",
+        ),
         ("id: a\n\ntest: 'False'\n", Some(3), "a bool is required"),
         ("id: a\nmaster: b: c\n", Some(2), "Error parsing configuration file"),
         ("master: sdb://vault/master\n", Some(1), "sdb://"),
@@ -60,7 +64,8 @@ fn mistakes_name_the_file_the_line_and_the_cause() {
 
 #[test]
 fn only_lacking_settings_that_differ_from_their_default_are_reported() {
-    let text = "zmq_backlog: 5\nmine: 1\nminionfs_env: base\nreactor: []\nengines:\nminionfs_mountpoint: salt://x\n";
+    let text =
+        "zmq_backlog: 5\nmine: 1\nminionfs_env: base\nreactor: []\nengines:\nminionfs_mountpoint: salt://x\n";
     let config = load(Role::Master, &[("master", text)]).unwrap();
     let [notice] = &config.notices()[..] else { panic!("{:?}", config.notices()) };
     assert!(notice.contains("'minionfs_mountpoint'") && notice.contains("master:6"), "{notice}");
@@ -77,7 +82,8 @@ fn a_missing_protection_stops_only_the_role_that_it_protects() {
 
 #[test]
 fn root_dir_moves_a_path_once_and_follows_later_changes() {
-    let mut config = minion(&dict! { "root_dir" => "/jail/", "pki_dir" => "/jail/keys", "cachedir" => "/jailbreak" });
+    let mut config =
+        minion(&dict! { "root_dir" => "/jail/", "pki_dir" => "/jail/keys", "cachedir" => "/jailbreak" });
     assert_eq!(config.path("pki_dir"), PathBuf::from("/jail/keys"));
     assert_eq!(config.path("cachedir"), PathBuf::from("/jail/jailbreak"));
     config.set("root_dir", "/other");

@@ -31,7 +31,9 @@ impl Evaluator<'_> {
             Kind::Or(left, right) => self.short_circuit(left, true, right),
             Kind::Not(operand) => self.holds(operand).map(|holds| Value::Bool(!holds)),
             Kind::Sign { is_negative, operand } => operators::signed(*is_negative, &self.evaluate(operand)?),
-            Kind::Arithmetic(operator, left, right) => operator.apply(&self.evaluate(left)?, &self.evaluate(right)?),
+            Kind::Arithmetic(operator, left, right) => {
+                operator.apply(&self.evaluate(left)?, &self.evaluate(right)?)
+            }
             Kind::Concatenate(parts) => {
                 markup::join(&self.all(parts)?, &Value::Str(Default::default()), self.frame.autoescape.get())
             }
@@ -41,7 +43,9 @@ impl Evaluator<'_> {
             Kind::Slice(sequence, bounds) => self.slice(sequence, bounds),
             Kind::Call(callee, arguments) => self.call(callee, arguments),
             Kind::Filter(operand, filter) => self.filter(filter, self.evaluate(operand)?),
-            Kind::Test(operand, test) => self.apply(test, self.evaluate(operand)?, Libraries::test).map(Value::Bool),
+            Kind::Test(operand, test) => {
+                self.apply(test, self.evaluate(operand)?, Libraries::test).map(Value::Bool)
+            }
         }
     }
 
@@ -132,7 +136,8 @@ impl Evaluator<'_> {
         operand: Value,
         find: fn(Libraries, &str) -> Result<Function<T>>,
     ) -> Result<T> {
-        let reword = |error: Error| error.reword(ErrorKind::Syntax, |message| message.replace("'.", "' found."));
+        let reword =
+            |error: Error| error.reword(ErrorKind::Syntax, |message| message.replace("'.", "' found."));
         let function = match applied.function {
             Some(function) => function,
             None => find(self.runtime.settings.libraries, &applied.name).map_err(reword)?,
@@ -146,7 +151,8 @@ type Function<T> = fn(&crate::Runtime, Value, Args) -> Result<T>;
 
 /// It is lenient even where other undefined values are strict.
 fn missing_else(line: u32) -> Value {
-    let reason =
-        format!("the inline if-expression on line {line} evaluated to false and no else section was defined.");
+    let reason = format!(
+        "the inline if-expression on line {line} evaluated to false and no else section was defined."
+    );
     Value::object(Undefined { strict: false, missing: Missing::Because(reason.into()) })
 }

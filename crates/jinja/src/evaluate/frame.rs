@@ -118,14 +118,17 @@ impl Evaluator<'_> {
                     self.assign(target, item)?;
                 }
             }
-            Target::Attribute(owner, name) => match <dyn Dynamic>::downcast::<Namespace>(&self.read(owner)?) {
-                Some(namespace) => namespace.0.insert(name, value),
-                None => {
-                    let hint = format!("to change a dict, write {{% do {}.update({name}=...) %}}", owner.name);
-                    let message = "cannot assign attribute on non-namespace object";
-                    return Err(Error::new(ErrorKind::Syntax, message).with_hint(hint));
+            Target::Attribute(owner, name) => {
+                match <dyn Dynamic>::downcast::<Namespace>(&self.read(owner)?) {
+                    Some(namespace) => namespace.0.insert(name, value),
+                    None => {
+                        let hint =
+                            format!("to change a dict, write {{% do {}.update({name}=...) %}}", owner.name);
+                        let message = "cannot assign attribute on non-namespace object";
+                        return Err(Error::new(ErrorKind::Syntax, message).with_hint(hint));
+                    }
                 }
-            },
+            }
         }
         Ok(())
     }

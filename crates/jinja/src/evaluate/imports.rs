@@ -71,7 +71,12 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn import(&self, reference: &Reference, target: &Variable, filter: Option<&Applied<Filter>>) -> Result<()> {
+    pub(super) fn import(
+        &self,
+        reference: &Reference,
+        target: &Variable,
+        filter: Option<&Applied<Filter>>,
+    ) -> Result<()> {
         let module = self.module(reference)?;
         let value = match filter {
             Some(filter) => (self.filter(filter, Value::from(&module.0.text)))
@@ -82,7 +87,12 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    pub(super) fn import_names(&self, reference: &Reference, names: &[(Str, Variable)], line: u32) -> Result<()> {
+    pub(super) fn import_names(
+        &self,
+        reference: &Reference,
+        names: &[(Str, Variable)],
+        line: u32,
+    ) -> Result<()> {
         let Module(module) = self.module(reference)?;
         for (name, target) in names {
             let value = module.exports.get(name).cloned().unwrap_or_else(|| {
@@ -112,7 +122,8 @@ impl Evaluator<'_> {
         if let Some(module) = modules.borrow().get(&id) {
             return Ok(module.clone());
         }
-        let module = Module::run(self.runtime, file, &Context::isolated(self.runtime.embedder.module_variables()))?;
+        let module =
+            Module::run(self.runtime, file, &Context::isolated(self.runtime.embedder.module_variables()))?;
         modules.borrow_mut().insert(id, module.clone());
         Ok(module)
     }

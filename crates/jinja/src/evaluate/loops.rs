@@ -45,21 +45,34 @@ pub struct Recursion {
 
 impl Recursion {
     pub fn descend(&self, runtime: &Runtime, items: &Value) -> Result<Value> {
-        let next = Self { definition: self.definition.clone(), closure: self.closure.clone(), depth: self.depth + 1 };
-        Evaluator::capture(runtime, self.closure.new_frame(self.definition.frame_size), |evaluator, output| {
-            evaluator.passes(&self.definition, items, Some(next), output).map(drop)
-        })
+        let next = Self {
+            definition: self.definition.clone(),
+            closure: self.closure.clone(),
+            depth: self.depth + 1,
+        };
+        Evaluator::capture(
+            runtime,
+            self.closure.new_frame(self.definition.frame_size),
+            |evaluator, output| evaluator.passes(&self.definition, items, Some(next), output).map(drop),
+        )
     }
 }
 
 impl Evaluator<'_> {
-    pub(super) fn for_loop(&self, definition: &Arc<Loop>, items: &Value, output: &mut Output) -> Result<Flow> {
+    pub(super) fn for_loop(
+        &self,
+        definition: &Arc<Loop>,
+        items: &Value,
+        output: &mut Output,
+    ) -> Result<Flow> {
         if !definition.is_recursive {
             return self.passes(definition, items, None, output);
         }
         let recursion = Recursion { definition: definition.clone(), closure: self.closure(), depth: 0 };
         let frame = recursion.closure.new_frame(definition.frame_size);
-        Evaluator::enter(self.runtime, frame, |evaluator| evaluator.passes(definition, items, Some(recursion), output))
+        Evaluator::enter(self.runtime, frame, |evaluator| {
+            evaluator.passes(definition, items, Some(recursion), output)
+        })
     }
 
     fn passes(
@@ -69,7 +82,8 @@ impl Evaluator<'_> {
         recursion: Option<Recursion>,
         output: &mut Output,
     ) -> Result<Flow> {
-        let mut passes = Passes { items: iterate(items)?, definition: definition.clone(), frame: self.frame.clone() };
+        let mut passes =
+            Passes { items: iterate(items)?, definition: definition.clone(), frame: self.frame.clone() };
         let finished_a_pass = match definition.loop_slot {
             None => self.each(definition, output, &mut || passes.next(self.runtime)),
             Some(slot) => {

@@ -40,7 +40,11 @@ impl Evaluator<'_> {
     }
 
     /// As [`Self::enter`], for a routine that is called from an expression and returns its output.
-    fn capture(runtime: &Runtime, frame: Frame, run: impl FnOnce(Evaluator, &mut Output) -> Result<()>) -> Result<Value> {
+    fn capture(
+        runtime: &Runtime,
+        frame: Frame,
+        run: impl FnOnce(Evaluator, &mut Output) -> Result<()>,
+    ) -> Result<Value> {
         let mut output = Output::default();
         Self::enter(runtime, frame, |evaluator| run(evaluator, &mut output))?;
         let (text, origins) = output.finish();

@@ -26,7 +26,8 @@ impl Evaluator<'_> {
 
     fn body(&self, body: &[Statement], output: &mut Output) -> Result<Flow> {
         for statement in body {
-            let flow = self.statement(statement, output).inspect_err(|_| self.note_failure(statement.line))?;
+            let flow =
+                self.statement(statement, output).inspect_err(|_| self.note_failure(statement.line))?;
             if flow != Flow::Finished {
                 return Ok(flow);
             }
@@ -44,7 +45,9 @@ impl Evaluator<'_> {
             Kind::Break => return Ok(Flow::Break),
             Kind::Continue => return Ok(Flow::Continue),
             Kind::If { branches, otherwise } => return self.body(self.choose(branches, otherwise)?, output),
-            Kind::For { items, definition } => return self.for_loop(definition, &self.evaluate(items)?, output),
+            Kind::For { items, definition } => {
+                return self.for_loop(definition, &self.evaluate(items)?, output);
+            }
             Kind::Capture { target, filters, scope } => {
                 return self.capture_block(target.as_ref(), filters, scope, line, output);
             }
@@ -60,9 +63,13 @@ impl Evaluator<'_> {
                 args.set("caller", self.define_macro(caller));
                 self.runtime.call(&callee, args)
             }),
-            Kind::Block { name, locals, is_required } => self.block(name, locals.as_deref(), *is_required, output),
+            Kind::Block { name, locals, is_required } => {
+                self.block(name, locals.as_deref(), *is_required, output)
+            }
             Kind::Extends(parent) => self.extend(parent, output),
-            Kind::Include { template, ignore_missing } => self.include(template, *ignore_missing, line, output),
+            Kind::Include { template, ignore_missing } => {
+                self.include(template, *ignore_missing, line, output)
+            }
             Kind::Import { template, target, filter } => self.import(template, target, filter.as_ref()),
             Kind::FromImport { template, names } => self.import_names(template, names, line),
         };
@@ -131,7 +138,8 @@ impl Evaluator<'_> {
     }
 
     fn autoescape(&self, enabled: bool, scope: &Scope, output: &mut Output) -> Result<Flow> {
-        let (of_frame, of_render) = (self.frame.autoescape.replace(enabled), self.runtime.autoescape.replace(enabled));
+        let (of_frame, of_render) =
+            (self.frame.autoescape.replace(enabled), self.runtime.autoescape.replace(enabled));
         let flow = self.scope(scope, output);
         self.frame.autoescape.set(of_frame);
         self.runtime.autoescape.set(of_render);

@@ -12,12 +12,12 @@ use std::cell::RefCell;
 use brine_value::limits::MAX_DEPTH;
 use brine_value::{Args, Object, Result, Value, bail};
 
-pub(crate) use generator::Generator;
 pub use callable::callable;
+pub(crate) use generator::Generator;
+pub use generator::generator;
 pub(crate) use group::Group;
 pub(crate) use namespace::Namespace;
 pub(crate) use range::Range;
-pub use generator::generator;
 
 use crate::Runtime;
 

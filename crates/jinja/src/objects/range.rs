@@ -59,6 +59,9 @@ impl Dynamic for Range {
 
     fn contains(&self, _: &Runtime, key: &Value) -> Option<bool> {
         let index = (i128::from(key.as_int()?) - i128::from(self.start)) / i128::from(self.step);
-        Some(usize::try_from(index).is_ok_and(|index| index < self.length && key.as_int() == Some(self.nth(index))))
+        Some(
+            usize::try_from(index)
+                .is_ok_and(|index| index < self.length && key.as_int() == Some(self.nth(index))),
+        )
     }
 }

@@ -22,8 +22,15 @@ pub enum Comparison {
 }
 
 impl Comparison {
-    pub const SINGLE_TOKEN: [Self; 7] =
-        [Self::Equal, Self::NotEqual, Self::Less, Self::LessOrEqual, Self::Greater, Self::GreaterOrEqual, Self::In];
+    pub const SINGLE_TOKEN: [Self; 7] = [
+        Self::Equal,
+        Self::NotEqual,
+        Self::Less,
+        Self::LessOrEqual,
+        Self::Greater,
+        Self::GreaterOrEqual,
+        Self::In,
+    ];
 
     pub fn symbol(self) -> &'static str {
         match self {

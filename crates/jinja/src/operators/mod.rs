@@ -90,7 +90,9 @@ fn interpolate(model: &Value, template: &str, values: &Value) -> Result<Value> {
 }
 
 fn concatenate(left: &Value, right: &Value) -> Result<Option<Value>> {
-    let chain = |left: &[Value], right: &[Value]| check_count(left.len() + right.len()).map(|()| [left, right].concat());
+    let chain = |left: &[Value], right: &[Value]| {
+        check_count(left.len() + right.len()).map(|()| [left, right].concat())
+    };
     Ok(Some(match (left, right) {
         (Value::Str(left), Value::Str(right)) => {
             size::check(left.len() + right.len())?;

@@ -8,7 +8,9 @@ use crate::limits::MAX_INTEGER_BITS;
 use crate::undefined::refuse_undefined;
 
 pub fn apply(operator: Arithmetic, left: &Value, right: &Value) -> Result<Value> {
-    if let Some(small) = left.as_int().zip(right.as_int()).and_then(|(left, right)| small(operator, left, right)) {
+    if let Some(small) =
+        left.as_int().zip(right.as_int()).and_then(|(left, right)| small(operator, left, right))
+    {
         return Ok(Value::Int(small));
     }
     match to_big(left).zip(to_big(right)) {
@@ -59,7 +61,9 @@ fn integers(operator: Arithmetic, left: BigInt, right: BigInt) -> Result<Value> 
         Arithmetic::Subtract => left - right,
         Arithmetic::Multiply => left * right,
         Arithmetic::Divide if right.is_zero() => bail!(ZeroDivision, "division by zero"),
-        Arithmetic::FloorDivide if right.is_zero() => bail!(ZeroDivision, "integer division or modulo by zero"),
+        Arithmetic::FloorDivide if right.is_zero() => {
+            bail!(ZeroDivision, "integer division or modulo by zero")
+        }
         Arithmetic::Modulo if right.is_zero() => bail!(ZeroDivision, "integer modulo by zero"),
         Arithmetic::FloorDivide => floor_divide(&left, &right).0,
         Arithmetic::Modulo => floor_divide(&left, &right).1,
@@ -104,7 +108,9 @@ fn floats(operator: Arithmetic, left: f64, right: f64) -> Result<f64> {
         Arithmetic::FloorDivide if right == 0.0 => bail!(ZeroDivision, "float floor division by zero"),
         Arithmetic::Modulo if right == 0.0 => bail!(ZeroDivision, "float modulo"),
         Arithmetic::Divide => left / right,
-        Arithmetic::FloorDivide => ((left - float_modulo(left, right)) / right).round().abs().copysign(left / right),
+        Arithmetic::FloorDivide => {
+            ((left - float_modulo(left, right)) / right).round().abs().copysign(left / right)
+        }
         Arithmetic::Modulo => float_modulo(left, right),
         Arithmetic::Power if left == 0.0 && right < 0.0 => {
             bail!(ZeroDivision, "0.0 cannot be raised to a negative power")

@@ -53,19 +53,22 @@ fn common_mistakes_get_a_hint() {
 
 #[test]
 fn loop_controls_need_a_loop() {
-    for source in ["{% break %}", "{% for a in [] %}{% macro m() %}{% continue %}{% endmacro %}{% endfor %}"] {
+    for source in ["{% break %}", "{% for a in [] %}{% macro m() %}{% continue %}{% endmacro %}{% endfor %}"]
+    {
         assert!(Fixture::default().render(source).err().unwrap().message().contains("loop"));
     }
 }
 
 #[test]
 fn output_lines_lead_back_to_their_source() {
-    let files = dict! { "part" => "{# note #}\nb\nc", "library" => "\n{% macro m() -%}\nd\ne\n{%- endmacro %}" };
+    let files =
+        dict! { "part" => "{# note #}\nb\nc", "library" => "\n{% macro m() -%}\nd\ne\n{%- endmacro %}" };
     let source = "{% from 'library' import m -%}\n{% for _ in 'xy' -%}\na\n{% endfor -%}\n\
                   {% include 'part' %}\n  {{ m() | indent(2) }}\n{{ 'f\\ng' }}\n{% filter upper %}h\ni{% endfilter %}";
     let (text, lines) = Fixture::with_files(files).render(source).unwrap();
     let mapped = (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty());
-    let mapped: Vec<_> = mapped.map(|(number, line)| format!("{}@{}", line.trim(), lines.place(number).unwrap())).collect();
+    let mapped: Vec<_> =
+        mapped.map(|(number, line)| format!("{}@{}", line.trim(), lines.place(number).unwrap())).collect();
     assert_eq!(
         mapped.join(" "),
         "a@main:3 a@main:3 b@part:2 c@part:3 d@library:3 e@library:4 f@main:7 g@main:7 H@main:8 I@main:9"

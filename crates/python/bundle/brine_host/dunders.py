@@ -165,6 +165,8 @@ class Renderers(dict):  # type: ignore[type-arg]
 
 def _render(name: str, source: Any, saltenv: str = "base", sls: str = "", **kwargs: Any) -> Any:
     text = source if isinstance(source, str) else source.read()
+    # The caller has chosen the renderer, so the file's own shebang must not choose again.
+    text = "##" + text[2:] if text.startswith("#!") else text
     rendered = channel.ask("render", name, text, {**(kwargs.get("context") or {}), "sls": sls})
     return io.StringIO(rendered) if isinstance(rendered, str) else rendered
 

@@ -76,9 +76,12 @@ fn any_arguments_give_an_answer_or_an_error() {
         "'ab' | unique",
     ];
     // Every filter and method in the recorded expressions, none of which reaches the network.
-    let recorded = concat!(include_str!("../expressions/filters.txt"), include_str!("../expressions/methods.txt"));
+    let recorded =
+        concat!(include_str!("../expressions/filters.txt"), include_str!("../expressions/methods.txt"));
     let uses = Regex::new(r"(?:\| map\('|\| )([a-z]\w+)|(\.[a-z_]+)\(", Flags::NONE).unwrap();
-    let call = |found: &Match| found.group(1).map_or_else(|| found.group(2).unwrap().into(), |filter| format!(" | {filter}"));
+    let call = |found: &Match| {
+        found.group(1).map_or_else(|| found.group(2).unwrap().into(), |filter| format!(" | {filter}"))
+    };
     let calls: BTreeSet<String> = uses.find_all(recorded).unwrap().iter().map(call).collect();
     let context = context(dict! {});
     let mut rng = fastrand::Rng::with_seed(1);

@@ -40,7 +40,7 @@ impl FileServer for Empty {
 
 pub fn context(settings: Dict) -> Context {
     let node = Node {
- mine: None,
+        mine: None,
         id: "box".into(),
         config: Arc::new(Config::from_settings(Role::Minion, &settings).unwrap()),
         registry: Arc::default(),

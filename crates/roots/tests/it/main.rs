@@ -20,7 +20,9 @@ fn serve(settings: &Dict) -> (TempDir, Roots) {
         fs::write(at(name), name).unwrap();
     }
     fs::create_dir(at("one/app/empty")).unwrap();
-    for (link, target) in [("one/app/inside", "init.sls"), ("one/outside", "../secret"), ("one/app/loop", "..")] {
+    for (link, target) in
+        [("one/app/inside", "init.sls"), ("one/outside", "../secret"), ("one/app/loop", "..")]
+    {
         symlink(target, at(link)).unwrap();
     }
     mkfifoat(CWD, at("one/fifo"), Mode::RUSR).unwrap();
@@ -47,7 +49,18 @@ fn the_first_root_that_has_a_file_serves_it() {
 fn no_path_or_environment_leaves_the_roots_or_reaches_a_special_file() {
     let (directory, roots) = serve(&Dict::new());
     let (absolute, long) = (directory.path().join("secret").display().to_string(), "a".repeat(5000));
-    for path in ["../secret", "app/../../secret", "app/loop/../secret", &absolute, "apple\0", "fifo", "socket", "app", "", &long] {
+    for path in [
+        "../secret",
+        "app/../../secret",
+        "app/loop/../secret",
+        &absolute,
+        "apple\0",
+        "fifo",
+        "socket",
+        "app",
+        "",
+        &long,
+    ] {
         assert_eq!(text(&roots, "base", path), None, "{path}");
     }
     for saltenv in ["..", "dev/../..", "", "/", "dev\0"] {

@@ -186,8 +186,7 @@ impl Session {
     /// Serves `salt://` from elsewhere.
     pub fn with_files(self, files: Arc<dyn FileServer>) -> Result<Self> {
         let old = &self.context;
-        let context =
-            old.on(Node { files, ..old.node().clone() });
+        let context = old.on(Node { files, ..old.node().clone() });
         context.grains().update(old.grains());
         let context = context.with_pillar(old.pillar()?.clone()).with_option("test", self.mode.is_dry);
         Ok(Self { context, ..self })

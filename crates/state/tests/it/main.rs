@@ -50,7 +50,7 @@ impl Minion {
         let mut registry = Registry::default();
         brine_state::register(&mut registry);
         let node = Node {
- mine: None,
+            mine: None,
             id: "box".into(),
             files: Arc::new(Roots::files(&config)),
             config: Arc::new(config),

@@ -116,7 +116,7 @@ pub async fn pruning_spares_new_and_open_jobs(store: Arc<dyn Store>) {
 
 pub async fn minions_are_replaced_and_forgotten(store: Arc<dyn Store>) {
     let minion = |name, role: &str| MinionRecord {
- mine: Data::map([("role", role)]),
+        mine: Data::map([("role", role)]),
         id: id(name),
         key: PublicKey::from_der(role.as_bytes()),
         grains: Data::map([("role", role)]),

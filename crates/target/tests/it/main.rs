@@ -17,11 +17,18 @@ fn compound(expression: &str) -> Result<bool> {
 /// A random expression with its truth. `level` is 0 for an `or`, 1 for an `and` and 2 for an operand.
 fn generate(rng: &mut Rng, level: u8, depth: u8) -> (String, bool) {
     const TERMS: &[(&str, bool)] = &[
-        ("web*", true), ("db*", false), ("G@os:deb*", true), ("G@roles:db", false), ("L@a,web1", true),
-        ("E@eb", false), ("S@192.0.2.0/24", true), ("P@os:ubuntu", false),
+        ("web*", true),
+        ("db*", false),
+        ("G@os:deb*", true),
+        ("G@roles:db", false),
+        ("L@a,web1", true),
+        ("E@eb", false),
+        ("S@192.0.2.0/24", true),
+        ("P@os:ubuntu", false),
     ];
     if level < 2 {
-        let (texts, truths): (Vec<_>, Vec<_>) = (0..rng.u8(1..4)).map(|_| generate(rng, level + 1, depth)).unzip();
+        let (texts, truths): (Vec<_>, Vec<_>) =
+            (0..rng.u8(1..4)).map(|_| generate(rng, level + 1, depth)).unzip();
         return match level {
             0 => (texts.join(" or "), truths.contains(&true)),
             _ => (texts.join(" and "), !truths.contains(&false)),
@@ -53,12 +60,15 @@ fn operators_bind_as_in_python_and_a_nodegroup_is_one_operand() {
 
 #[test]
 fn any_text_gives_an_answer_or_names_its_mistake() {
-    const PIECES: &[&str] =
-        &[" ", " ", "and", "or", "not", "(", ")", "G", "P", "N", "S", "E", "L", "@", "é", ":", "*", "[", "/", "os", "1"];
+    const PIECES: &[&str] = &[
+        " ", " ", "and", "or", "not", "(", ")", "G", "P", "N", "S", "E", "L", "@", "é", ":", "*", "[", "/",
+        "os", "1",
+    ];
     let mut rng = Rng::with_seed(2);
     for _ in 0..3000 {
         let text: String = (0..rng.u8(..12)).filter_map(|_| rng.choice(PIECES).copied()).collect();
-        let kind = rng.choice(KINDS.iter().filter(|kind| !kind.starts_with("pillar")).collect::<Vec<_>>()).unwrap();
+        let kind =
+            rng.choice(KINDS.iter().filter(|kind| !kind.starts_with("pillar")).collect::<Vec<_>>()).unwrap();
         if let Err(error) = matches(kind, &text, &Data::None) {
             assert_eq!(error.kind(), ErrorKind::Invocation, "{kind} {text}: {error}");
         }

@@ -6,7 +6,10 @@ use super::rig::{Fleet, parse};
 fn a_highstate_syncs_python_that_later_jobs_and_targets_use() {
     let fleet = Fleet::of(&[("a", "")]);
     fleet.write("salt/_grains/role.py", "def role():\n    return {'role': 'web'}\n");
-    fleet.write("salt/_modules/mine_own.py", "import os\ndef crash():\n    os.abort()\ndef tier():\n    return __pillar__['tier']\n");
+    fleet.write(
+        "salt/_modules/mine_own.py",
+        "import os\ndef crash():\n    os.abort()\ndef tier():\n    return __pillar__['tier']\n",
+    );
     fleet.write("pillar/top.sls", "base: {'role:web': [{match: grain}, tier]}");
     fleet.write("pillar/tier.sls", "#!py\ndef run():\n    return {'tier': 'gold'}\n");
     fleet.write("salt/top.sls", "base: {a: [main]}");

@@ -110,7 +110,8 @@ async fn no_request_is_answered_before_acceptance() {
     let fleet = Fleet::new("");
     fleet.write("salt/file", "text");
     let (saltenv, path) = (Environment::new("base").unwrap(), ServedPath::new("file").unwrap());
-    let everyone = brine_protocol::TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
+    let everyone =
+        brine_protocol::TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
     let requests = [
         Request::Ready { grains: Data::map([("role", "web")]), running: Vec::new() },
         Request::Settings {},
