@@ -5,18 +5,20 @@ pub mod change;
 mod editing;
 mod find;
 mod inspect;
+mod managing;
 mod ownership;
 mod reading;
 
 use brine_host::Output;
 use brine_runtime::prelude::*;
 
-pub static MODULES: [&Module; 7] = [
+pub static MODULES: [&Module; 8] = [
     &backups::MODULE,
     &change::MODULE,
     &editing::MODULE,
     &find::MODULE,
     &inspect::MODULE,
+    &managing::MODULE,
     &ownership::MODULE,
     &reading::MODULE,
 ];

@@ -7,6 +7,7 @@ mod cmd;
 mod debconf;
 mod fetching;
 mod pkg;
+mod replaced;
 mod service;
 mod ssh;
 

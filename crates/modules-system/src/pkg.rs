@@ -20,6 +20,7 @@ use crate::arguments::grain;
 
 /// The package manager of this machine, chosen from its grains.
 fn provider(view: &View) -> Result<&'static dyn Provider> {
+    crate::replaced::warn_if_bypassed(view, "pkg.install");
     match &*grain(view, "os_family") {
         "Debian" => Ok(&apt::Apt),
         "RedHat" if dnf::program(view).is_some() => Ok(&dnf::Dnf),

@@ -18,6 +18,7 @@ use crate::tool::systemd_is_running;
 /// The init system of this machine. Where systemd is installed but not running, as in a container,
 /// Debian falls back on its init scripts.
 fn provider(view: &View) -> Result<&'static dyn Provider> {
+    crate::replaced::warn_if_bypassed(view, "service.start");
     if !systemd_is_running() && matches!(&*grain(view, "os"), "Debian" | "Raspbian" | "Devuan") {
         Ok(&sysv::SysV)
     } else if !systemd_is_running() && matches!(&*grain(view, "os"), "Alpine" | "Gentoo") {

@@ -45,7 +45,8 @@ struct Drift {
     /// The owner and mode that it has.
     access: Access,
     flags: Option<FlagChange>,
-    label: Option<selinux::Change>,
+    /// A label that cannot be read fails the state, but as in Salt only after its other changes.
+    label: Result<Option<selinux::Change>>,
 }
 
 impl Wanted {
@@ -113,7 +114,7 @@ impl Wanted {
             is_tolerated,
             access: permissions::current(found),
             flags: flags.transpose()?.flatten(),
-            label: label.transpose()?.flatten(),
+            label: label.transpose().map(Option::flatten),
         })
     }
 
@@ -121,7 +122,9 @@ impl Wanted {
     fn link_drift(&self, view: &View, target: Option<Metadata>) -> Result<Drift> {
         let drift = match target {
             Some(target) => self.drift(view, &target)?,
-            None => Drift { diff: None, is_tolerated: false, access: Access::KEEP, flags: None, label: None },
+            None => {
+                Drift { diff: None, is_tolerated: false, access: Access::KEEP, flags: None, label: Ok(None) }
+            }
         };
         let diff = drift.diff.unwrap_or_else(|| REPLACES_LINK.into());
         Ok(Drift { diff: Some(diff), flags: None, ..drift })
@@ -150,7 +153,11 @@ impl Wanted {
         let changes: Dict = drift.diff.iter().map(|diff| ("diff", diff)).collect();
         changes.update(&self.permissions.drift(drift.access));
         drift.flags.iter().for_each(|flags| changes.insert("attrs", flags.report()));
-        drift.label.iter().for_each(|label| changes.insert("selinux", label.report()));
+        match &drift.label {
+            Ok(label) => label.iter().for_each(|label| changes.insert("selinux", label.report())),
+            Err(error) if changes.is_empty() => return Err(error.clone()),
+            Err(_) => {}
+        }
         let comment = match (changes.is_empty(), manages_content, changes.get("mode").zip(drift.access.mode))
         {
             (true, true, _) => {
@@ -184,6 +191,9 @@ impl Wanted {
                 return Ok(refusal);
             }
             self.update(context, &drift, access)?;
+            if let Err(error) = &drift.label {
+                return Ok(Outcome::failed(error.to_string()).with_changes(changes));
+            }
             let comment = if manages_content { format!("File {} updated", self.name) } else { String::new() };
             Ok(Outcome { changes, extra, ..Outcome::succeeded(comment) })
         }))
@@ -210,7 +220,7 @@ impl Wanted {
             None if self.permissions.drift(drift.access).is_empty() => {}
             None => context.writer().set_access(&self.name, access, self.links)?,
         }
-        drift.label.iter().try_for_each(|label| label.apply(context, &self.name))?;
+        drift.label.iter().flatten().try_for_each(|label| label.apply(context, &self.name))?;
         drift.flags.iter().try_for_each(|flags| flags.add(context, &self.name))
     }
 
