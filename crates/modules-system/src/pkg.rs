@@ -6,6 +6,7 @@ mod dnf;
 mod functions;
 mod listing;
 mod provider;
+mod replaceable;
 pub mod repositories;
 mod rpm;
 mod states;
@@ -16,16 +17,16 @@ mod zypper;
 use brine_runtime::prelude::*;
 
 use self::provider::Provider;
+use self::replaceable::Replaceable;
 use crate::arguments::grain;
 
 /// The package manager of this machine, chosen from its grains.
 fn provider(view: &View) -> Result<&'static dyn Provider> {
-    crate::replaced::warn_if_bypassed(view, "pkg.install");
     match &*grain(view, "os_family") {
-        "Debian" => Ok(&apt::Apt),
-        "RedHat" if dnf::program(view).is_some() => Ok(&dnf::Dnf),
-        "Suse" if view.host().which("zypper").is_some() => Ok(&zypper::Zypper),
-        "Alpine" if view.host().which("apk").is_some() => Ok(&apk::Apk),
+        "Debian" => Ok(&Replaceable(&apt::Apt)),
+        "RedHat" if dnf::program(view).is_some() => Ok(&Replaceable(&dnf::Dnf)),
+        "Suse" if view.host().which("zypper").is_some() => Ok(&Replaceable(&zypper::Zypper)),
+        "Alpine" if view.host().which("apk").is_some() => Ok(&Replaceable(&apk::Apk)),
         _ => bail!(Unavailable, "The pkg module could not be loaded: unsupported OS family"),
     }
 }

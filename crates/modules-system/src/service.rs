@@ -5,6 +5,7 @@ mod functions;
 mod masks;
 mod openrc;
 mod provider;
+mod replaceable;
 mod states;
 mod systemd;
 mod sysv;
@@ -12,19 +13,19 @@ mod sysv;
 use brine_runtime::prelude::*;
 
 use self::provider::Provider;
+use self::replaceable::Replaceable;
 use crate::arguments::grain;
 use crate::tool::systemd_is_running;
 
 /// The init system of this machine. Where systemd is installed but not running, as in a container,
 /// Debian falls back on its init scripts.
 fn provider(view: &View) -> Result<&'static dyn Provider> {
-    crate::replaced::warn_if_bypassed(view, "service.start");
     if !systemd_is_running() && matches!(&*grain(view, "os"), "Debian" | "Raspbian" | "Devuan") {
-        Ok(&sysv::SysV)
+        Ok(&Replaceable(&sysv::SysV))
     } else if !systemd_is_running() && matches!(&*grain(view, "os"), "Alpine" | "Gentoo") {
-        Ok(&openrc::OpenRc)
+        Ok(&Replaceable(&openrc::OpenRc))
     } else if systemd::is_installed(view) {
-        Ok(&systemd::Systemd)
+        Ok(&Replaceable(&systemd::Systemd))
     } else {
         let system = grain(view, "osfinger");
         bail!(

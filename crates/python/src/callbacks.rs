@@ -22,8 +22,16 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
             states::call_built_in(context, function, &name.to_str(), args, is_dry.is_true()).map(Value::from)
         }
         ("render", [name, text, variables]) => render(context, &name.to_str(), &text.to_str(), variables),
+        ("entry", [mapping, key]) if *mapping == "opts" && *key == "pillar" => {
+            Ok(list![context.pillar()?].into())
+        }
         ("entry", [mapping, key]) => {
             Ok(live(context, mapping)?.get(key).into_iter().collect::<List>().into())
+        }
+        ("environment", [changes]) => share_environment(context, &Dict::from_value(changes.clone())?),
+        ("is_module", [kind, name]) => {
+            let modules = built_ins(context, kind_named(kind)?).map(Namespace::modules).unwrap_or_default();
+            Ok(modules.iter().any(|module| *name == module.name).into())
         }
         ("entries", [mapping]) => live(context, mapping).map(Value::from),
         ("set", [mapping, key, value]) => {
@@ -87,6 +95,14 @@ fn names(session: &Session, context: &Context, kind: Kind) -> Vec<String> {
 fn arguments(positional: &Value, named: &Value) -> Result<Args> {
     let named = Args::from_dict(&Dict::from_value(named.clone())?);
     Ok(Args { positional: Vec::from_value(positional.clone())?, ..named })
+}
+
+/// Takes in Python's changes, and answers with every variable.
+fn share_environment(context: &Context, changes: &Dict) -> Result<Value> {
+    for (name, value) in changes.pairs() {
+        context.writer().set_child_variable(&name.to_str(), value.as_str());
+    }
+    Ok(context.host().child_variables().into_iter().collect::<Dict>().into())
 }
 
 /// One of Brine's renderers, for a Python one that builds on it.

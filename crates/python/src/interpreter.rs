@@ -1,7 +1,7 @@
 //! The child process, and the turns that Brine takes with it.
 
 use std::cell::RefCell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use brine_host::{Command, Conversation, Host, Writer};
 use brine_runtime::Context;
@@ -42,8 +42,13 @@ impl Interpreter {
     pub fn ask(&self, session: &Session, context: &Context, request: &Value) -> Result<Value> {
         let patience = context.config().seconds("python_timeout").filter(|time| !time.is_zero());
         let mut outgoing = Some(codec::encode(request)?);
+        let mut asked = Instant::now();
         loop {
-            let message = self.exchange(outgoing.take(), patience)?;
+            // Logging is no sign of progress, so only Brine's own turn restarts the clock.
+            if outgoing.is_some() {
+                asked = Instant::now();
+            }
+            let message = self.exchange(outgoing.take(), asked, patience)?;
             let message = match message {
                 Ok(message) => message.to_vec().unwrap_or_default(),
                 // Whether that was an answer or a request is unknown, so the turns are lost.
@@ -67,11 +72,16 @@ impl Interpreter {
         }
     }
 
-    fn exchange(&self, outgoing: Option<String>, patience: Option<Duration>) -> Result<Result<Value>> {
+    fn exchange(
+        &self,
+        outgoing: Option<String>,
+        asked: Instant,
+        patience: Option<Duration>,
+    ) -> Result<Result<Value>> {
         let line = match &mut *self.child.borrow_mut() {
-            Some(child) => {
-                outgoing.map_or(Ok(()), |line| child.send(&line)).and_then(|()| child.receive(patience))
-            }
+            Some(child) => outgoing
+                .map_or(Ok(()), |line| child.send(&line))
+                .and_then(|()| child.receive(asked, patience)),
             None => bail!(Execution, "The Python interpreter ended during an inner call"),
         };
         line.map(|line| codec::decode(&line)).map_err(|error| match error.kind() {

@@ -1,6 +1,7 @@
 //! A child that stays, and exchanges lines with Brine over a socket on its standard input.
 
 use std::io::{self, PipeReader, Read, Write};
+use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::Child;
@@ -17,7 +18,9 @@ use crate::{Cancel, Writer};
 /// How much of what the child printed is kept, to explain its death.
 const LAST_WORDS_BYTES: usize = 4096;
 
-/// Dropping it kills the child.
+const TIME_TO_EXIT: Duration = Duration::from_secs(1);
+
+/// Dropping it closes the socket, and kills a child that does not then exit.
 pub struct Conversation {
     program: String,
     child: Child,
@@ -57,8 +60,9 @@ impl Conversation {
     }
 
     /// The next line, without its end. What the child prints meanwhile goes to the log.
-    pub fn receive(&mut self, patience: Option<Duration>) -> Result<Vec<u8>> {
-        let (started, mut searched) = (Instant::now(), 0);
+    /// `patience` counts from `started`.
+    pub fn receive(&mut self, started: Instant, patience: Option<Duration>) -> Result<Vec<u8>> {
+        let mut searched = 0;
         loop {
             if let Some(offset) = self.received[searched..].iter().position(|&byte| byte == b'\n') {
                 let rest = self.received.split_off(searched + offset + 1);
@@ -131,6 +135,11 @@ impl Conversation {
 
 impl Drop for Conversation {
     fn drop(&mut self) {
+        _ = self.socket.shutdown(Shutdown::Both);
+        let closed = Instant::now();
+        while closed.elapsed() < TIME_TO_EXIT && matches!(self.child.try_wait(), Ok(None)) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         _ = self.end();
     }
 }

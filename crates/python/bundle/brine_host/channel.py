@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import signal
+import sys
 import threading
 from typing import Any, Callable
 
 from . import codec, errors
+
+SECONDS_TO_EXIT = 2
 
 handlers: dict[str, Callable[..., object]] = {}
 
@@ -32,7 +36,7 @@ def ask(verb: str, *args: object) -> Any:
                 return details[0]
             if verb == "raise":
                 raise errors.from_brine(*details)
-            _answer(verb, details)
+            _send(_reply(verb, details))
 
 
 def tell(verb: str, *args: object) -> None:
@@ -42,19 +46,24 @@ def tell(verb: str, *args: object) -> None:
 
 
 def serve() -> None:
+    # Other threads may ask only while a call runs: between calls Brine is not listening.
+    _turn.acquire()
     while True:
         verb, *details = _receive()
-        _answer(verb, details)
+        _turn.release()
+        reply = _reply(verb, details)
+        _turn.acquire()
+        _send(reply)
 
 
-def _answer(verb: str, args: list[Any]) -> None:
+def _reply(verb: str, args: list[Any]) -> bytes:
     try:
         reply = codec.encode(["answer", handlers[verb](*args)])
     except BaseException as error:  # sys.exit too fails only its own call.
         reply = codec.encode(["raise", *errors.for_brine(error)])
     if os.getpid() != _pid:
         os._exit(0)
-    _send(reply)
+    return reply
 
 
 def _send(line: bytes) -> None:
@@ -66,5 +75,7 @@ def _send(line: bytes) -> None:
 def _receive() -> list[Any]:
     line = _incoming.readline()
     if not line:
-        os._exit(0)
+        # An orderly exit flushes files and runs `atexit`; the alarm ends one that a thread holds up.
+        signal.alarm(SECONDS_TO_EXIT)
+        sys.exit()
     return list(codec.decode(line))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping, MappingView, Set
 from typing import Any
 
@@ -19,6 +20,9 @@ def decode(line: bytes) -> Any:
 
 
 def _tag(value: Any, depth: int) -> object:
+    if isinstance(value, str) and not value.isascii() and re.search("[\\ud800-\\udfff]", value):
+        # A file name that is not UTF-8.
+        value = value.encode(errors="surrogateescape")
     if value is None or isinstance(value, (str, int, float)):
         return value
     if depth > MAX_DEPTH:

@@ -9,7 +9,7 @@ import io
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Callable
 
-from . import channel
+from . import channel, environment
 
 # What has been fetched for each call in progress. An inner call may have another pillar or environment.
 _frames: list[dict[str, dict[Any, Any]]] = [{}]
@@ -54,6 +54,10 @@ class Live(MutableMapping):  # type: ignore[type-arg]
     def __delitem__(self, key: object) -> None:
         self[key]
         self._known[key] = _ABSENT
+
+    def forget(self) -> None:
+        _frames[-1].pop(self._name, None)
+        _frames[-1].pop(f"all of {self._name}", None)
 
     def value(self) -> dict[Any, Any]:
         whole = f"all of {self._name}"
@@ -134,9 +138,15 @@ class Functions(Mapping):  # type: ignore[type-arg]
 def built_in(kind: str, name: str) -> Callable[..., Any]:
     def call(*args: object, **kwargs: object) -> Any:
         kwargs = {key: value for key, value in kwargs.items() if not key.startswith("__pub_")}
-        if kind == "states":
-            return channel.ask("state", name, list(args), kwargs, opts.get("test"))
-        return channel.ask("function", name, list(args), kwargs)
+        environment.share(may_have_changed_in_brine=False)
+        try:
+            if kind == "states":
+                return channel.ask("state", name, list(args), kwargs, opts.get("test"))
+            return channel.ask("function", name, list(args), kwargs)
+        finally:
+            environment.share(may_have_changed_in_brine=name.startswith("environ."))
+            if name.startswith(("grains.", "saltutil.")):
+                grains.forget()
 
     call.__name__ = name.partition(".")[2]
     return call

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import errno
 import os
 import traceback
 
@@ -40,6 +41,10 @@ def for_brine(error: BaseException) -> tuple[str, str, list[tuple[str, int, str]
 def from_brine(name: str, message: str, with_places: str) -> BaseException:
     if _latest and _latest[0] and message.endswith(_latest[0]):
         return _latest[1]
+    if name == "OSError":
+        # With its number, OSError becomes FileNotFoundError and the like.
+        numbers = [number for number in errno.errorcode if message.endswith(f": {os.strerror(number)}")]
+        return OSError(*numbers[:1], message)
     import salt.exceptions
 
     kind = getattr(builtins, name, None) or getattr(salt.exceptions, name, salt.exceptions.SaltRenderError)

@@ -7,7 +7,7 @@ import io
 import sys
 from typing import Any
 
-from . import channel, dunders, errors, installed, loader, logs
+from . import channel, dunders, environment, errors, installed, loader, logs
 
 
 def load(address: dict[str, Any]) -> object:
@@ -23,6 +23,7 @@ def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, 
             kwargs["grains"] = dunders.grains
         if address["kind"] == "renderers":
             _as_renderers_expect(args, kwargs)
+        environment.share(may_have_changed_in_brine=True)
         try:
             answer = function(*args, **kwargs)
         except TypeError as error:
@@ -32,6 +33,7 @@ def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, 
             raise
         finally:
             sys.stdout.flush()
+            environment.share(may_have_changed_in_brine=False)
             if "retcode" in dunders.context:
                 channel.ask("retcode", dunders.context.pop("retcode"))
         # Read here, while `__pillar__` and its kind still mean this call's.

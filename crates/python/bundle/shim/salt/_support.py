@@ -8,7 +8,7 @@ import types
 from importlib.machinery import ModuleSpec
 from typing import Any, Callable
 
-from brine_host import dunders
+from brine_host import channel, dunders
 
 # Where the file in Salt is not named as its module is.
 MODULE_NAMES = {"cmdmod": "cmd", "aptpkg": "pkg", "yumpkg": "pkg", "useradd": "user", "groupadd": "group"}
@@ -39,7 +39,8 @@ class BuiltIns:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         package, _, file = name.rpartition(".")
-        is_ours = package == self._package and not file.startswith("_")
+        kind = self._package.rpartition(".")[2]
+        is_ours = package == self._package and channel.ask("is_module", kind, MODULE_NAMES.get(file, file))
         return ModuleSpec(name, self) if is_ours else None  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
