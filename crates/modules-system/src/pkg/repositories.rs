@@ -108,7 +108,7 @@ fn list_repos(view: &View, kwargs: Keywords) -> Result<Dict> {
 
 /// Returns the settings of one repository, or an empty dict.
 ///
-///     salt '*' pkg.get_repo 'deb http://deb.debian.org/debian bookworm main'
+///     salt '*' pkg.get_repo 'deb http://apt.example.com/debian bookworm main'
 #[function]
 fn get_repo(view: &View, repo: &str, kwargs: Keywords) -> Result<Dict> {
     repositories(view)?.get(view, repo, &Settings::new(kwargs))
