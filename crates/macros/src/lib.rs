@@ -112,13 +112,15 @@ fn documentation(attrs: &[Attribute]) -> String {
 fn declare(options: TokenStream, item: TokenStream, is_state: bool) -> Result<Tokens> {
     let mut item: ItemFn = syn::parse(item)?;
     let (ident, vis) = (item.sig.ident.clone(), item.vis.clone());
-    let (mut name, mut outputter) = (salt_name(&ident), quote!(None));
+    let (mut name, mut outputter, mut order) =
+        (salt_name(&ident).to_token_stream(), quote!(None), quote!(""));
     let parser = syn::meta::parser(|option| {
-        let value: LitStr = option.value()?.parse()?;
+        let value: Expr = option.value()?.parse()?;
         match option.path.require_ident()?.to_string().as_str() {
-            "name" => name = value.value(),
+            "name" => name = quote!(#value),
             "output" => outputter = quote!(Some(#value)),
-            _ => return Err(option.error("expected `name` or `output`")),
+            "order" => order = quote!(#value),
+            _ => return Err(option.error("expected `name`, `output` or `order`")),
         }
         Ok(())
     });
@@ -166,6 +168,7 @@ fn declare(options: TokenStream, item: TokenStream, is_state: bool) -> Result<To
             #name,
             #doc,
             #outputter,
+            #order,
             |#params| { #(#declares)* },
             ::brine_runtime::Body::#body(|_receiver, #slots| {
                 #(#takes)*

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use brine_value::{Args, Result, Value};
 
+use crate::order::Arranged;
 use crate::{Context, Param, Plan, Slots, View};
 
 /// The static entry that `#[function]` or `#[state]` makes.
@@ -13,8 +14,9 @@ pub struct Function {
     pub doc: &'static str,
     /// The outputter to use when the operator names none.
     pub outputter: Option<&'static str>,
+    order: &'static str,
     declare: fn(&mut Vec<Param>),
-    params: OnceLock<Vec<Param>>,
+    arranged: OnceLock<Arranged>,
     pub body: Body,
 }
 
@@ -32,10 +34,11 @@ impl Function {
         name: &'static str,
         doc: &'static str,
         outputter: Option<&'static str>,
+        order: &'static str,
         declare: fn(&mut Vec<Param>),
         body: Body,
     ) -> Self {
-        Self { name, doc, outputter, declare, params: OnceLock::new(), body }
+        Self { name, doc, outputter, order, declare, arranged: OnceLock::new(), body }
     }
 
     pub fn extension(
@@ -44,18 +47,23 @@ impl Function {
         outputter: Option<&'static str>,
         params: Vec<Param>,
     ) -> Self {
-        Self { name, doc, outputter, declare: |_| {}, params: params.into(), body: Body::Extension }
+        let arranged = Arranged::new(params, "").into();
+        Self { name, doc, outputter, order: "", declare: |_| {}, arranged, body: Body::Extension }
     }
 
     pub fn params(&'static self) -> &'static [Param] {
-        self.params.get_or_init(|| {
+        &self.arranged().params
+    }
+
+    fn arranged(&'static self) -> &'static Arranged {
+        self.arranged.get_or_init(|| {
             let mut params = Vec::new();
             (self.declare)(&mut params);
-            params
+            Arranged::new(params, self.order)
         })
     }
 
     pub(crate) fn bind(&'static self, args: Args) -> Result<Slots> {
-        Slots::bind(self.name, self.params(), args)
+        Slots::bind(self.name, self.arranged(), args)
     }
 }

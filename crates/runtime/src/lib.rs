@@ -19,12 +19,16 @@
 //! - [`Rest`] is `*args`, [`Keywords`] is `**kwargs`, and `#[group]` splices in a `#[derive(Params)]` struct.
 //! - Underscores at either end of a name are dropped, unless it is raw (`r#id_`). `#[function(name = "x", output = "yaml")]`
 //!   renames a function and chooses its outputter.
+//! - Where groups leave the parameters in another order than Salt's, `#[function(order = "name user port=22")]`
+//!   puts the named ones first; the others follow as declared. A default given there (`None`, `True`, `False`,
+//!   an integer or `'text'` without spaces) replaces the declared one, and `name!` makes an `Option` required.
 
 mod context;
 mod extensions;
 mod function;
 mod job;
 mod options;
+mod order;
 mod plan;
 mod registry;
 mod seams;

@@ -6,6 +6,8 @@ use std::rc::Rc;
 use brine_text::suggest;
 use brine_value::{Args, Dict, Error, ErrorKind, FromValue, Object, Result, Value, bail};
 
+use crate::order::Arranged;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Param {
     pub name: &'static str,
@@ -113,18 +115,20 @@ pub trait Params: Sized {
     fn take(slots: &mut Slots) -> Result<Self>;
 }
 
-/// One value for each parameter, taken in order.
+/// One value for each parameter, taken in the order of declaration.
 pub struct Slots {
-    params: std::slice::Iter<'static, Param>,
-    values: std::vec::IntoIter<Option<Value>>,
+    params: &'static [Param],
+    values: Vec<Option<Value>>,
+    places: std::slice::Iter<'static, usize>,
 }
 
 impl Slots {
     pub fn take<T: FromValue>(&mut self) -> Result<T> {
-        let (Some(param), Some(value)) = (self.params.next(), self.values.next()) else {
+        let Some(&place) = self.places.next() else {
             bail!(Signature, "A function took more arguments than it declared");
         };
-        let value = match (value, param.kind) {
+        let param = self.params[place];
+        let value = match (self.values[place].take(), param.kind) {
             (Some(value), _) => value,
             (None, ParamKind::Optional(default)) => default.to_value(),
             (None, _) => Value::None,
@@ -134,8 +138,9 @@ impl Slots {
         })
     }
 
-    /// Matches `args` to `params`, failing in Python's words.
-    pub fn bind(function: &str, params: &'static [Param], args: Args) -> Result<Self> {
+    /// Matches `args` to the parameters, failing in Python's words.
+    pub(crate) fn bind(function: &str, arranged: &'static Arranged, args: Args) -> Result<Self> {
+        let Arranged { params, places } = arranged;
         let mut values: Vec<Option<Value>> = vec![None; params.len()];
         let find = |kind| params.iter().position(|param| param.kind == kind);
         let positions = params.iter().take_while(|param| param.is_named()).count();
@@ -170,7 +175,7 @@ impl Slots {
             .collect();
         let (count, plural) = (missing.len(), plural(missing.len()));
         let names = match missing.as_slice() {
-            [] => return Ok(Self { params: params.iter(), values: values.into_iter() }),
+            [] => return Ok(Self { params, values, places: places.iter() }),
             [_] | [_, _] => missing.join(" and "),
             [first @ .., last] => format!("{}, and {last}", first.join(", ")),
         };
