@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brine_host::Cancel;
 use brine_protocol::{JobOrder, JobReturn, frame};
 use brine_runtime::{Context, Job, Node};
-use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail};
+use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail, dict};
 
 use crate::jobs::Jobs;
 use crate::saltutil;
@@ -29,7 +29,9 @@ fn call(context: &Context, order: &JobOrder) -> Result<JobReturn> {
     if let Ok(pillar) = context.pillar() {
         check_blackout(context, pillar)?;
     }
-    let answer = context.run_job(order.call.args())?;
+    let args = order.call.args();
+    let publication = dict! { "arg" => args.positional.clone(), "user" => &order.user };
+    let answer = context.run_job(args, &publication)?;
     let value = answer.value.freeze()?;
     let result = JobReturn { value, retcode: answer.retcode, outputter: answer.outputter.map(Into::into) };
     frame::check_size(&result).map_err(|error| {
@@ -69,7 +71,7 @@ fn report_missing(context: &Context, missing: &Error) -> JobReturn {
 fn explain(context: &Context, error: &Error) -> String {
     let name = &context.job().function;
     match error.kind() {
-        ErrorKind::Invocation => format!("ERROR executing '{name}': {error}"),
+        ErrorKind::Invocation | ErrorKind::UnknownKeyword => format!("ERROR executing '{name}': {error}"),
         ErrorKind::Signature => {
             let doc = context.registry().functions.get(context, name).map_or("", |function| function.doc);
             format!("Passed invalid arguments to {name}: {error}\n{doc}")

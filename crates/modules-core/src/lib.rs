@@ -26,6 +26,8 @@ mod text_file;
 
 use brine_runtime::Registry;
 
+pub use self::saltutil::{SyncFilter, sync_kind};
+
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[
         &config::MODULE,

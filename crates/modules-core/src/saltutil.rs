@@ -4,56 +4,72 @@ mod sync;
 
 use brine_runtime::prelude::*;
 
-use self::sync::{Filter, Offer};
+use self::sync::Offer;
+pub use self::sync::SyncFilter;
 
 /// Declares a `sync_` function for each kind of extension, and the module that holds them.
 macro_rules! module_with_syncs {
-    ($($function:ident $entry:ident $kind:literal,)*) => {
+    ($($function:ident $entry:ident $kind:literal $refresh:tt,)*) => {
         $(
             /// As `saltutil.sync_all`, for one kind of module.
             ///
             ///     salt '*' saltutil.sync_modules
             #[function]
-            fn $function(context: &Context, saltenv: Option<Vec<Str>>, #[default(true)] _refresh: bool, #[group] filter: Filter) -> Result<Vec<String>> {
-                Offer::of(context, saltenv)?.sync(context, $kind, &filter)
+            fn $function(context: &Context, saltenv: Option<Vec<Str>>, #[default($refresh)] _refresh: bool, #[group] filter: SyncFilter) -> Result<Vec<String>> {
+                sync_kind(context, $kind, saltenv, &filter)
             }
         )*
 
         /// The key in the answer of `sync_all` after `sync_`, and the folder after `_`.
-        const KINDS: &[(&str, &str)] = &[("sync_grains", "grains"), ("sync_sdb", "sdb"), $((stringify!($function), $kind)),*];
+        const KINDS: &[(&str, &str)] = &[("sync_grains", "grains"), ("sync_pillar", "pillar"), ("sync_sdb", "sdb"), $((stringify!($function), $kind)),*];
 
         pub static MODULE: Module = Module::new(
             "saltutil",
-            &[&SYNC_ALL, &SYNC_GRAINS, &SYNC_SDB, &REFRESH_GRAINS, &REFRESH_MODULES, $(&$entry),*],
+            &[&SYNC_ALL, &SYNC_GRAINS, &SYNC_PILLAR, &SYNC_SDB, &LIST_EXTMODS, &REFRESH_GRAINS, &REFRESH_MODULES, $(&$entry),*],
         )
         .aliases(&[("sync_outputters", &SYNC_OUTPUT)]);
     };
 }
 
+// The last word is the default of `refresh`, which changes nothing here: each job loads its Python afresh.
 module_with_syncs! {
-    sync_beacons SYNC_BEACONS "beacons",
-    sync_clouds SYNC_CLOUDS "clouds",
-    sync_engines SYNC_ENGINES "engines",
-    sync_executors SYNC_EXECUTORS "executors",
-    sync_log_handlers SYNC_LOG_HANDLERS "log_handlers",
-    sync_matchers SYNC_MATCHERS "matchers",
-    sync_modules SYNC_MODULES "modules",
-    sync_output SYNC_OUTPUT "output",
-    sync_pillar SYNC_PILLAR "pillar",
-    sync_proxymodules SYNC_PROXYMODULES "proxy",
-    sync_renderers SYNC_RENDERERS "renderers",
-    sync_resources SYNC_RESOURCES "resources",
-    sync_returners SYNC_RETURNERS "returners",
-    sync_serializers SYNC_SERIALIZERS "serializers",
-    sync_states SYNC_STATES "states",
-    sync_thorium SYNC_THORIUM "thorium",
-    sync_tops SYNC_TOPS "tops",
-    sync_utils SYNC_UTILS "utils",
-    sync_wrapper SYNC_WRAPPER "wrapper",
+    sync_beacons SYNC_BEACONS "beacons" true,
+    sync_clouds SYNC_CLOUDS "clouds" true,
+    sync_engines SYNC_ENGINES "engines" false,
+    sync_executors SYNC_EXECUTORS "executors" true,
+    sync_log_handlers SYNC_LOG_HANDLERS "log_handlers" true,
+    sync_matchers SYNC_MATCHERS "matchers" false,
+    sync_modules SYNC_MODULES "modules" true,
+    sync_output SYNC_OUTPUT "output" true,
+    sync_proxymodules SYNC_PROXYMODULES "proxy" false,
+    sync_renderers SYNC_RENDERERS "renderers" true,
+    sync_resources SYNC_RESOURCES "resources" true,
+    sync_returners SYNC_RETURNERS "returners" true,
+    sync_serializers SYNC_SERIALIZERS "serializers" true,
+    sync_states SYNC_STATES "states" true,
+    sync_thorium SYNC_THORIUM "thorium" false,
+    sync_tops SYNC_TOPS "tops" true,
+    sync_utils SYNC_UTILS "utils" true,
+    sync_wrapper SYNC_WRAPPER "wrapper" true,
 }
 
 /// The kinds that a master runs itself, so that only a masterless minion syncs them.
 const MASTER_KINDS: [&str; 3] = ["pillar", "tops", "wrapper"];
+
+/// Copies the tree's `_{kind}` to the `extension_modules` of `context`, a minion's or a master's, and names
+/// what it copied. With no `saltenv`, it reads the environments that the top file gives the context's id.
+pub fn sync_kind(
+    context: &Context,
+    kind: &str,
+    saltenv: Option<Vec<Str>>,
+    filter: &SyncFilter,
+) -> Result<Vec<String>> {
+    Offer::of(context, saltenv)?.sync(context, kind, filter)
+}
+
+fn is_masterless(view: &View) -> bool {
+    view.config().text("file_client").as_deref() == Some("local")
+}
 
 /// Copies the tree's `_modules`, `_states`, `_grains` and the like to this minion, removes those that the
 /// tree no longer has, and lists what it copied. It reads `saltenv`, or else the environments that the top
@@ -65,10 +81,10 @@ fn sync_all(
     context: &Context,
     saltenv: Option<Vec<Str>>,
     #[default(true)] refresh: bool,
-    #[group] filter: Filter,
+    #[group] filter: SyncFilter,
     #[default(false)] _clean_pillar_cache: bool,
 ) -> Result<Dict> {
-    let is_masterless = context.config().text("file_client").as_deref() == Some("local");
+    let is_masterless = is_masterless(context);
     let (offer, copied) = (Offer::of(context, saltenv)?, Dict::new());
     for (function, kind) in KINDS.iter().filter(|(_, kind)| is_masterless || !MASTER_KINDS.contains(kind)) {
         copied.insert(function.trim_start_matches("sync_"), offer.sync(context, kind, &filter)?);
@@ -87,10 +103,10 @@ fn sync_grains(
     context: &Context,
     saltenv: Option<Vec<Str>>,
     #[default(true)] refresh: bool,
-    #[group] filter: Filter,
+    #[group] filter: SyncFilter,
     #[default(false)] _clean_pillar_cache: bool,
 ) -> Result<Vec<String>> {
-    let copied = Offer::of(context, saltenv)?.sync(context, "grains", &filter)?;
+    let copied = sync_kind(context, "grains", saltenv, &filter)?;
     if refresh {
         refresh_grains(context, true, false)?;
     }
@@ -101,8 +117,41 @@ fn sync_grains(
 ///
 ///     salt '*' saltutil.sync_sdb
 #[function]
-fn sync_sdb(context: &Context, saltenv: Option<Vec<Str>>, #[group] filter: Filter) -> Result<Vec<String>> {
-    Offer::of(context, saltenv)?.sync(context, "sdb", &filter)
+fn sync_sdb(
+    context: &Context,
+    saltenv: Option<Vec<Str>>,
+    #[group] filter: SyncFilter,
+) -> Result<Vec<String>> {
+    sync_kind(context, "sdb", saltenv, &filter)
+}
+
+/// As `saltutil.sync_all`, for `_pillar` alone, on a masterless minion.
+///
+///     salt-call --local saltutil.sync_pillar
+#[function]
+fn sync_pillar(
+    context: &Context,
+    saltenv: Option<Vec<Str>>,
+    #[default(true)] refresh: bool,
+    #[group] filter: SyncFilter,
+    #[default(false)] _clean_pillar_cache: bool,
+) -> Result<Vec<String>> {
+    if !is_masterless(context) {
+        bail!(Execution, "Pillar modules can only be synced to masterless minions");
+    }
+    let copied = sync_kind(context, "pillar", saltenv, &filter)?;
+    if refresh {
+        context.node().pillar.refresh(context)?;
+    }
+    Ok(copied)
+}
+
+/// Lists the modules that have been synced to this minion, by kind.
+///
+///     salt '*' saltutil.list_extmods
+#[function]
+fn list_extmods(view: &View) -> Result<Dict> {
+    Ok(sync::synced(view))
 }
 
 /// Makes later jobs work the grains out afresh, and the pillar too unless `refresh_pillar=False`.

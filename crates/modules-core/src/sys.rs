@@ -106,7 +106,9 @@ fn select(
             || pattern.trim_end_matches('.') == module_of(function)
             || glob::matches(pattern, function)
     };
-    namespace.available(view).into_iter().filter(move |(function, _)| {
+    let only = if let [pattern] = patterns { pattern.to_str() } else { "".into() };
+    let literal_start = only.split(['*', '?', '[']).next().unwrap_or_default();
+    namespace.starting_with(view, literal_start).into_iter().filter(move |(function, _)| {
         patterns.is_empty() || patterns.iter().any(|pattern| names(&pattern.to_str(), function))
     })
 }

@@ -1,6 +1,6 @@
 //! What Python may ask of Brine while it runs.
 
-use brine_runtime::{Body, Context, Function, Kind, Namespace};
+use brine_runtime::{Body, Context, Function, Kind, Namespace, Source, Template};
 use brine_text::version;
 use brine_value::{Args, Dict, FromValue, List, Result, Value, bail, dict, list};
 
@@ -21,7 +21,17 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
             let function = built_in(context, &context.registry().states, name)?;
             states::call_built_in(context, function, &name.to_str(), args, is_dry.is_true()).map(Value::from)
         }
-        ("render", [name, text, variables]) => render(context, &name.to_str(), &text.to_str(), variables),
+        ("render", [name, text, variables]) => {
+            with_template(context, &text.to_str(), variables, |template| {
+                Ok(context.render_data(template, Some(&name.to_str()))?.data)
+            })
+        }
+        ("template", [engine, text, variables]) => {
+            with_template(context, &text.to_str(), variables, |template| {
+                context.render_text(template, &engine.to_str()).map(Value::from)
+            })
+        }
+        ("filter", [name, positional, named]) => filter(context, &name.to_str(), positional, named),
         ("entry", [mapping, key]) if *mapping == "opts" && *key == "pillar" => {
             Ok(list![context.pillar()?].into())
         }
@@ -88,7 +98,7 @@ fn resolve(session: &Session, context: &Context, kind: Kind, name: &str) -> Resu
 
 fn names(session: &Session, context: &Context, kind: Kind) -> Vec<String> {
     let all =
-        built_ins(context, kind).map_or_else(|| session.list(context, kind), |it| it.available(context));
+        built_ins(context, kind).map_or_else(|| session.list(context, kind, ""), |it| it.available(context));
     all.into_iter().map(|(name, _)| name).collect()
 }
 
@@ -105,14 +115,32 @@ fn share_environment(context: &Context, changes: &Dict) -> Result<Value> {
     Ok(context.host().child_variables().into_iter().collect::<Dict>().into())
 }
 
-/// One of Brine's renderers, for a Python one that builds on it.
-fn render(context: &Context, pipeline: &str, text: &str, variables: &Value) -> Result<Value> {
+fn with_template(
+    context: &Context,
+    text: &str,
+    variables: &Value,
+    render: impl FnOnce(&Template) -> Result<Value>,
+) -> Result<Value> {
     let variables = Dict::from_value(variables.clone())?;
     let (saltenv, sls) = (context.saltenv(), variables.get("sls").map(|sls| sls.to_str()));
-    let source = brine_runtime::Source::Text(text);
-    let template =
-        brine_runtime::Template { name: "", source, saltenv: &saltenv, sls: sls.as_deref(), variables };
-    Ok(context.render_data(&template, Some(pipeline))?.data)
+    render(&Template {
+        name: "",
+        source: Source::Text(text),
+        saltenv: &saltenv,
+        sls: sls.as_deref(),
+        variables,
+    })
+}
+
+/// One of Salt's Jinja filters, many of which are also functions in `salt.utils`.
+fn filter(context: &Context, name: &str, positional: &Value, named: &Value) -> Result<Value> {
+    let answer = Dict::new();
+    let variables = dict! { "answer" => &answer, "positional" => positional, "named" => named };
+    let text = format!("{{% do answer.update(value=positional[0] | {name}(*positional[1:], **named)) %}}");
+    with_template(context, &text, &variables.into(), |template| {
+        context.render_text(template, "jinja")?;
+        Ok(answer.get("value").unwrap_or_default())
+    })
 }
 
 /// The dict behind a dunder name.

@@ -49,17 +49,26 @@ pub struct Module {
 
 impl File {
     pub fn may_supply(&self, module: &str) -> bool {
+        self.stem == module || self.may_rename_to(|quote| format!("{quote}{module}{quote}"))
+    }
+
+    /// Whether the full name of one of its functions could start with `prefix`.
+    pub fn may_supply_prefix(&self, prefix: &str) -> bool {
+        match prefix.split_once('.') {
+            Some((module, _)) => self.may_supply(module),
+            None => self.stem.starts_with(prefix) || self.may_rename_to(|quote| format!("{quote}{prefix}")),
+        }
+    }
+
+    fn may_rename_to(&self, quoted: impl Fn(char) -> String) -> bool {
         let read = || {
             let source = String::from_utf8_lossy(&brine_host::read_regular(&self.path).ok()?).into_owned();
             source.contains("__virtual").then_some(source)
         };
-        self.stem == module
-            || self.renaming_source.get_or_init(read).as_ref().is_some_and(|source| {
-                let names_it =
-                    |line: &str| ['"', '\''].iter().any(|q| line.contains(&format!("{q}{module}{q}")));
-                let could_rename = |line: &&str| line.contains("__virtual") || line.contains("return");
-                source.lines().filter(could_rename).any(names_it)
-            })
+        let Some(source) = self.renaming_source.get_or_init(read) else { return false };
+        let spellings = ['"', '\''].map(quoted);
+        (source.lines().filter(|line| line.contains("__virtual") || line.contains("return")))
+            .any(|line| spellings.iter().any(|spelling| line.contains(spelling)))
     }
 
     /// As the user knows it: `_modules/nginx.py`.

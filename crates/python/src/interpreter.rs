@@ -99,7 +99,7 @@ impl Interpreter {
 }
 
 fn raise(error: &Error) -> Value {
-    list!["raise", error.kind().python_class(), error.message(), error.to_string()].into()
+    list!["raise", error.kind().python_class(), error.message(), error.to_string(), error.os_number()].into()
 }
 
 /// The user's own frames become the error's places, innermost first.

@@ -13,7 +13,7 @@ mod signature;
 mod states;
 
 use brine_runtime::{Context, Extensions, Function, Kind, Lookup, Plan};
-use brine_value::{Args, Dict, Result, Value};
+use brine_value::{Args, Data, Dict, Result, Value};
 
 use crate::session::Session;
 use crate::signature::Signatures;
@@ -34,8 +34,8 @@ impl Extensions for Python {
         self.session(context).find(context, kind, name, is_built_in).map(|found| found.map(|it| it.function))
     }
 
-    fn list(&self, context: &Context, kind: Kind) -> Vec<(String, &'static Function)> {
-        self.session(context).list(context, kind)
+    fn list(&self, context: &Context, kind: Kind, prefix: &str) -> Vec<(String, &'static Function)> {
+        self.session(context).list(context, kind, prefix)
     }
 
     fn call(&self, context: &Context, kind: Kind, name: &str, args: Args) -> Result<Value> {
@@ -52,5 +52,13 @@ impl Extensions for Python {
 
     fn reload(&self, context: &Context) {
         self.session(context).reload();
+    }
+
+    fn memory(&self, context: &Context) -> Option<Data> {
+        self.session(context).memory(context)
+    }
+
+    fn inherit(&self, context: &Context, memory: Data) {
+        self.session(context).inherit(memory);
     }
 }

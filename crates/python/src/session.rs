@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use brine_runtime::{Context, Function, Kind};
-use brine_value::{Args, Dict, Error, ErrorKind, FromValue, Result, Value, args, bail, dict, list, merge};
+use brine_value::{
+    Args, Data, Dict, Error, ErrorKind, FromValue, Result, Value, args, bail, dict, list, merge,
+};
 
 use crate::bundle;
 use crate::catalog::{self, File, Module, Origin, Status};
@@ -25,6 +27,8 @@ pub struct Session {
     initialised: RefCell<HashSet<String>>,
     /// Tells the child when to read its files again.
     generation: Cell<i64>,
+    /// The `__context__` that the interpreter is to start with.
+    inherited: RefCell<Option<Data>>,
 }
 
 pub struct Found {
@@ -42,6 +46,7 @@ impl Session {
             grains: RefCell::default(),
             initialised: RefCell::default(),
             generation: Cell::new(0),
+            inherited: RefCell::default(),
         }
     }
 
@@ -50,6 +55,17 @@ impl Session {
         self.installed.take();
         self.grains.take();
         self.generation.set(self.generation.get() + 1);
+    }
+
+    /// A copy of `__context__`. A job that has not needed Python has none, and still starts no interpreter.
+    pub fn memory(&self, context: &Context) -> Option<Data> {
+        let Some(interpreter) = self.running_interpreter() else { return self.inherited.borrow().clone() };
+        let copy = interpreter.ask(self, context, &list!["copy_context"].into()).and_then(|it| it.freeze());
+        copy.inspect_err(|error| log::error!("Cannot copy __context__: {error}")).ok()
+    }
+
+    pub fn inherit(&self, memory: Data) {
+        self.inherited.replace(Some(memory));
     }
 
     /// The error is why a file that could have supplied the function did not load.
@@ -70,10 +86,11 @@ impl Session {
         }
     }
 
-    pub fn list(&self, context: &Context, kind: Kind) -> Vec<(String, &'static Function)> {
+    pub fn list(&self, context: &Context, kind: Kind, prefix: &str) -> Vec<(String, &'static Function)> {
         let (tree, installed) = (self.tree_files(context, kind), self.installed_files(context, kind));
         let mut all = Vec::new();
-        for file in tree.iter().chain(installed.iter()).filter(|file| file.origin != Origin::Salt) {
+        let files = tree.iter().chain(installed.iter());
+        for file in files.filter(|file| file.origin != Origin::Salt && file.may_supply_prefix(prefix)) {
             let Status::Loaded(module) = self.load(context, kind, file) else { continue };
             for name in &module.names {
                 all.extend(
@@ -240,13 +257,19 @@ impl Session {
         Ok(Status::Loaded(Rc::new(Module { names, functions })))
     }
 
+    fn running_interpreter(&self) -> Option<Rc<Interpreter>> {
+        self.interpreter.borrow().clone().filter(|interpreter| interpreter.is_alive())
+    }
+
     fn ask(&self, context: &Context, request: Value) -> Result<Value> {
-        let running = self.interpreter.borrow().clone().filter(|interpreter| interpreter.is_alive());
-        let interpreter = match running {
+        let interpreter = match self.running_interpreter() {
             Some(interpreter) => interpreter,
             None => Rc::new(Interpreter::start(context)?),
         };
         self.interpreter.replace(Some(interpreter.clone()));
+        if let Some(memory) = self.inherited.take() {
+            interpreter.ask(self, context, &list!["inherit_context", memory.thaw()].into())?;
+        }
         interpreter.ask(self, context, &request)
     }
 }

@@ -1,6 +1,6 @@
 //! The seam for users' own modules. They are trusted, not proven, so each gets a writable context.
 
-use brine_value::{Args, Dict, Result, Value, bail};
+use brine_value::{Args, Data, Dict, Result, Value, bail};
 
 use crate::{Context, Function, Plan, View};
 
@@ -32,8 +32,8 @@ pub trait Extensions: Send + Sync {
     /// With `is_built_in`, only the user's own files are searched, as only they may replace a built-in.
     fn find(&self, context: &Context, kind: Kind, name: &str, is_built_in: bool) -> Lookup;
 
-    /// Every function, by full name. This loads every file.
-    fn list(&self, context: &Context, kind: Kind) -> Vec<(String, &'static Function)>;
+    /// Functions by full name, from every file that could supply a name that starts with `prefix`.
+    fn list(&self, context: &Context, kind: Kind, prefix: &str) -> Vec<(String, &'static Function)>;
 
     fn call(&self, context: &Context, kind: Kind, name: &str, args: Args) -> Result<Value>;
 
@@ -43,6 +43,12 @@ pub trait Extensions: Send + Sync {
 
     /// Forgets what this job has loaded, after a sync or `reload_modules`.
     fn reload(&self, context: &Context);
+
+    /// A copy of `__context__`, if this job has one, for a state on another thread.
+    fn memory(&self, context: &Context) -> Option<Data>;
+
+    /// Makes a copy from [`Self::memory`] this thread's `__context__`.
+    fn inherit(&self, context: &Context, memory: Data);
 }
 
 impl View {
@@ -65,8 +71,18 @@ impl View {
         self.with_extensions(|it, context| it.reload(context));
     }
 
-    pub(crate) fn list_extensions(&self, kind: Kind) -> Vec<(String, &'static Function)> {
-        self.with_extensions(|it, context| it.list(context, kind)).unwrap_or_default()
+    /// See [`Extensions::memory`].
+    pub fn extension_memory(&self) -> Option<Data> {
+        self.with_extensions(|it, context| it.memory(context)).flatten()
+    }
+
+    /// See [`Extensions::inherit`].
+    pub fn inherit_extension_memory(&self, memory: Data) {
+        self.with_extensions(|it, context| it.inherit(context, memory));
+    }
+
+    pub(crate) fn list_extensions(&self, kind: Kind, prefix: &str) -> Vec<(String, &'static Function)> {
+        self.with_extensions(|it, context| it.list(context, kind, prefix)).unwrap_or_default()
     }
 
     pub(crate) fn add_custom_grains(&self, grains: &Dict) {

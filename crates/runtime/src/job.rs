@@ -1,8 +1,8 @@
 //! Running the function that an operator asked for.
 
-use brine_value::{Args, Result, Value, bail};
+use brine_value::{Args, Dict, Result, Value, bail};
 
-use crate::{Context, ParamKind};
+use crate::{Body, Context, ParamKind};
 
 /// The stack for a thread that runs jobs. The limits on nesting are set to fit it; unused pages cost nothing.
 pub const JOB_STACK_BYTES: usize = 256 << 20;
@@ -16,7 +16,10 @@ pub struct Answer {
 
 impl Context {
     /// Calls the job's function, and judges from its answer whether it succeeded.
-    pub fn run_job(&self, args: Args) -> Result<Answer> {
+    ///
+    /// A user's function that takes `**kwargs` also gets the job's `fun` and `jid`,
+    /// and each entry of `publication`, as `__pub_NAME`.
+    pub fn run_job(&self, mut args: Args, publication: &Dict) -> Result<Answer> {
         let name = &self.job().function;
         let function = self.registry().functions.find(self, name)?;
         let params = function.params();
@@ -26,7 +29,17 @@ impl Context {
                 .map(|(key, value)| format!("{key}={value}"))
                 .collect();
             if !unknown.is_empty() {
-                bail!(Invocation, "The following keyword arguments are not valid: {}", unknown.join(", "));
+                bail!(
+                    UnknownKeyword,
+                    "The following keyword arguments are not valid: {}",
+                    unknown.join(", ")
+                );
+            }
+        } else if matches!(function.body, Body::Extension) {
+            args.set("__pub_fun", name);
+            args.set("__pub_jid", &self.job().jid);
+            for (key, value) in publication.pairs() {
+                args.set(&format!("__pub_{key}"), value);
             }
         }
         let value = self.call_with(function, name, args)?;

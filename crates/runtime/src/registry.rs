@@ -118,9 +118,15 @@ impl Namespace {
 
     /// The functions that work on this machine, sorted by full name.
     pub fn available(&self, view: &View) -> Vec<(String, &'static Function)> {
-        let mut all = view.list_extensions(self.kind);
+        self.starting_with(view, "")
+    }
+
+    /// Those of [`Self::available`] whose names start with `prefix`. Users' other files stay unread.
+    pub fn starting_with(&self, view: &View, prefix: &str) -> Vec<(String, &'static Function)> {
+        let mut all = view.list_extensions(self.kind, prefix);
         let working = self.modules.iter().filter(|module| module.check(view).is_ok());
         all.extend(working.flat_map(|module| module.full_names()));
+        all.retain(|(name, _)| name.starts_with(prefix));
         all.sort_by(|a, b| a.0.cmp(&b.0));
         all.dedup_by(|a, b| a.0 == b.0);
         all

@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Invocation,
     /// The arguments do not fit the function's signature.
     Signature,
+    /// The operator gave keyword arguments that the job's function does not take.
+    UnknownKeyword,
     /// No such function, or not on this machine.
     Unavailable,
     Config,
@@ -57,7 +59,7 @@ impl ErrorKind {
             Self::NotFound => "TemplateNotFound",
             Self::Render => "SaltRenderError",
             Self::Execution | Self::Cancelled => "CommandExecutionError",
-            Self::Invocation => "SaltInvocationError",
+            Self::Invocation | Self::UnknownKeyword => "SaltInvocationError",
             Self::Config => "SaltConfigurationError",
             Self::Timeout => "TimeoutError",
         }
@@ -106,22 +108,37 @@ struct Details {
     message: String,
     places: Vec<Place>,
     hint: Option<String>,
+    os_number: Option<i32>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), places: Vec::new(), hint: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            places: Vec::new(),
+            hint: None,
+            os_number: None,
+        }))
     }
 
     /// A failed system call, as `Cannot read /etc/x: Permission denied`.
     pub fn io(action: impl fmt::Display, cause: impl Into<io::Error>) -> Self {
-        let cause = cause.into().to_string();
-        let cause = cause.split(" (os error").next().unwrap_or_default();
-        Self::new(ErrorKind::Os, format!("Cannot {action}: {cause}"))
+        let cause = cause.into();
+        let described = cause.to_string();
+        let described = described.split(" (os error").next().unwrap_or_default();
+        let mut error = Self::new(ErrorKind::Os, format!("Cannot {action}: {described}"));
+        error.0.os_number = cause.raw_os_error();
+        error
     }
 
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// The `errno` of the system call that failed, if one did.
+    pub fn os_number(&self) -> Option<i32> {
+        self.0.os_number
     }
 
     /// The sentence alone. `Display` adds the places and the hint.

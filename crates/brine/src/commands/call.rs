@@ -56,7 +56,11 @@ fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
     }
 
     let args = brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse);
-    let answer = context.run_job(args).map_err(|error| explain(&context, error))?;
+    let publication = dict! { "pid" => std::process::id(), "tgt" => "salt-call" };
+    if let Some(metadata) = &flags.metadata {
+        publication.insert("metadata", brine_yaml::argument::parse(metadata));
+    }
+    let answer = context.run_job(args, &publication).map_err(|error| explain(&context, error))?;
     match flags.print_metadata {
         true => printer.print(&local(with_metadata(&context, flags, &answer)), None)?,
         false => printer.print(&local(&answer.value), answer.outputter)?,
@@ -87,10 +91,8 @@ fn with_metadata(context: &Context, flags: &Flags, answer: &Answer) -> Dict {
 }
 
 fn print_documentation(context: &Context, prefix: &str) {
-    for (name, function) in context.registry().functions.available(context) {
-        if name.starts_with(prefix) {
-            cli::say(format_args!("{name}:\n\n{}\n", function.doc));
-        }
+    for (name, function) in context.registry().functions.starting_with(context, prefix) {
+        cli::say(format_args!("{name}:\n\n{}\n", function.doc));
     }
 }
 
@@ -112,7 +114,7 @@ fn explain(context: &Context, error: Error) -> Error {
     let name = &context.job().function;
     match error.kind() {
         // Salt checks keywords before the call, and words any later refusal as it does a bad signature.
-        ErrorKind::Invocation if error.message().starts_with("The following keyword arguments") => error,
+        ErrorKind::UnknownKeyword => error,
         kind @ (ErrorKind::Invocation | ErrorKind::Signature) => {
             let function = context.registry().functions.get(context, name);
             let params = function.iter().flat_map(|function| function.params()).map(ToString::to_string);

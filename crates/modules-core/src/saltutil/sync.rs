@@ -1,6 +1,6 @@
 //! Copying a tree's `_modules`, `_states` and the like to the folder that they are loaded from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use brine_host::{Access, read_regular};
@@ -12,12 +12,12 @@ const PYTHON_EXTENSIONS: [&str; 4] = [".py", ".pyx", ".so", ".zip"];
 
 /// Which of the tree's modules a sync leaves in or out: names with commas between, or a dict by kind.
 #[derive(Params)]
-pub struct Filter {
+pub struct SyncFilter {
     extmod_whitelist: Option<Value>,
     extmod_blacklist: Option<Value>,
 }
 
-impl Filter {
+impl SyncFilter {
     fn admits(&self, view: &View, kind: &str, name: &str) -> bool {
         let lists_it = |given: &Option<Value>, setting| {
             let names = match given.clone().or_else(|| view.opts().get(setting))? {
@@ -51,7 +51,7 @@ impl Offer {
     }
 
     /// Makes the folder for `kind` hold what is offered, and names what it had to copy.
-    pub fn sync(&self, context: &Context, kind: &str, filter: &Filter) -> Result<Vec<String>> {
+    pub fn sync(&self, context: &Context, kind: &str, filter: &SyncFilter) -> Result<Vec<String>> {
         let (folder, prefix) = (context.config().path("extension_modules").join(kind), format!("_{kind}/"));
         let (mut copied, mut wanted) = (Vec::new(), Vec::new());
         for (file, environment) in &self.0 {
@@ -79,6 +79,30 @@ impl Offer {
     }
 }
 
+/// The names of the synced files, up to their first dot, by kind.
+pub fn synced(view: &View) -> Dict {
+    let kinds = entries(&view.config().path("extension_modules")).map(|kind| {
+        let mut names = BTreeSet::new();
+        collect_names(&kind.path(), &mut names);
+        (kind.file_name().to_string_lossy().into_owned(), Vec::from_iter(names))
+    });
+    kinds.collect()
+}
+
+fn collect_names(folder: &Path, names: &mut BTreeSet<String>) {
+    for entry in entries(folder) {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            collect_names(&entry.path(), names);
+        } else {
+            names.extend(entry.file_name().to_string_lossy().split('.').next().map(str::to_owned));
+        }
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
 fn top_environments(context: &Context) -> Result<Vec<Str>> {
     let assigned = brine_pillar::top::state_matches(context, None, None).map_err(|error| {
         error.reword(ErrorKind::Execution, |cause| format!("Unable to render top file(s): {cause}"))
@@ -100,7 +124,7 @@ fn copy_if_changed(context: &Context, source: &Path, destination: &Path) -> Resu
 /// Bytecode always goes, since Python trusts it by timestamp.
 fn prune(context: &Context, folder: &Path, wanted: &[PathBuf]) -> Result<bool> {
     let mut has_removed = false;
-    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+    for entry in entries(folder) {
         let path = entry.path();
         if !wanted.iter().any(|file| file.starts_with(&path)) {
             has_removed |= context.writer().remove(&path)? && entry.file_name() != "__pycache__";

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import errno
 import os
 import traceback
 
@@ -38,13 +37,12 @@ def for_brine(error: BaseException) -> tuple[str, str, list[tuple[str, int, str]
     return name, text, _user_frames(error)[:MAX_FRAMES]
 
 
-def from_brine(name: str, message: str, with_places: str) -> BaseException:
+def from_brine(name: str, message: str, with_places: str, os_number: int | None) -> BaseException:
     if _latest and _latest[0] and message.endswith(_latest[0]):
         return _latest[1]
-    if name == "OSError":
+    if name == "OSError" and os_number:
         # With its number, OSError becomes FileNotFoundError and the like.
-        numbers = [number for number in errno.errorcode if message.endswith(f": {os.strerror(number)}")]
-        return OSError(*numbers[:1], message)
+        return OSError(os_number, message)
     import salt.exceptions
 
     kind = getattr(builtins, name, None) or getattr(salt.exceptions, name, salt.exceptions.SaltRenderError)

@@ -7,7 +7,7 @@ import io
 import sys
 from typing import Any
 
-from . import channel, dunders, environment, errors, installed, loader, logs
+from . import channel, dunders, environment, errors, installed, loader, logs, memory
 
 
 def load(address: dict[str, Any]) -> object:
@@ -53,4 +53,5 @@ def _as_renderers_expect(args: list[Any], kwargs: dict[str, Any]) -> None:
 def main(log_level: str) -> None:
     logs.start(log_level)
     channel.handlers.update(load=load, call=call, folders=installed.folders)
+    channel.handlers.update(copy_context=memory.copy, inherit_context=memory.inherit)
     channel.serve()

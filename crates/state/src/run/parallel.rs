@@ -110,6 +110,7 @@ impl Pool {
             children: context.host().children.clone(),
             options: Value::from(options).freeze()?,
             pillar: frozen,
+            extension_memory: context.extension_memory(),
             low: Value::from(&task.low).freeze()?,
             triggers: Value::from(task.triggers.clone()).freeze()?,
             place: (task.place)(),
@@ -127,6 +128,7 @@ struct Parcel {
     children: ChildDefaults,
     options: Data,
     pillar: Data,
+    extension_memory: Option<Data>,
     low: Data,
     triggers: Data,
     place: Option<Place>,
@@ -145,6 +147,9 @@ impl Parcel {
         let mut context = Context::within(self.node, self.job, self.call_depth)
             .with_pillar(self.pillar.thaw_dict())
             .with_children(self.children);
+        if let Some(memory) = self.extension_memory {
+            context.inherit_extension_memory(memory);
+        }
         for (name, value) in self.options.thaw_dict().pairs() {
             context = context.with_option(&name.to_str(), value);
         }
