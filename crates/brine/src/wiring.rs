@@ -36,6 +36,7 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         pillar: Arc::new(LocalPillar::new(&config)),
         files: Arc::new(Roots::files(&config)),
         mine: None,
+        attachments: Default::default(),
         renderer: Arc::new(Renderers::new()),
         id,
         config,

@@ -52,7 +52,7 @@ impl TlsDialer {
             );
             return Err(Error::new(ErrorKind::Timeout, message).with_hint("it must be a Brine master"));
         };
-        let (mut reader, writer) = halves?;
+        let ((mut reader, writer), version) = halves?;
         self.await_acceptance(&mut reader, if_pending).await.map_err(|error| match error.kind() {
             ErrorKind::Execution => error,
             kind => error.reword(kind, |cause| format!("Cannot sign in to the master: {cause}")),
@@ -60,10 +60,10 @@ impl TlsDialer {
         reader.trust();
         let ((to_master, outgoing), (incoming, from_master)) = (mpsc::channel(QUEUE), mpsc::channel(QUEUE));
         tokio::spawn(pump((reader, writer), incoming, outgoing));
-        Ok(Uplink { to_master, from_master })
+        Ok(Uplink { to_master, from_master, version })
     }
 
-    async fn shake_hands(&self) -> Result<Halves> {
+    async fn shake_hands(&self) -> Result<(Halves, u32)> {
         let failed =
             |cause| Error::io(format_args!("connect to the master {}:{}", self.host, self.port), cause);
         let socket = TcpStream::connect((&*self.host, self.port)).await.map_err(failed)?;
@@ -76,12 +76,12 @@ impl TlsDialer {
         let is_pinned = self.check_master(&key)?;
         let (mut reader, mut writer) = stream::split(stream);
         writer.send(&Protocol::LINK.greeting()).await?;
-        Protocol::LINK.check(&reader.next().await?)?;
+        let version = Protocol::LINK.check(&reader.next().await?)?;
         if !is_pinned {
             write_public(&self.pin_path(), &key)?;
         }
         writer.send(&Hello { id: self.id.clone() }).await?;
-        Ok((reader, writer))
+        Ok(((reader, writer), version))
     }
 
     /// Fails for a key other than the expected one, and says whether it has been pinned.

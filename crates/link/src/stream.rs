@@ -31,7 +31,7 @@ pub(crate) async fn answer_greeting<S: Stream>(
     protocol: Protocol,
     reader: &mut Reader<S>,
     writer: &mut Writer<S>,
-) -> Result<()> {
+) -> Result<u32> {
     let greeting = reader.next().await?;
     writer.send(&protocol.greeting()).await?;
     protocol.check(&greeting)

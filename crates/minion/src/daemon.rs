@@ -140,7 +140,8 @@ impl Minion {
     fn job_node(&self) -> Node {
         let master = Arc::new(BlockingLine { line: self.line.clone(), runtime: Handle::current() });
         let config = lock(&self.config).clone();
-        served_node(Node { config, ..self.node.clone() }, master, self.pillar.clone())
+        let attachments = self.node.attachments.clone().with(self.jobs.clone());
+        served_node(Node { config, attachments, ..self.node.clone() }, master, self.pillar.clone())
     }
 
     /// For work of the minion's own, which is no job.
@@ -177,8 +178,8 @@ impl Minion {
         let _place = self.jobs.place()?;
         let (order, config) = (job.order.clone(), lock(&self.config).clone());
         let Some(launcher) = launcher else {
-            let (node, cancel, jobs) = (self.job_node(), job.cancel.clone(), self.jobs.clone());
-            return on_job_thread(move || execute::run(node, &order, cancel, jobs)).await;
+            let (node, cancel) = (self.job_node(), job.cancel.clone());
+            return on_job_thread(move || execute::run(node, &order, cancel)).await;
         };
         let assignment = Assignment {
             order,

@@ -1,19 +1,13 @@
 //! Runs one job on the calling thread, and words its failures as a Salt minion does.
 
-use std::sync::Arc;
-
 use brine_host::Cancel;
 use brine_protocol::{JobOrder, JobReturn, frame};
 use brine_runtime::{Context, Job, Node};
 use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail, dict};
 
-use crate::jobs::Jobs;
-use crate::saltutil;
-
-pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel, jobs: Arc<Jobs>) -> JobReturn {
+pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
     let context =
         Context::new(node, Job { jid: order.jid.to_str(), function: order.call.function.clone(), cancel });
-    saltutil::show_jobs(&context, jobs);
     if let Err(missing) = context.registry().functions.find(&context, &order.call.function) {
         return report_missing(&context, &missing);
     }

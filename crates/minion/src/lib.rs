@@ -20,8 +20,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use brine_config::Config;
 use brine_protocol::link::{FromMinion, ToMinion};
 use brine_protocol::{Reply, Request};
-use brine_runtime::{Node, Registry};
-use brine_value::{Data, Result};
+use brine_runtime::{Node, Registry, View};
+use brine_value::{Data, Error, ErrorKind, Result};
 use tokio::sync::mpsc;
 
 pub use caller::through_master;
@@ -50,6 +50,8 @@ pub enum IfPending {
 pub struct Uplink {
     pub to_master: mpsc::Sender<FromMinion>,
     pub from_master: mpsc::Receiver<ToMinion>,
+    /// The version of the link that both sides speak.
+    pub version: u32,
 }
 
 /// The master as a job sees it, from a thread that may block.
@@ -57,11 +59,18 @@ trait Upstream: Send + Sync {
     fn ask(&self, request: Request) -> Result<Reply>;
 }
 
+/// The master of the minion that runs this job.
+fn upstream(view: &View) -> Result<&dyn Upstream> {
+    let master = view.node().attachments.get::<Arc<dyn Upstream>>();
+    master.map(|master| &**master).ok_or_else(|| Error::new(ErrorKind::Execution, "This needs a master"))
+}
+
 /// `node` for one job, with its files, pillar and mine coming from the master.
 fn served_node(node: Node, master: Arc<dyn Upstream>, copy: Arc<pillar::PillarCopy>) -> Node {
     let files = Arc::new(files::MasterFiles::new(master.clone(), cache::Cache::new(&node.config)));
     let mine = Some(Arc::new(mine::MasterMine(master.clone())) as _);
-    Node { files, mine, pillar: Arc::new(pillar::MasterPillar { master, copy }), ..node }
+    let attachments = node.attachments.with(master.clone());
+    Node { files, mine, attachments, pillar: Arc::new(pillar::MasterPillar { master, copy }), ..node }
 }
 
 /// `config` under the settings that the master decides.

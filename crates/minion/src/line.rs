@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_protocol::link::{FromMinion, ToMinion};
-use brine_protocol::{JobOrder, Reply, Request, frame};
+use brine_protocol::{JobOrder, MASTER_TOO_OLD, Reply, Request, frame};
 use brine_value::{Error, Result, bail};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -27,15 +27,20 @@ pub(crate) struct Line(watch::Sender<Option<Arc<Exchange>>>);
 /// The open requests of one connection.
 struct Exchange {
     to_master: mpsc::Sender<FromMinion>,
+    version: u32,
     next_number: AtomicU64,
     open: Mutex<HashMap<u64, oneshot::Sender<Reply>>>,
 }
 
 impl Line {
     /// Uses a connection until it breaks.
-    pub async fn carry(&self, Uplink { to_master, mut from_master }: Uplink, start_job: impl Fn(JobOrder)) {
+    pub async fn carry(
+        &self,
+        Uplink { to_master, mut from_master, version }: Uplink,
+        start_job: impl Fn(JobOrder),
+    ) {
         let exchange =
-            Arc::new(Exchange { to_master, next_number: AtomicU64::new(0), open: Mutex::default() });
+            Arc::new(Exchange { to_master, version, next_number: AtomicU64::new(0), open: Mutex::default() });
         self.0.send_replace(Some(exchange.clone()));
         while let Some(message) = from_master.recv().await {
             match message {
@@ -72,6 +77,9 @@ impl Line {
 impl Exchange {
     /// `None` if the connection breaks first.
     async fn ask(&self, request: Request) -> Option<Reply> {
+        if request.since() > self.version {
+            return Some(Reply::Refused { message: MASTER_TOO_OLD.into() });
+        }
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = oneshot::channel();
         lock(&self.open).insert(number, sender);

@@ -1,6 +1,5 @@
 //! The `saltutil` functions, which act on the minion itself.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 use brine_runtime::prelude::*;
@@ -9,16 +8,8 @@ use crate::jobs::{Jobs, RunningJob};
 
 pub static MODULE: Module = Module::new("saltutil", &[&FIND_JOB, &KILL_JOB, &REFRESH_PILLAR, &RUNNING]);
 
-#[derive(Default)]
-struct VisibleJobs(OnceCell<Arc<Jobs>>);
-
-/// Lets this job see the minion's others.
-pub(crate) fn show_jobs(view: &View, jobs: Arc<Jobs>) {
-    view.cache::<VisibleJobs>().0.get_or_init(|| jobs);
-}
-
 fn other_jobs(view: &View) -> Vec<Arc<RunningJob>> {
-    let mut jobs = view.cache::<VisibleJobs>().0.get().map(|jobs| jobs.running()).unwrap_or_default();
+    let mut jobs = view.node().attachments.get::<Arc<Jobs>>().map(|jobs| jobs.running()).unwrap_or_default();
     jobs.retain(|job| *job.order.jid != *view.job().jid);
     jobs
 }

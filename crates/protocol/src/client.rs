@@ -27,6 +27,21 @@ pub enum Command {
     Presence { target: TargetSpec },
 }
 
+impl Command {
+    /// The first version of the protocol that has it.
+    pub fn since(&self) -> u32 {
+        let is_in_first = matches!(
+            self,
+            Self::Publish { .. }
+                | Self::RefreshKeys {}
+                | Self::ListJobs {}
+                | Self::LookUpJob { .. }
+                | Self::Presence { .. }
+        );
+        if is_in_first { 1 } else { 2 }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Answer {
     Published { jid: Jid },

@@ -1,7 +1,8 @@
 //! Ids and typed messages between Brine's processes, and their framing. Nothing here opens a socket.
 //!
 //! Messages are msgpack with named fields. A reader skips fields that it does not know, so a field with a
-//! default can be added freely; anything else raises the version in [`Protocol`].
+//! default can be added where an older reader can do without it. Anything else needs a new version in
+//! [`Protocol`], and is sent only to a peer that speaks it.
 
 pub mod client;
 pub mod frame;
@@ -15,4 +16,4 @@ pub mod worker;
 pub use ids::{Bytes, ContentHash, Environment, Jid, MinionId, PublicKey, ServedPath};
 pub use job::{Call, JobOrder, JobRecord, JobReturn, TargetSpec};
 pub use request::{CHUNK_SIZE, FileInfo, PillarQuery, Reply, Request};
-pub use version::{Greeting, Protocol};
+pub use version::{Greeting, MASTER_TOO_OLD, Protocol};

@@ -52,6 +52,27 @@ pub enum Request {
     },
 }
 
+impl Request {
+    /// The first version of the link that has it.
+    pub fn since(&self) -> u32 {
+        let is_in_first = matches!(
+            self,
+            Self::Ready { .. }
+                | Self::Settings {}
+                | Self::Pillar(_)
+                | Self::Environments {}
+                | Self::Listing { .. }
+                | Self::File { .. }
+                | Self::Chunk { .. }
+                | Self::ChangeMine { .. }
+                | Self::ReadMine { .. }
+                | Self::Running { .. }
+                | Self::Return { .. }
+        );
+        if is_in_first { 1 } else { 2 }
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PillarQuery {
     pub grains: Data,

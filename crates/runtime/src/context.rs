@@ -12,8 +12,8 @@ use brine_host::{Cancel, ChildDefaults, Host, Writer};
 use brine_value::{Args, Dict, Place, Result, Str, Value, bail, dict};
 
 use crate::{
-    Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, PillarRequest, PillarSource, Plan,
-    Registry, Rendered, Renderer, Template, options,
+    Attachments, Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, PillarRequest, PillarSource,
+    Plan, Registry, Rendered, Renderer, Template, options,
 };
 
 /// Functions calling functions, through templates, states or each other.
@@ -31,6 +31,7 @@ pub struct Node {
     pub renderer: Arc<dyn Renderer>,
     /// `None` without a master.
     pub mine: Option<Arc<dyn Mine>>,
+    pub attachments: Attachments,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -23,6 +23,7 @@
 //!   puts the named ones first; the others follow as declared. A default given there (`None`, `True`, `False`,
 //!   an integer or `'text'` without spaces) replaces the declared one, and `name!` makes an `Option` required.
 
+mod attachments;
 mod context;
 mod extensions;
 mod function;
@@ -34,6 +35,7 @@ mod registry;
 mod seams;
 mod signature;
 
+pub use attachments::Attachments;
 pub use brine_macros::{Params, function, state};
 pub use context::{Context, Job, Node, RunningState, View};
 pub use extensions::{Extensions, Kind, Lookup};

@@ -5,10 +5,10 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use brine_config::Config;
-use brine_protocol::Protocol;
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
-use brine_value::{Error, ErrorKind, Result};
+use brine_protocol::{MASTER_TOO_OLD, Protocol};
+use brine_value::{Error, ErrorKind, Result, bail};
 use serde::de::DeserializeOwned;
 
 use super::socket_path;
@@ -32,7 +32,9 @@ impl Client {
             _ => Error::io(format_args!("reach the master at {}", path.display()), cause),
         })?;
         let mut client = Self { socket, decoder: Decoder::new(MAX_FRAME) };
-        client.greet()?;
+        if client.greet()? < command.since() {
+            bail!(Execution, "{MASTER_TOO_OLD}");
+        }
         frame::write_to(&mut client.socket, command)?;
         Ok(client)
     }
@@ -47,7 +49,7 @@ impl Client {
     }
 
     /// Only the greeting has a time limit: a job may take as long as it likes.
-    fn greet(&mut self) -> Result<()> {
+    fn greet(&mut self) -> Result<u32> {
         frame::write_to(&mut self.socket, &Protocol::CLIENT.greeting())?;
         self.set_time_limit(Some(SILENCE_LIMIT))?;
         let greeting =

@@ -47,7 +47,7 @@ pub fn serve(
         .spawn(move || listen(input, decoder, &reply_sender, &cancel))
         .map_err(no_thread)?;
     let work = move || {
-        let result = execute::run(node, &assignment.order, job_cancel, Arc::default());
+        let result = execute::run(node, &assignment.order, job_cancel);
         parent.send(&FromWorker::Return { result })
     };
     let job = thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(work).map_err(no_thread)?;

@@ -95,7 +95,7 @@ fn unknown_fields_are_skipped() {
 #[test]
 fn version_one_keeps_its_bytes() {
     assert_eq!(
-        encode(&Protocol::LINK.greeting()).unwrap(),
+        encode(&Greeting { newest: None, ..Protocol::LINK.greeting() }).unwrap(),
         b"\0\0\0\x18\x82\xa8protocol\xa4link\xa7version\x01"
     );
     assert_eq!(
@@ -106,9 +106,10 @@ fn version_one_keeps_its_bytes() {
 }
 
 #[test]
-fn another_protocol_or_a_newer_version_is_refused() {
-    assert!(Protocol::LINK.check(&Protocol::LINK.greeting()).is_ok());
+fn peers_speak_the_newest_version_that_they_share() {
+    let shared =
+        |version, newest| Protocol::LINK.check(&Greeting { protocol: "link".into(), version, newest });
+    assert_eq!([shared(1, None), shared(1, Some(2)), shared(2, Some(9))].map(Result::unwrap), [1, 2, 2]);
+    assert!(shared(8, Some(9)).unwrap_err().message().contains("version 8"));
     assert!(Protocol::LINK.check(&Protocol::WORKER.greeting()).is_err());
-    let newer = Greeting { version: 2, ..Protocol::LINK.greeting() };
-    assert!(Protocol::LINK.check(&newer).unwrap_err().message().contains("version 2"));
 }

@@ -41,6 +41,7 @@ impl FileServer for Empty {
 pub fn context(settings: Dict) -> Context {
     let node = Node {
         mine: None,
+        attachments: Default::default(),
         id: "box".into(),
         config: Arc::new(Config::from_settings(Role::Minion, &settings).unwrap()),
         registry: Arc::default(),

@@ -51,6 +51,7 @@ impl Minion {
         brine_state::register(&mut registry);
         let node = Node {
             mine: None,
+            attachments: Default::default(),
             id: "box".into(),
             files: Arc::new(Roots::files(&config)),
             config: Arc::new(config),

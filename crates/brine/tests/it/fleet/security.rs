@@ -220,7 +220,7 @@ async fn bad_input_ends_one_connection_and_nothing_else() {
 #[tokio::test]
 async fn a_newer_peer_is_told_the_version_and_refused() {
     let fleet = Fleet::of(&[]);
-    let newer = |protocol: Protocol| Greeting { version: 2, ..protocol.greeting() };
+    let newer = |protocol: Protocol| Greeting { version: 99, newest: None, ..protocol.greeting() };
     let mut rogue = Rogue::connect(&fleet).await;
     rogue.send(&newer(Protocol::LINK)).await;
     rogue.send(&Hello { id: MinionId::new("rogue").unwrap() }).await;
