@@ -1,11 +1,11 @@
 //! The few changes that are made to a file itself, and not to a replacement for it.
 
 use std::fs::{File, OpenOptions};
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{IsTerminal, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 
-use brine_value::{Error, Result};
+use brine_value::{Error, Result, bail};
 use rustix::fs::{IFlags, ioctl_setflags};
 
 use super::draft::failure;
@@ -18,10 +18,13 @@ pub(super) fn is_kernel_setting(path: &Path) -> bool {
     resolve_links(path).is_ok_and(|path| path.starts_with("/proc") || path.starts_with("/sys"))
 }
 
+fn open_without_waiting(path: &Path, options: &mut OpenOptions) -> Result<File> {
+    options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path).map_err(|error| failure(path, error))
+}
+
 /// The file, with its size.
 fn open(path: &Path, options: &mut OpenOptions) -> Result<(File, u64)> {
-    let file = options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path);
-    let file = file.map_err(|error| failure(path, error))?;
+    let file = open_without_waiting(path, options)?;
     let metadata = file.metadata().map_err(|error| failure(path, error))?;
     require_regular("write", path, &metadata)?;
     Ok((file, metadata.len()))
@@ -41,6 +44,23 @@ impl Writer<'_> {
         file.write_all(more)
             .or_else(|error| file.set_len(size).and(Err(error)))
             .map_err(|error| failure(path, error))
+    }
+
+    /// Writes over part of an existing file.
+    pub fn write_at(&self, path: impl AsRef<Path>, offset: u64, bytes: &[u8]) -> Result<()> {
+        let path = path.as_ref();
+        let (file, _) = open(path, File::options().write(true))?;
+        file.write_all_at(bytes, offset).and_then(|()| file.sync_data()).map_err(|error| failure(path, error))
+    }
+
+    /// Fails, and does not wait, if the terminal takes no more.
+    pub fn write_to_terminal(&self, path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let path = path.as_ref();
+        let mut terminal = open_without_waiting(path, File::options().write(true))?;
+        if !terminal.is_terminal() {
+            bail!(Invocation, "{} is not a terminal", path.display());
+        }
+        terminal.write_all(bytes).map_err(|error| failure(path, error))
     }
 
     pub fn truncate(&self, path: impl AsRef<Path>, size: u64) -> Result<()> {

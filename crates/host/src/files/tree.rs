@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use brine_value::{Error, Result, bail};
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
+use rustix::fs::{AtFlags, CWD, Dev, FileType, Mode, Timespec, Timestamps, UTIME_NOW};
 
 use super::{Access, Links, metadata, temporary_name};
 use crate::Writer;
@@ -84,6 +84,13 @@ impl Writer<'_> {
     /// Makes `link` another name of `target`, atomically replacing any file or link of that name.
     pub fn hard_link(&self, target: impl AsRef<Path>, link: impl AsRef<Path>) -> Result<()> {
         place_link(link.as_ref(), |name| fs::hard_link(&target, name))
+    }
+
+    /// Makes a device or a FIFO, which is private until it has its owner.
+    pub fn create_node(&self, path: &Path, kind: FileType, device: Dev, access: Access) -> Result<()> {
+        rustix::fs::mknodat(CWD, path, kind, Mode::RUSR | Mode::WUSR, device)
+            .map_err(|error| Error::io(format_args!("create {}", path.display()), error))?;
+        self.set_access(path, access, Links::Keep)
     }
 
     /// Sets times in seconds since the epoch. `None` is the present.
