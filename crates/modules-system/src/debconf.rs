@@ -106,7 +106,12 @@ fn set(
 ///
 ///     salt '*' debconf.set_file salt://postfix/answers
 #[function]
-fn set_file(context: &Context, path: &str, saltenv: Option<Str>, _kwargs: Keywords) -> Result<bool> {
+fn set_file(
+    context: &Context,
+    path: &str,
+    #[default("base")] saltenv: Option<Str>,
+    _kwargs: Keywords,
+) -> Result<bool> {
     let Some(path) = fetch(context, path, saltenv)? else { return Ok(false) };
     preseed(context, brine_host::read_regular(path)?).map(|()| true)
 }
@@ -121,7 +126,7 @@ fn set_template(
     template: &str,
     context: Option<Dict>,
     defaults: Option<Dict>,
-    saltenv: Option<Str>,
+    #[default("base")] saltenv: Option<Str>,
     kwargs: Keywords,
 ) -> Result<bool> {
     let variables = kwargs.0;

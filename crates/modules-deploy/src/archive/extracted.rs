@@ -89,7 +89,7 @@ pub struct Request {
 ///         - options: --strip-components=1
 ///         - enforce_toplevel: False
 ///         - user: app
-#[state]
+#[state(order = "name source! source_hash=None")]
 pub fn extracted(
     view: &View,
     name: &str,

@@ -93,7 +93,7 @@ fn init(
 /// Clones `url` into `cwd`, or into the folder `name` within it.
 ///
 ///     salt '*' git.clone /srv/app https://example.com/app.git
-#[function]
+#[function(order = "cwd url name opts git_opts user password identity https_user https_pass")]
 fn clone(
     context: &Context,
     cwd: &str,
@@ -237,7 +237,7 @@ fn fetch(
 /// Merges `rev` into the current branch.
 ///
 ///     salt '*' git.merge /srv/app origin/stable opts=--ff-only
-#[function]
+#[function(order = "cwd rev opts git_opts user password identity ignore_retcode output_encoding")]
 fn merge(
     context: &Context,
     cwd: &str,
@@ -281,7 +281,7 @@ fn push(
 /// Runs `git reset` with `opts`.
 ///
 ///     salt '*' git.reset /srv/app opts='--hard origin/stable'
-#[function]
+#[function(order = "cwd opts git_opts user password identity ignore_retcode output_encoding")]
 fn reset(
     context: &Context,
     cwd: &str,

@@ -241,7 +241,7 @@ pub fn config_set(
 ///       git.config_unset:
 ///         - user: ann
 ///         - global: True
-#[state]
+#[state(order = "name value_regex repo user password output_encoding")]
 pub fn config_unset(
     view: &View,
     name: &str,

@@ -46,7 +46,7 @@ pub struct Patch {
 ///       file.patch:
 ///         - source: salt://app/fix-timeout.patch
 ///         - strip: 1
-#[state]
+#[state(order = "name source source_hash=None")]
 pub fn patch(view: &View, #[group] mut patch: Patch) -> Result<Plan> {
     if view.host().which("patch").is_none() {
         bail!(Execution, "patch executable not found on minion");

@@ -48,7 +48,8 @@ pub struct Link {
 ///     /etc/nginx/sites-enabled/app:
 ///       file.symlink:
 ///         - target: ../sites-available/app
-#[state]
+#[state(order = "name target force backupname makedirs user group mode win_owner win_perms win_deny_perms \
+             win_inheritance=None")]
 pub fn symlink(view: &View, #[group] mut link: Link) -> Result<Plan> {
     link.name = paths::target(view, &link.name, "symlink")?;
     let found = metadata(&link.name, Links::Keep)?;

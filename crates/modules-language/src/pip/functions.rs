@@ -66,7 +66,7 @@ pub fn uninstall(
     timeout: Option<u32>,
     user: Option<String>,
     cwd: Option<String>,
-    saltenv: Option<String>,
+    #[default("base")] saltenv: Option<String>,
     #[default(false)] _use_vt: bool,
     extra_args: Option<Vec<Value>>,
 ) -> Result<Dict> {

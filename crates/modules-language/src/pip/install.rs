@@ -61,6 +61,7 @@ pub struct Install {
     pub allow_unverified: Option<CommaList>,
     #[default(false)]
     pub process_dependency_links: bool,
+    #[default("base")]
     pub saltenv: Option<String>,
     pub env_vars: Option<Value>,
     #[default(false)]

@@ -21,15 +21,24 @@ use crate::tool::{given, installation, unanswered};
 ///     django >= 4.2, < 5:
 ///       pip.installed:
 ///         - bin_env: /srv/app/venv
-#[state]
+#[state(order = "name pkgs pip_bin requirements bin_env use_wheel no_use_wheel log proxy timeout repo \
+             editable find_links index_url extra_index_url no_index mirrors build target download \
+             download_cache source upgrade force_reinstall ignore_installed exists_action no_deps \
+             no_install no_download install_options global_options user cwd pre_releases cert \
+             allow_all_external allow_external allow_unverified process_dependency_links env_vars use_vt \
+             trusted_host no_cache_dir cache_dir no_binary extra_args saltenv=None")]
 pub fn installed(
     view: &View,
     name: &str,
     pkgs: Option<Value>,
     pip_bin: Option<String>,
     #[group] mut options: Install,
+    repo: Option<Value>,
     _kwargs: Keywords,
 ) -> Result<Plan> {
+    if repo.is_some() {
+        log::warn!("pip.installed has no use for the argument 'repo'; use 'editable'");
+    }
     options.bin_env = given(&options.bin_env).map(String::from).or(pip_bin);
     let wanted = match pkgs.filter(Value::is_true) {
         None => vec![name.to_owned()],

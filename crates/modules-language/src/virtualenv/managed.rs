@@ -21,7 +21,11 @@ use crate::tool::{as_user, given, installation, unanswered};
 ///     /srv/app/venv:
 ///       virtualenv.managed:
 ///         - requirements: salt://app/requirements.txt
-#[state]
+#[state(order = "name venv_bin requirements system_site_packages distribute use_wheel clear python \
+             extra_search_dir never_download prompt user cwd index_url extra_index_url pre_releases \
+             no_deps pip_download pip_download_cache pip_exists_action pip_ignore_installed proxy use_vt \
+             env_vars no_use_wheel pip_upgrade pip_pkgs pip_no_cache_dir pip_cache_dir \
+             process_dependency_links no_binary")]
 pub fn managed(
     view: &View,
     name: String,

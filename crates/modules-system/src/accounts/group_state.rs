@@ -143,7 +143,7 @@ impl Wanted {
 ///       group.present:
 ///         - gid: 1500
 ///         - addusers: [ann]
-#[state]
+#[state(order = "name gid system addusers delusers members non_unique local")]
 pub fn present(view: &View, #[group] wanted: Wanted) -> Result<Plan> {
     if let Some(conflict) = wanted.conflict() {
         return Ok(Plan::failed(conflict));

@@ -204,7 +204,8 @@ pub fn remove_account(
 /// another system's root directory to work in.
 ///
 ///     salt '*' user.add ann groups='[adm]' shell=/bin/bash
-#[function]
+#[function(order = "name uid gid groups home shell unique system fullname='' roomnumber='' workphone='' \
+             homephone='' other=''")]
 pub fn add(context: &Context, #[group] account: Account) -> Result<bool> {
     Ok(account.create(context)?.succeeded())
 }

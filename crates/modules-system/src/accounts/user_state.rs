@@ -32,7 +32,11 @@ use crate::tool;
 ///         - fullname: Ann Onymous
 ///         - shell: /bin/bash
 ///         - groups: [adm]
-#[state]
+#[state(order = "name uid gid usergroup groups optional_groups remove_groups home createhome persist_home \
+             password hash_password enforce_password empty_password shell unique system fullname \
+             roomnumber workphone homephone other loginclass date mindays maxdays inactdays warndays \
+             expire win_homedrive win_profile win_logonscript win_description nologinit allow_uid_change \
+             allow_gid_change password_lock local")]
 pub fn present(view: &View, #[group] mut wanted: Wanted) -> Result<Plan> {
     let name = wanted.account.name.clone();
     if let Some(text) = wanted.account.gecos.fields().iter().take(3).flatten().find(|text| text.contains(','))

@@ -6,6 +6,10 @@ use super::execute::{Invocation, Line};
 use super::options::Options;
 use crate::arguments::warn_of_unused;
 
+const ONE_STREAM: &str = "cmd cwd stdin runas group shell python_shell env clean_env template rstrip umask output_encoding \
+    output_loglevel log_callback hide_output timeout reset_system_locale ignore_retcode saltenv use_vt \
+    password prepend_path success_retcodes success_stdout success_stderr";
+
 #[derive(Params)]
 pub struct Request {
     cmd: Line,
@@ -42,7 +46,9 @@ impl Request {
 /// For example:
 ///
 ///     salt '*' cmd.run 'df -h | tail -n +2' timeout=10
-#[function]
+#[function(order = "cmd cwd stdin runas group shell python_shell env clean_env template rstrip umask \
+             output_encoding output_loglevel log_callback hide_output timeout reset_system_locale \
+             ignore_retcode saltenv use_vt redirect_stderr=True")]
 pub fn run(context: &Context, #[group] request: Request) -> Result<String> {
     Ok(request.invocation(context).merging_stderr().run(context)?.stdout)
 }
@@ -50,7 +56,9 @@ pub fn run(context: &Context, #[group] request: Request) -> Result<String> {
 /// As `cmd.run`, but a shell reads the line wherever the call comes from.
 ///
 ///     salt '*' cmd.shell 'ls /etc | wc -l'
-#[function]
+#[function(order = "cmd cwd stdin runas group shell env clean_env template rstrip umask output_encoding \
+             output_loglevel log_callback hide_output timeout reset_system_locale ignore_retcode saltenv \
+             use_vt bg password prepend_path success_retcodes success_stdout success_stderr")]
 pub fn shell(context: &Context, #[group] request: Request) -> Result<String> {
     Ok(request.invocation(context).merging_stderr().through_shell().run(context)?.stdout)
 }
@@ -58,7 +66,10 @@ pub fn shell(context: &Context, #[group] request: Request) -> Result<String> {
 /// Runs a command and returns its `pid`, `retcode`, `stdout` and `stderr`. See `cmd.run` for the arguments.
 ///
 ///     salt '*' cmd.run_all 'nginx -t'
-#[function]
+#[function(order = "cmd cwd stdin runas group shell python_shell env clean_env template rstrip umask \
+             output_encoding output_loglevel log_callback hide_output timeout reset_system_locale \
+             ignore_retcode saltenv use_vt redirect_stderr=False password encoded_cmd prepend_path \
+             success_retcodes success_stdout success_stderr")]
 pub fn run_all(context: &Context, #[group] request: Request) -> Result<Dict> {
     Ok(request.invocation(context).run(context)?.to_dict())
 }
@@ -66,7 +77,7 @@ pub fn run_all(context: &Context, #[group] request: Request) -> Result<Dict> {
 /// Runs a command and returns its standard output alone. See `cmd.run` for the arguments.
 ///
 ///     salt '*' cmd.run_stdout 'uname -r'
-#[function]
+#[function(order = ONE_STREAM)]
 pub fn run_stdout(context: &Context, #[group] request: Request) -> Result<String> {
     Ok(request.invocation(context).run(context)?.stdout)
 }
@@ -74,7 +85,7 @@ pub fn run_stdout(context: &Context, #[group] request: Request) -> Result<String
 /// Runs a command and returns its standard error alone. See `cmd.run` for the arguments.
 ///
 ///     salt '*' cmd.run_stderr 'nginx -v'
-#[function]
+#[function(order = ONE_STREAM)]
 pub fn run_stderr(context: &Context, #[group] request: Request) -> Result<String> {
     Ok(request.invocation(context).run(context)?.stderr)
 }
@@ -82,7 +93,11 @@ pub fn run_stderr(context: &Context, #[group] request: Request) -> Result<String
 /// Runs a command and returns its exit status. See `cmd.run` for the arguments.
 ///
 ///     salt '*' cmd.retcode 'test -d /srv/www'
-#[function]
+#[function(
+    order = "cmd cwd stdin runas group shell python_shell env clean_env template umask output_encoding \
+             output_loglevel log_callback timeout reset_system_locale ignore_retcode saltenv use_vt \
+             password success_retcodes success_stdout success_stderr"
+)]
 pub fn retcode(context: &Context, #[group] request: Request) -> Result<Option<i32>> {
     Ok(request.invocation(context).merging_stderr().run(context)?.retcode)
 }
@@ -90,7 +105,11 @@ pub fn retcode(context: &Context, #[group] request: Request) -> Result<Option<i3
 /// Starts a command and returns its `pid` at once. Its output is discarded.
 ///
 ///     salt '*' cmd.run_bg 'updatedb'
-#[function]
+#[function(
+    order = "cmd cwd runas group shell python_shell env clean_env template umask timeout output_encoding \
+             output_loglevel log_callback reset_system_locale ignore_retcode saltenv password \
+             prepend_path success_retcodes success_stdout success_stderr"
+)]
 pub fn run_bg(
     context: &Context,
     cmd: Line,
@@ -107,7 +126,12 @@ pub fn run_bg(
 /// are mounted there for this command alone, and nothing that it starts outlives it.
 ///
 ///     salt '*' cmd.run_chroot /srv/image 'dpkg -l'
-#[function]
+#[function(
+    order = "root cmd cwd stdin runas group shell python_shell=True binds env clean_env template rstrip \
+             umask output_encoding output_loglevel='quiet' log_callback hide_output timeout \
+             reset_system_locale ignore_retcode saltenv use_vt bg success_retcodes success_stdout \
+             success_stderr"
+)]
 pub fn run_chroot(
     context: &Context,
     root: &str,

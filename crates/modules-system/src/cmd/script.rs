@@ -98,7 +98,11 @@ pub fn describe(report: Option<&Report>) -> Dict {
 /// first, and sees further keyword arguments as variables. See `cmd.run` for the other arguments.
 ///
 ///     salt '*' cmd.script salt://scripts/rotate.sh 'web 7'
-#[function]
+#[function(
+    order = "source args cwd stdin runas group shell python_shell env template umask output_encoding \
+             output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg \
+             password success_retcodes success_stdout success_stderr"
+)]
 pub fn script(context: &Context, source: &str, #[group] script: Script, kwargs: Keywords) -> Result<Dict> {
     if script.options.template.is_none() {
         warn_of_unused(context, &kwargs);
@@ -109,14 +113,17 @@ pub fn script(context: &Context, source: &str, #[group] script: Script, kwargs: 
 /// As `cmd.script`, but renders the script with Jinja by default, and returns only its exit status.
 ///
 ///     salt '*' cmd.script_retcode salt://scripts/healthy.sh
-#[function]
+#[function(
+    order = "source args cwd stdin runas group shell python_shell env template='jinja' umask timeout \
+             reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password \
+             success_retcodes success_stdout success_stderr"
+)]
 pub fn script_retcode(
     context: &Context,
     source: &str,
-    #[group] mut script: Script,
+    #[group] script: Script,
     kwargs: Keywords,
 ) -> Result<Option<i32>> {
-    script.options.template.get_or_insert("jinja".into());
     Ok(script.run(context, source, kwargs.0)?.map_or(Some(1), |report| report.retcode))
 }
 

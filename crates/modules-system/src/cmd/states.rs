@@ -106,7 +106,8 @@ impl Task {
 ///       cmd.run:
 ///         - cwd: /usr/src/app
 ///         - creates: /usr/local/bin/app
-#[state]
+#[state(order = "name cwd root runas password shell env prepend_path stateful output_loglevel hide_output \
+             timeout ignore_timeout use_vt success_retcodes success_stdout success_stderr")]
 pub fn run(_view: &View, #[group] task: Task) -> Result<Plan> {
     let preview = Outcome::pending(format!("Command \"{}\" would have been executed", task.name));
     let changes = dict! { "cmd" => &task.name };
@@ -122,7 +123,8 @@ pub fn run(_view: &View, #[group] task: Task) -> Result<Plan> {
 ///       cmd.script:
 ///         - args: --all
 ///         - runas: app
-#[state]
+#[state(order = "name source template cwd runas password shell env stateful timeout use_vt output_loglevel \
+             hide_output defaults context success_retcodes success_stdout success_stderr")]
 pub fn script(_view: &View, #[group] task: Task) -> Result<Plan> {
     let preview = Outcome::pending(format!("Command '{}' would have been executed", task.name));
     Ok(task.plan(preview, Task::run_script))
@@ -134,7 +136,10 @@ pub fn script(_view: &View, #[group] task: Task) -> Result<Plan> {
 ///       cmd.wait:
 ///         - watch:
 ///           - file: /etc/aliases
-#[state]
+#[state(
+    order = "name cwd root runas shell env stateful output_loglevel hide_output use_vt success_retcodes \
+             success_stdout success_stderr"
+)]
 pub fn wait(_view: &View, #[group] _task: Task) -> Result<Plan> {
     Ok(Plan::satisfied(""))
 }
@@ -145,7 +150,8 @@ pub fn wait(_view: &View, #[group] _task: Task) -> Result<Plan> {
 ///       cmd.wait_script:
 ///         - watch:
 ///           - pkg: app
-#[state]
+#[state(order = "name source template cwd runas shell env stateful use_vt output_loglevel hide_output \
+             success_retcodes success_stdout success_stderr")]
 pub fn wait_script(_view: &View, #[group] _task: Task) -> Result<Plan> {
     Ok(Plan::satisfied(""))
 }

@@ -124,7 +124,7 @@ fn plan_absent(view: &View, request: Request, mut keys: Vec<Key>) -> Result<Plan
 ///       ssh_auth.present:
 ///         - user: ann
 ///         - source: salt://keys/ann.pub
-#[state]
+#[state(order = "name user enc comment")]
 pub fn present(view: &View, #[group] request: Request, _kwargs: Keywords) -> Result<Plan> {
     request.plan(view, plan_present)
 }
@@ -135,7 +135,7 @@ pub fn present(view: &View, #[group] request: Request, _kwargs: Keywords) -> Res
 ///       ssh_auth.absent:
 ///         - user: ann
 ///         - source: salt://keys/lost.pub
-#[state]
+#[state(order = "name user enc comment")]
 pub fn absent(view: &View, #[group] request: Request) -> Result<Plan> {
     request.plan(view, plan_absent)
 }
@@ -148,7 +148,7 @@ pub fn absent(view: &View, #[group] request: Request) -> Result<Plan> {
 ///         - user: deploy
 ///         - ssh_keys:
 ///           - ssh-ed25519 AAAAC3Nza... ci
-#[state]
+#[state(order = "name ssh_keys user enc comment")]
 pub fn manage(
     view: &View,
     ssh_keys: Vec<String>,

@@ -11,6 +11,7 @@ use super::{decode_key, fingerprint};
 use crate::fetching::fetch;
 
 const TYPE_PREFIXES: [&str; 5] = ["ssh-", "ecdsa-", "sk-ssh-", "sk-ecdsa-", "rsa-sha2-"];
+const KEY_ORDER: &str = "user key enc comment options config cache_keys";
 
 #[derive(Clone, Debug, PartialEq, Params)]
 pub struct Details {
@@ -250,13 +251,14 @@ pub fn auth_keys(view: &View, user: Option<Value>, #[group] location: Location) 
 /// Says what `ssh.set_auth_key` would have to do: `add`, `update`, or nothing as it `exists`.
 ///
 ///     salt '*' ssh.check_key ann AAAAC3Nza... ed25519 ann@laptop '[]'
-#[function]
+#[function(order = KEY_ORDER)]
 pub fn check_key(
     view: &View,
     user: &str,
     key: String,
     #[group] details: Details,
     #[group] location: Location,
+    _cache_keys: Option<Value>,
 ) -> Result<Option<&'static str>> {
     Ok(location.standings(view, user, &[Key { key, details }])?.pop().map(Standing::word))
 }
@@ -264,13 +266,14 @@ pub fn check_key(
 /// Lets a public key log in as a user. It returns `new`, `replace`, `no change`, or why it failed.
 ///
 ///     salt '*' ssh.set_auth_key ann AAAAC3Nza... enc=ed25519 comment=ann@laptop
-#[function]
+#[function(order = KEY_ORDER)]
 pub fn set_auth_key(
     context: &Context,
     user: &str,
     key: String,
     #[group] details: Details,
     #[group] location: Location,
+    _cache_keys: Option<Value>,
 ) -> Result<&'static str> {
     let key = Key { key, details };
     if !key.is_valid() {
@@ -311,7 +314,7 @@ fn fetch_keys(
 /// As `ssh.set_auth_key`, for every key in a file.
 ///
 ///     salt '*' ssh.set_auth_key_from_file ann salt://keys/ann.pub
-#[function]
+#[function(order = "user source config saltenv")]
 pub fn set_auth_key_from_file(
     context: &Context,
     user: &str,
@@ -326,7 +329,7 @@ pub fn set_auth_key_from_file(
 /// As `ssh.rm_auth_key`, for every key in a file.
 ///
 ///     salt '*' ssh.rm_auth_key_from_file ann salt://keys/old.pub
-#[function]
+#[function(order = "user source config saltenv")]
 pub fn rm_auth_key_from_file(
     context: &Context,
     user: &str,

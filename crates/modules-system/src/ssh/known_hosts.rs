@@ -14,6 +14,7 @@ use crate::tool::{self, flags, option};
 const SSH_PORT: u16 = 22;
 const HASHED: &str = "|1|";
 const SALT_BYTES: usize = 20;
+const NO_HOSTNAME: &str = "hostname argument required";
 
 #[derive(Clone)]
 pub struct Entry {
@@ -256,12 +257,14 @@ impl KnownHost {
     }
 }
 
+fn error_status(message: &str) -> Value {
+    dict! { "status" => "error", "error" => message }.into()
+}
+
 /// These functions answer with their error.
 fn or_error_status(answer: Result<impl Into<Value>>) -> Result<Value> {
     match answer {
-        Err(error) if error.kind() == ErrorKind::Execution => {
-            Ok(dict! { "status" => "error", "error" => error.message() }.into())
-        }
+        Err(error) if error.kind() == ErrorKind::Execution => Ok(error_status(error.message())),
         other => other.map(Into::into),
     }
 }
@@ -306,13 +309,14 @@ pub fn recv_known_host_entries(
 pub fn check_known_host(
     view: &View,
     user: Option<String>,
-    hostname: String,
+    hostname: Option<String>,
     key: Option<String>,
     fingerprint: Option<String>,
     config: Option<String>,
     port: Option<u16>,
     fingerprint_hash_type: Option<String>,
 ) -> Result<Value> {
+    let Some(hostname) = hostname else { return Ok(error_status(NO_HOSTNAME)) };
     let host = KnownHost { hostname, user, config, port, hash_type: fingerprint_hash_type };
     or_error_status(host.entries(view).and_then(|entries| match entries.is_empty() {
         true => Ok("add"),
@@ -331,9 +335,10 @@ pub fn check_known_host(
 pub fn set_known_host(
     context: &Context,
     user: Option<String>,
-    hostname: String,
+    hostname: Option<String>,
     #[group] trust: Trust,
 ) -> Result<Value> {
+    let Some(hostname) = hostname else { return Ok(error_status(NO_HOSTNAME)) };
     let host = trust.host(hostname, user);
     or_error_status(host.set(context, &trust).and_then(|update| match update {
         Some(Update { old, new }) => Ok(dict! { "status" => "updated", "old" => old, "new" => new }),
@@ -352,10 +357,11 @@ pub fn set_known_host(
 pub fn rm_known_host(
     context: &Context,
     user: Option<String>,
-    hostname: String,
+    hostname: Option<String>,
     config: Option<String>,
     port: Option<u16>,
 ) -> Result<Value> {
+    let Some(hostname) = hostname else { return Ok(error_status(NO_HOSTNAME)) };
     let host = KnownHost { hostname, user, config, port, hash_type: None };
     or_error_status(host.remove(context).map(|comment| dict! { "status" => "removed", "comment" => comment }))
 }
