@@ -50,10 +50,10 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
         ("retcode", [retcode]) => {
             i32::from_value(retcode.clone()).map(|code| context.set_retcode(code)).map(Value::from)
         }
-        ("yaml.load", [text]) => brine_yaml::load(&text.to_str()),
+        ("yaml.load", [text, by_salts_rules]) if by_salts_rules.is_true() => brine_yaml::load(&text.to_str()),
+        ("yaml.load", [text, _]) => brine_yaml::load_standard(&text.to_str()),
         ("yaml.argument", [text]) => Ok(brine_yaml::argument::parse(&text.to_str())),
         ("version.compare", [a, b]) => Ok((version::compare(&a.to_str(), &b.to_str()) as i32).into()),
-        ("yaml.dump", [value, options]) => brine_yaml::dump(value, &yaml_style(options)).map(Value::from),
         _ => bail!(Value, "Python asked for '{verb}', which Brine does not know"),
     }
 }
@@ -156,16 +156,4 @@ fn live(context: &Context, name: &Value) -> Result<Dict> {
         "job" => dict! { "saltenv" => context.saltenv(), "jid" => &context.job().jid },
         _ => bail!(Value, "Python asked for __{name}__, which Brine does not know"),
     })
-}
-
-fn yaml_style(options: &Value) -> brine_yaml::Style {
-    let usual = brine_yaml::Style::default();
-    let flag = |name| options.get(name).map(|value| value.is_true());
-    brine_yaml::Style {
-        flow: options.get("default_flow_style").map_or(usual.flow, |flow| flow.as_bool()),
-        sort_keys: flag("sort_keys").unwrap_or(usual.sort_keys),
-        allow_unicode: flag("allow_unicode").unwrap_or(usual.allow_unicode),
-        explicit_start: flag("explicit_start").unwrap_or(usual.explicit_start),
-        ..usual
-    }
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+import sys
 import traceback
 
 BUNDLE = os.path.dirname(os.path.dirname(__file__))
@@ -33,6 +34,8 @@ def for_brine(error: BaseException) -> tuple[str, str, list[tuple[str, int, str]
         text = f"{classes[0]}: {error.msg if isinstance(error, SyntaxError) else error}"
     if isinstance(error, ImportError) and str(error.name).split(".")[0] == "salt":
         text += " (Salt's own package serves if it is installed in `python_interpreter`)"
+    elif isinstance(error, ModuleNotFoundError):
+        text += f" (the interpreter is {sys.executable}; `python_interpreter` can name another)"
     _latest = (text, error)
     return name, text, _user_frames(error)[:MAX_FRAMES]
 

@@ -19,6 +19,11 @@ def built_in(name: str) -> Callable[..., Any]:
     return dunders.built_in("modules", name)
 
 
+def jinja_filter(name: str) -> Callable[..., Any]:
+    """Many of Salt's helpers are Jinja filters too, and Brine has those."""
+    return lambda *args, **kwargs: channel.ask("filter", name, list(args), kwargs)
+
+
 def importing_on_use(package: str) -> Callable[[str], types.ModuleType]:
     """Code written for Salt reads `salt.utils.files` without importing it, since Salt always has."""
 

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 
+def get_error_message(error: BaseException) -> object:
+    return next(iter(error.args), "")
+
+
 class SaltException(Exception):
     def __init__(self, message: object = "") -> None:
         self.message = self.strerror = str(message)
@@ -98,3 +102,24 @@ class SaltCloudConfigError(SaltCloudException): ...
 
 
 class SaltSystemExit(SystemExit): ...
+
+
+class EauthAuthenticationError(SaltException): ...
+
+
+class FileserverConfigError(SaltException): ...
+
+
+class NotImplemented(SaltException): ...
+
+
+class SaltClientTimeout(SaltException): ...
+
+
+class SaltDeserializationError(SaltException): ...
+
+
+class SaltWheelError(SaltException): ...
+
+
+class TokenAuthenticationError(SaltException): ...

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import shlex
-from typing import Any, NoReturn
+from typing import Any, Callable, NamedTuple, NoReturn
 
 from brine_host import channel
 
@@ -30,3 +31,24 @@ def shlex_split(s: Any, **kwargs: Any) -> Any:
 
 def yamlify_arg(arg: Any) -> Any:
     return channel.ask("yaml.argument", arg) if isinstance(arg, str) else arg
+
+
+def test_mode(**kwargs: Any) -> bool:
+    from .data import is_true
+
+    return any(is_true(value) for name, value in kwargs.items() if name.lower() == "test")
+
+
+class ArgSpec(NamedTuple):
+    args: list[str]
+    varargs: str | None
+    keywords: str | None
+    defaults: tuple[Any, ...] | None
+
+
+def get_function_argspec(func: Callable[..., Any], is_class_method: bool | None = None) -> ArgSpec:
+    spec = inspect.getfullargspec(inspect.unwrap(func))
+    defaults = (*(spec.defaults or ()), *(spec.kwonlydefaults or {}).values())
+    return ArgSpec(
+        spec.args[bool(is_class_method) :] + spec.kwonlyargs, spec.varargs, spec.varkw, defaults or None
+    )

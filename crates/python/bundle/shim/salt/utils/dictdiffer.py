@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Callable, NamedTuple
 
 
 class DictDiffer:
@@ -40,3 +40,58 @@ def deep_diff(
 
     sides = {"old": only_in(old, new, ignore or []), "new": only_in(new, old, ignore or [])}
     return {side: entries for side, entries in sides.items() if entries}
+
+
+class Change(NamedTuple):
+    path: tuple[Any, ...]
+    old: Any
+    new: Any
+
+
+class RecursiveDictDiffer:
+    NONE_VALUE = "<_null_>"
+
+    def __init__(
+        self, past_dict: Mapping[Any, Any], current_dict: Mapping[Any, Any], ignore_missing_keys: bool = True
+    ) -> None:
+        self.past_dict, self.current_dict = past_dict, current_dict
+        changes = self._compare((), past_dict, current_dict)
+        self._changes = [it for it in changes if not (ignore_missing_keys and it.new is self.NONE_VALUE)]
+        self.diffs = self._nested(lambda change: {"new": change.new, "old": change.old})
+        self.new_values = self._nested(lambda change: change.new)
+        self.old_values = self._nested(lambda change: change.old)
+
+    def _compare(self, path: tuple[Any, ...], old: Any, new: Any) -> Iterator[Change]:
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            for key in {**new, **old}:
+                yield from self._compare((*path, key), *(it.get(key, self.NONE_VALUE) for it in (old, new)))
+        elif old != new:
+            yield Change(path, old, new)
+
+    def _nested(self, leaf: Callable[[Change], object]) -> dict[Any, Any]:
+        tree: dict[Any, Any] = {}
+        for change in self._changes:
+            parent = tree
+            for key in change.path[:-1]:
+                parent = parent.setdefault(key, {})
+            parent[change.path[-1]] = leaf(change)
+        return tree
+
+    def _paths(self, has_old: bool, has_new: bool, separator: str) -> list[str]:
+        return sorted(
+            separator.join(map(str, path))
+            for path, old, new in self._changes
+            if (old is not self.NONE_VALUE, new is not self.NONE_VALUE) == (has_old, has_new)
+        )
+
+    def added(self, separator: str = ".") -> list[str]:
+        return self._paths(False, True, separator)
+
+    def removed(self, separator: str = ".") -> list[str]:
+        return self._paths(True, False, separator)
+
+    def changed(self, separator: str = ".") -> list[str]:
+        return self._paths(True, True, separator)
+
+
+recursive_diff = RecursiveDictDiffer

@@ -34,11 +34,37 @@ def merge_recurse(obj_a: Any, obj_b: Any, merge_lists: bool = False) -> Any:
 
 
 def set_dict_key_value(in_dict: Any, keys: str, value: object, delimiter: str = ":") -> Any:
+    parent, last = _parent(in_dict, keys, delimiter)
+    parent[last] = value
+    return in_dict
+
+
+def update_dict_key_value(in_dict: Any, keys: str, value: Any, delimiter: str = ":") -> Any:
+    _held(in_dict, keys, delimiter, {}).update(value)
+    return in_dict
+
+
+def append_dict_key_value(in_dict: Any, keys: str, value: object, delimiter: str = ":") -> Any:
+    return extend_dict_key_value(in_dict, keys, [value], delimiter)
+
+
+def extend_dict_key_value(in_dict: Any, keys: str, value: Any, delimiter: str = ":") -> Any:
+    _held(in_dict, keys, delimiter, []).extend(value)
+    return in_dict
+
+
+def _held(in_dict: Any, keys: str, delimiter: str, empty: object) -> Any:
+    parent, last = _parent(in_dict, keys, delimiter)
+    if parent.get(last) is None:
+        parent[last] = empty
+    return parent[last]
+
+
+def _parent(in_dict: Any, keys: str, delimiter: str) -> tuple[Any, str]:
     *path, last = keys.split(delimiter)
     parent = in_dict
     for key in path:
         if not isinstance(parent.get(key), dict):
             parent[key] = {}
         parent = parent[key]
-    parent[last] = value
-    return in_dict
+    return parent, last

@@ -46,3 +46,6 @@ Version = parse = LooseVersion
 
 def warn_until(*args: object, **kwargs: object) -> None:
     """Salt's schedule of deprecations is not Brine's."""
+
+
+warn_until_date = kwargs_warn_until = warn_until

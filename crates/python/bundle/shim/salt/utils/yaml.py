@@ -1,32 +1,20 @@
-"""YAML as Salt reads and writes it, by Brine's own parser."""
+"""YAML as Salt reads and writes it."""
 
 from __future__ import annotations
 
 from typing import IO, Any
 
-from brine_host import channel
+from brine_host import yaml_text
 
-from salt.exceptions import SaltException
-
-from .stringutils import to_str
-
-
-class YAMLError(Exception): ...
+YAMLError = yaml_text.YAMLError
 
 
 def safe_load(stream: Any, **kwargs: object) -> Any:
-    try:
-        return channel.ask("yaml.load", to_str(stream.read() if hasattr(stream, "read") else stream))
-    except (SaltException, ValueError) as error:
-        raise YAMLError(error) from None
+    return yaml_text.load(stream, by_salts_rules=True)
 
 
-def safe_dump(data: object, stream: IO[str] | None = None, **kwargs: object) -> str | None:
-    text: str = channel.ask("yaml.dump", data, kwargs)
-    if stream is None:
-        return text
-    stream.write(text)
-    return None
+def safe_dump(data: object, stream: IO[str] | None = None, **options: object) -> Any:
+    return yaml_text.dump(data, stream, {"allow_unicode": True, **options})
 
 
 load = safe_load

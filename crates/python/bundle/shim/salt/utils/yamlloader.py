@@ -1,0 +1,5 @@
+"""Reading YAML."""
+
+from .yaml import load, safe_load
+
+__all__ = ["load", "safe_load"]
