@@ -24,8 +24,8 @@ pub struct File {
     pub path: PathBuf,
     pub origin: Origin,
     pub status: RefCell<Status>,
-    /// Its source, if it chooses its own name.
-    renaming_source: OnceCell<Option<String>>,
+    /// The lines of its source in which it could choose its own name.
+    renaming_lines: OnceCell<String>,
 }
 
 #[derive(Clone, Default)]
@@ -61,14 +61,14 @@ impl File {
     }
 
     fn may_rename_to(&self, quoted: impl Fn(char) -> String) -> bool {
-        let read = || {
-            let source = String::from_utf8_lossy(&brine_host::read_regular(&self.path).ok()?).into_owned();
-            source.contains("__virtual").then_some(source)
-        };
-        let Some(source) = self.renaming_source.get_or_init(read) else { return false };
-        let spellings = ['"', '\''].map(quoted);
-        (source.lines().filter(|line| line.contains("__virtual") || line.contains("return")))
-            .any(|line| spellings.iter().any(|spelling| line.contains(spelling)))
+        let lines = self.renaming_lines.get_or_init(|| {
+            let source = brine_host::read_regular(&self.path).unwrap_or_default();
+            let source = String::from_utf8_lossy(&source);
+            let could_rename = |line: &&str| line.contains("__virtual") || line.contains("return");
+            let renaming = Some(&source).filter(|source| source.contains("__virtual"));
+            renaming.iter().flat_map(|source| source.lines()).filter(could_rename).collect()
+        });
+        ['"', '\''].into_iter().any(|quote| lines.contains(&quoted(quote)))
     }
 
     /// As the user knows it: `_modules/nginx.py`.
@@ -101,7 +101,7 @@ pub fn scan(folders: &[PathBuf], origin: Origin) -> Vec<Rc<File>> {
         path,
         origin,
         status: RefCell::default(),
-        renaming_source: OnceCell::new(),
+        renaming_lines: OnceCell::new(),
     };
     files.into_iter().map(file).map(Rc::new).collect()
 }

@@ -7,7 +7,7 @@ import io
 import sys
 from typing import Any
 
-from . import channel, dunders, environment, errors, installed, loader, logs, memory
+from . import channel, dunders, environment, errors, installed, loader, logs, memory, pydsl
 
 
 def load(address: dict[str, Any]) -> object:
@@ -23,6 +23,7 @@ def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, 
             kwargs["grains"] = dunders.grains
         if address["kind"] == "renderers":
             _as_renderers_expect(args, kwargs)
+            function = pydsl.within_a_run(function) if address["stem"] == "pydsl" else function
         environment.share(may_have_changed_in_brine=True)
         try:
             answer = function(*args, **kwargs)
