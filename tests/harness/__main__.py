@@ -22,7 +22,7 @@ class Unplayable(Exception):
     pass
 
 
-def play(case: Case, salt_call: Path, who: str) -> list[tuple[Step, Played]]:
+def play(case: Case, salt_call: Path, who: str, python: Path | None = None) -> list[tuple[Step, Played]]:
     command = [
         PROJECT / "scripts/sandbox",
         sys.executable,
@@ -32,6 +32,7 @@ def play(case: Case, salt_call: Path, who: str) -> list[tuple[Step, Played]]:
         case.path,
         salt_call,
         who,
+        *([python] if python else []),
     ]
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
     if done.returncode:
@@ -54,13 +55,13 @@ def record(case: Case) -> list[str]:
     return []
 
 
-def check(case: Case, brine: Path) -> list[str]:
+def check(case: Case, brine: Path, python: Path | None) -> list[str]:
     recorded = json.loads(case.answers_path.read_text()) if case.answers_path.exists() else []
     if [entry["step"] for entry in recorded] != [step.line for step in case.steps if step.recorded]:
         raise Unplayable("its steps are not those recorded; record it again")
     answers = (entry["answer"] for entry in recorded)
     problems = []
-    for step, played in play(case, brine, "brine"):
+    for step, played in play(case, brine, "brine", python):
         found = played.problems + unmet_expectations(step, played)
         if step.recorded:
             found += differences(step, next(answers), played.answer)
@@ -81,6 +82,7 @@ def main() -> int:
     parser.add_argument("action", choices=("check", "record"))
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="GLOB", help="of case names: 'file/*'")
     parser.add_argument("--brine", type=Path, default=PROJECT / "target/debug/brine", help="the binary")
+    parser.add_argument("--python", type=Path, help="stands in for the machine's python3 in a check")
     args = parser.parse_args()
     names = {str(path.relative_to(CASES).with_suffix("")): path for path in sorted(CASES.rglob("*.case"))}
     chosen = [name for name in names if any(fnmatch.fnmatchcase(name, glob) for glob in args.patterns)]
@@ -90,7 +92,7 @@ def main() -> int:
     def problems_of(name: str) -> list[str]:
         try:
             case = load(names[name])
-            return record(case) if args.action == "record" else check(case, args.brine.resolve())
+            return record(case) if args.action == "record" else check(case, args.brine.resolve(), args.python)
         except (Unplayable, ValueError) as error:
             return [str(error)]
 

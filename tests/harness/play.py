@@ -22,6 +22,7 @@ ENV = {
     "LANG": "C.UTF-8",
     "TZ": "UTC",
     "SALT_CONFIG_DIR": f"{HOME}/etc",
+    "CACHE": str(Path.home() / ".cache/brine"),
 }
 SETTINGS = {
     "id": "box",
@@ -137,10 +138,14 @@ def lay_out(case: Case, salt_call: Path) -> None:
 
 
 def main() -> None:
-    case_path, salt_call, who = sys.argv[1:]
+    case_path, salt_call, who, *python = sys.argv[1:]
     case = load(Path(case_path))
     os.umask(0o022)
     lay_out(case, Path(salt_call))
+    if python:
+        usual = Path("/usr/local/bin/python3")
+        usual.unlink(missing_ok=True)
+        usual.symlink_to(python[0])
     if who == "salt" and case.salt_library:
         ENV["PYTHONPATH"] = str(Path(salt_call).parents[2] / case.salt_library)
     steps = [Played() if step.own and who == "salt" else play(step) for step in case.steps]
