@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod daemon;
+mod foreground;
 mod logging;
 mod privileges;
 mod wiring;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use brine_config::Config;
 use brine_grains::Grains;
 use brine_link::TlsDialer;
+use brine_link::local::SocketChannel;
 use brine_pillar::LocalPillar;
 use brine_python::Python;
 use brine_render::Renderers;
@@ -23,6 +24,7 @@ pub fn registry() -> Registry {
     brine_modules_firewall::register(&mut registry);
     brine_modules_server::register(&mut registry);
     brine_state::register(&mut registry);
+    brine_runners::register(&mut registry);
     brine_minion::register(&mut registry);
     registry
 }
@@ -41,6 +43,11 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         id,
         config,
     })
+}
+
+/// The master's own node, in a process other than the master.
+pub fn runner_node(config: Arc<Config>) -> Result<Node> {
+    Ok(brine_runners::attach(local_node(config.clone())?, SocketChannel(config)))
 }
 
 /// Whether files and pillar come from a master.

@@ -1,5 +1,6 @@
 //! The Unix socket through which commands reach the master on the same machine.
 
+mod channel;
 mod client;
 mod server;
 
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 
 use brine_config::Config;
 
+pub use channel::SocketChannel;
 pub use client::Client;
 pub use server::Server;
 

@@ -13,6 +13,7 @@ mod pillar;
 mod pool;
 mod requests;
 mod roster;
+mod runners;
 pub mod store;
 mod upkeep;
 mod watchers;
@@ -51,6 +52,7 @@ pub struct Master {
     jids: jobs::JidClock,
     files: files::Files,
     pillar_pool: pool::Pool,
+    runner_pool: pool::Pool,
 }
 
 impl Master {
@@ -60,6 +62,7 @@ impl Master {
             roster: roster::Roster::new(store.minions().await?),
             files: files::Files::new(node.files.clone()),
             pillar_pool: pillar::pool(&node.config),
+            runner_pool: runners::pool(),
             keys: keys::Keys::new(keys),
             watchers: watchers::Watchers::default(),
             jids: jobs::JidClock::default(),

@@ -12,7 +12,7 @@ use brine_host::{Cancel, ChildDefaults, Host, Writer};
 use brine_value::{Args, Dict, Place, Result, Str, Value, bail, dict};
 
 use crate::{
-    Attachments, Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, PillarRequest, PillarSource,
+    Attachments, Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, Namespace, PillarRequest, PillarSource,
     Plan, Registry, Rendered, Renderer, Template, options,
 };
 
@@ -306,15 +306,24 @@ impl Context {
 
     /// Calls any execution function.
     pub fn call(&self, name: &str, args: Args) -> Result<Value> {
-        self.call_with(self.registry().functions.find(self, name)?, name, args)
+        self.call_in(&self.registry().functions, name, args)
+    }
+
+    /// Calls a function of any namespace, such as a runner.
+    pub fn call_in(&self, namespace: &Namespace, name: &str, args: Args) -> Result<Value> {
+        self.call_found(namespace.kind, namespace.find(self, name)?, name, args)
     }
 
     /// As [`Self::call`], for a function that has been looked up.
     pub fn call_with(&self, function: &'static Function, name: &str, args: Args) -> Result<Value> {
+        self.call_found(Kind::MODULES, function, name, args)
+    }
+
+    fn call_found(&self, kind: Kind, function: &'static Function, name: &str, args: Args) -> Result<Value> {
         match function.body {
             Body::Reads(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
             Body::Writes(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
-            Body::Extension => self.call_extension(Kind::MODULES, name, args),
+            Body::Extension => self.call_extension(kind, name, args),
             Body::Plans(_) => bail!(Invocation, "'{name}' is a state function"),
         }
     }

@@ -20,9 +20,11 @@ impl Kind {
     pub const UTILS: Self = Self { folder: "utils", setting: "utils_dirs" };
     pub const RENDERERS: Self = Self { folder: "renderers", setting: "render_dirs" };
     pub const PILLAR: Self = Self { folder: "pillar", setting: "pillar_dirs" };
+    pub const RUNNERS: Self = Self { folder: "runners", setting: "runner_dirs" };
+    pub const WHEEL: Self = Self { folder: "wheel", setting: "wheel_dirs" };
 
-    pub const ALL: [Self; 6] =
-        [Self::MODULES, Self::STATES, Self::GRAINS, Self::UTILS, Self::RENDERERS, Self::PILLAR];
+    pub const ALL: [Self; 8] =
+        [Self::MODULES, Self::STATES, Self::GRAINS, Self::UTILS, Self::RENDERERS, Self::PILLAR, Self::RUNNERS, Self::WHEEL];
 }
 
 /// The error is why a module of that name did not load.

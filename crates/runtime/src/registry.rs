@@ -54,7 +54,7 @@ impl Module {
 
 /// The modules of one kind: the built-in ones, under the user's own.
 pub struct Namespace {
-    kind: Kind,
+    pub(crate) kind: Kind,
     modules: Vec<&'static Module>,
 }
 
@@ -138,12 +138,16 @@ pub struct Registry {
     pub functions: Namespace,
     /// State modules. Hooks such as `mod_watch` are entries too.
     pub states: Namespace,
+    /// The functions behind `salt-run`.
+    pub runners: Namespace,
+    /// The functions that manage the master itself, such as its keys.
+    pub wheel: Namespace,
     pub extensions: Option<Box<dyn Extensions>>,
 }
 
 impl Default for Registry {
     fn default() -> Self {
         let empty = |kind| Namespace { kind, modules: Vec::new() };
-        Self { functions: empty(Kind::MODULES), states: empty(Kind::STATES), extensions: None }
+        Self { functions: empty(Kind::MODULES), states: empty(Kind::STATES), runners: empty(Kind::RUNNERS), wheel: empty(Kind::WHEEL), extensions: None }
     }
 }

@@ -6,13 +6,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
-use brine_host::Cancel;
-use brine_runtime::{Answer, Context, JOB_STACK_BYTES, Job, Node};
+use brine_runtime::{Answer, Context};
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
 use self::flags::Flags;
 use crate::cli::{self, Invocation, Printer};
-use crate::{privileges, wiring};
+use crate::{foreground, privileges, wiring};
 
 /// Salt's exit status for a function that does not exist.
 const NO_SUCH_FUNCTION: u8 = 255;
@@ -30,19 +29,12 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     flags.log.start(&config);
     let printer = Printer::new(&flags.output, &config)?;
     let node = wiring::caller_node(Arc::new(config))?;
-    let thread = std::thread::Builder::new().stack_size(JOB_STACK_BYTES);
-    let running = thread.spawn(move || call(node, &flags, &printer));
-    let finished = running.map_err(|cause| Error::io("start the job", cause))?.join();
-    finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    let function = flags.function.clone().unwrap_or_default();
+    foreground::run_job(node, &function, move |context| call(context, &flags, &printer))
 }
 
-fn call(node: Node, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
+fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> {
     let function = flags.function.as_deref().unwrap_or_default();
-    let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
-    let context = Context::new(
-        node,
-        Job { jid: jid.into(), function: function.into(), cancel: Cancel::on_interrupt() },
-    );
     if flags.doc {
         print_documentation(&context, function);
         return Ok(ExitCode::SUCCESS);

@@ -34,7 +34,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "master", salt_name: Some("salt-master"), summary: "Run the master", run: master::run },
     Command { name: "minion", salt_name: Some("salt-minion"), summary: "Run the minion", run: minion::run },
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
-    Command { name: "run", salt_name: Some("salt-run"), summary: "Look at jobs and minions", run: run::run },
+    Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },
     Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },

@@ -11,7 +11,7 @@ const ORDER: &[&[&str]] = &[
     &["roots", "render", "grains", "pillar", "state", "toolkit"],
     &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
     &["modules-settings", "modules-firewall", "modules-server"],
-    &["python", "minion", "master"],
+    &["runners", "python", "minion", "master"],
     &["link", "store"],
     &["brine"],
 ];

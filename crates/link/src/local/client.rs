@@ -9,6 +9,8 @@ use brine_protocol::client::{Answer, Command};
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::{MASTER_TOO_OLD, Protocol};
 use brine_value::{Error, ErrorKind, Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use serde::de::DeserializeOwned;
 
 use super::socket_path;
@@ -18,6 +20,8 @@ use crate::SILENCE_LIMIT;
 pub struct Client {
     socket: UnixStream,
     decoder: Decoder,
+    /// Decoded, and not yet given out.
+    ahead: Option<Answer>,
 }
 
 impl Client {
@@ -31,7 +35,7 @@ impl Client {
             ),
             _ => Error::io(format_args!("reach the master at {}", path.display()), cause),
         })?;
-        let mut client = Self { socket, decoder: Decoder::new(MAX_FRAME) };
+        let mut client = Self { socket, decoder: Decoder::new(MAX_FRAME), ahead: None };
         if client.greet()? < command.since() {
             bail!(Execution, "{MASTER_TOO_OLD}");
         }
@@ -41,10 +45,24 @@ impl Client {
 
     /// `None` once the command is done.
     pub fn next_answer(&mut self) -> Result<Option<Answer>> {
-        match self.read()? {
+        match self.ahead.take().map_or_else(|| self.read(), Ok)? {
             Answer::Done {} => Ok(None),
             Answer::Failed { message } => Err(Error::new(ErrorKind::Execution, message)),
             answer => Ok(Some(answer)),
+        }
+    }
+
+    /// Whether the next answer has at least begun to arrive. A signal ends the waiting early.
+    pub fn has_answer_within(&mut self, limit: Duration) -> Result<bool> {
+        if self.ahead.is_none() {
+            self.ahead = self.decoder.pop()?;
+        }
+        if self.ahead.is_some() {
+            return Ok(true);
+        }
+        match poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Timespec::try_from(limit).ok().as_ref()) {
+            Err(Errno::INTR) => Ok(false),
+            ready => ready.map(|count| count > 0).map_err(|cause| Error::io("wait for the master", cause)),
         }
     }
 

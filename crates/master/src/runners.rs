@@ -1,0 +1,58 @@
+//! Runs runners inside the master, where their commands need no socket.
+
+use std::sync::Arc;
+
+use brine_protocol::client::{Answer, Command};
+use brine_protocol::{Call, JobReturn};
+use brine_runners::{Answers, MasterChannel};
+use brine_runtime::{Context, JOB_STACK_BYTES, Job};
+use brine_value::{Error, ErrorKind, Result};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+
+use crate::pool::Pool;
+use crate::{Master, Operator};
+
+/// Runners at work at once. The rest wait their turn.
+const MAX_RUNNING: usize = 64;
+/// Answers on their way to one runner.
+const QUEUE: usize = 64;
+
+pub(crate) fn pool() -> Pool {
+    Pool::new("runner", MAX_RUNNING, JOB_STACK_BYTES)
+}
+
+struct InProcess {
+    master: Arc<Master>,
+    operator: Arc<Operator>,
+    runtime: Handle,
+}
+
+impl MasterChannel for InProcess {
+    fn send(&self, command: Command, _: &Job) -> Result<Answers> {
+        let (sender, mut answers) = mpsc::channel(QUEUE);
+        let (master, operator) = (self.master.clone(), self.operator.clone());
+        self.runtime.spawn(async move { master.execute(&operator, command, sender).await });
+        Ok(Box::new(std::iter::from_fn(move || match answers.blocking_recv()? {
+            Answer::Done {} => None,
+            Answer::Failed { message } => Some(Err(Error::new(ErrorKind::Execution, message))),
+            answer => Some(Ok(answer)),
+        })))
+    }
+}
+
+impl Master {
+    /// Runs a runner to its end, with all of an operator's rights. Its failure is a return too.
+    pub async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call) -> JobReturn {
+        let channel = InProcess { master: self.clone(), operator: Arc::new(operator), runtime: Handle::current() };
+        let node = brine_runners::attach(self.node.clone(), channel);
+        let run = move || {
+            let context = Context::new(node, Job { function: call.function.clone(), ..Job::default() });
+            Ok(match context.call_in(&context.registry().runners, &call.function, call.args()) {
+                Ok(value) => JobReturn { value: value.freeze()?, retcode: 0, outputter: None },
+                Err(error) => JobReturn::failure(brine_runners::explain(&context, &call.function, &error)),
+            })
+        };
+        self.runner_pool.run(run).await.unwrap_or_else(|error| JobReturn::failure(error.to_string()))
+    }
+}

@@ -1,0 +1,28 @@
+//! The way from a runner to the running master.
+
+use brine_protocol::client::{Answer, Command};
+use brine_runtime::{Job, Node, View};
+use brine_value::{Result, bail};
+
+/// What the master says to one command. It ends without `Done`, and gives `Failed` as an error.
+pub type Answers = Box<dyn Iterator<Item = Result<Answer>>>;
+
+/// The master's socket, or the master itself. Whoever holds one commands the whole fleet.
+pub trait MasterChannel: Send + Sync {
+    /// The error is of the kind `Unavailable` if no master is running. Cancelling `job` ends the waiting.
+    fn send(&self, command: Command, job: &Job) -> Result<Answers>;
+}
+
+/// `node`, on which runners reach the master through `channel`.
+pub fn attach(node: Node, channel: impl MasterChannel + 'static) -> Node {
+    let channel: Box<dyn MasterChannel> = Box::new(channel);
+    Node { attachments: node.attachments.clone().with(channel), ..node }
+}
+
+/// Sends a command. It has been carried out only once its answers have been read to the end.
+pub fn ask(view: &View, command: Command) -> Result<Answers> {
+    let Some(channel) = view.node().attachments.get::<Box<dyn MasterChannel>>() else {
+        bail!(Unavailable, "'{}' can only run on a master", view.job().function);
+    };
+    channel.send(command, view.job())
+}

@@ -1,0 +1,60 @@
+//! The `jobs` runner: the master's record of jobs.
+
+mod history;
+mod results;
+
+use brine_protocol::JobRecord;
+use brine_runtime::prelude::*;
+use jiff::civil::DateTime;
+
+pub static MODULE: Module = Module::new(
+    "jobs",
+    &[&history::LIST_JOBS, &history::LIST_JOBS_FILTER, &results::LOOKUP_JID],
+);
+
+/// How Salt writes when a job started.
+const START_TIME: &str = "%Y, %b %d %H:%M:%S";
+
+/// Salt can read jobs from a returner. Brine has only the master's store.
+#[derive(Params)]
+pub struct Source {
+    ext_source: Option<Str>,
+}
+
+impl Source {
+    fn check(&self) -> Result<()> {
+        match self.ext_source.as_deref() {
+            None | Some("" | "local_cache") => Ok(()),
+            Some(other) => bail!(Invocation, "Brine does not support ext_source={other}: jobs are on the master"),
+        }
+    }
+}
+
+fn describe(JobRecord { order, target, .. }: &JobRecord) -> Dict {
+    dict! {
+        "Function" => &order.call.function,
+        "Arguments" => &order.call.flat_arguments(),
+        "Target" => &target.expression,
+        "Target-type" => &target.kind,
+        "User" => &order.user,
+        "StartTime" => start_time(&order.jid),
+    }
+}
+
+/// A jid is the time, in UTC.
+fn started(jid: &str) -> Option<DateTime> {
+    let (seconds, fraction) = jid.split_at_checked(14)?;
+    DateTime::strptime("%Y%m%d%H%M%S%.f", format!("{seconds}.{fraction}")).ok()
+}
+
+fn start_time(jid: &str) -> String {
+    started(jid).map(|time| format!("{}.{:06}", time.strftime(START_TIME), time.subsec_nanosecond() / 1000)).unwrap_or_default()
+}
+
+/// Salt's way for a runner to choose its outputter.
+fn shown_as(outputter: Option<Str>, data: impl Into<Value>) -> Value {
+    match outputter {
+        Some(outputter) => dict! { "outputter" => outputter, "data" => data }.into(),
+        None => data.into(),
+    }
+}

@@ -1,0 +1,53 @@
+//! Runners: the functions behind `salt-run`.
+//!
+//! A runner is a `#[function]` whose context is on the master's own node. It reaches the running master only
+//! through [`ask`], so it works alike from a command line and inside the master.
+
+mod channel;
+mod config;
+mod doc;
+mod error;
+mod fleet;
+mod jobs;
+mod manage;
+mod mine;
+mod salt;
+mod survey;
+mod test;
+
+use brine_runtime::{Registry, View};
+use brine_value::{Error, ErrorKind};
+
+pub use channel::{Answers, MasterChannel, ask, attach};
+pub use fleet::target;
+
+pub fn register(registry: &mut Registry) {
+    registry.runners.add(&[
+        &config::MODULE,
+        &doc::MODULE,
+        &error::MODULE,
+        &jobs::MODULE,
+        &manage::MODULE,
+        &mine::MODULE,
+        &salt::MODULE,
+        &survey::MODULE,
+        &test::MODULE,
+    ]);
+}
+
+/// A runner's failure, in the words that Salt gives as its return.
+pub fn explain(view: &View, name: &str, error: &Error) -> String {
+    match view.registry().runners.get(view, name) {
+        None => error.to_string(),
+        Some(function) if error.kind() == ErrorKind::Signature => {
+            format!("\nPassed invalid arguments: {error}\n\nUsage:\n{}", function.doc)
+        }
+        Some(_) => format!("Exception occurred in runner {name}: {error}"),
+    }
+}
+
+/// Writes to standard output, beside the return. A reader that has gone away is no error.
+fn say(line: impl std::fmt::Display) {
+    use std::io::Write;
+    _ = writeln!(std::io::stdout(), "{line}");
+}

@@ -1,0 +1,139 @@
+//! The `manage` runner: which minions are there. The master knows, so none is asked.
+
+use std::cmp::Ordering;
+
+use brine_config::SALT_VERSION;
+use brine_protocol::TargetSpec;
+use brine_protocol::client::{Answer, Command};
+use brine_runtime::prelude::*;
+use brine_text::version;
+use brine_toolkit::arguments::CommaList;
+
+use crate::{ask, fleet};
+
+pub static MODULE: Module = Module::new("manage", &[&DOWN, &NOT_PRESENT, &PRESENT, &STATUS, &UP, &VERSIONS])
+    .aliases(&[
+        ("alived", &PRESENT),
+        ("allowed", &PRESENT),
+        ("joined", &PRESENT),
+        ("list_state", &PRESENT),
+        ("reaped", &PRESENT),
+        ("list_not_state", &NOT_PRESENT),
+        ("not_alived", &NOT_PRESENT),
+        ("not_allowed", &NOT_PRESENT),
+        ("not_joined", &NOT_PRESENT),
+        ("not_reaped", &NOT_PRESENT),
+    ]);
+
+/// The minions to look at. Salt's time limits are for its ping, and there is none to wait for.
+#[derive(Params)]
+struct Selection {
+    #[default("*")]
+    tgt: Value,
+    #[default("glob")]
+    tgt_type: Str,
+    _timeout: Option<Value>,
+    _gather_job_timeout: Option<Value>,
+}
+
+impl Selection {
+    fn roll(&self, view: &View) -> Result<Roll> {
+        Roll::call(view, fleet::target(&self.tgt, &self.tgt_type)?)
+    }
+}
+
+#[derive(Default)]
+struct Roll {
+    up: Vec<Str>,
+    down: Vec<Str>,
+}
+
+impl Roll {
+    fn call(view: &View, target: TargetSpec) -> Result<Self> {
+        let mut roll = Self::default();
+        for answer in ask(view, Command::Presence { target })? {
+            if let Answer::Presence { id, connected, .. } = answer? {
+                if connected { &mut roll.up } else { &mut roll.down }.push(id.to_str());
+            }
+        }
+        Ok(roll)
+    }
+
+    fn of(view: &View, subset: Option<CommaList>) -> Result<Self> {
+        let target = match subset {
+            Some(CommaList(ids)) => fleet::target(&ids.into(), "list"),
+            None => fleet::target(&"*".into(), "glob"),
+        };
+        Self::call(view, target?)
+    }
+}
+
+/// Lists the minions that are connected under `up`, and the others under `down`.
+///
+///     salt-run manage.status tgt='web*'
+#[function]
+fn status(view: &View, #[default(true)] _output: Value, #[group] selection: Selection) -> Result<Dict> {
+    let Roll { up, down } = selection.roll(view)?;
+    Ok(dict! { "up" => up, "down" => down })
+}
+
+/// Lists the minions that are connected.
+///
+///     salt-run manage.up 'os:Debian' grain
+#[function]
+fn up(view: &View, #[group] selection: Selection) -> Result<Vec<Str>> {
+    Ok(selection.roll(view)?.up)
+}
+
+/// Lists the accepted minions that are not connected. `removekeys` also deletes their keys.
+///
+///     salt-run manage.down
+#[function]
+fn down(context: &Context, #[default(false)] removekeys: bool, #[group] selection: Selection) -> Result<Vec<Str>> {
+    let ids = selection.roll(context)?.down;
+    if removekeys && !ids.is_empty() {
+        context.call_in(&context.registry().wheel, "key.delete_dict", args![dict! { "minions" => ids.clone() }])?;
+    }
+    Ok(ids)
+}
+
+/// Lists the minions that are connected, out of `subset` or of all.
+///
+///     salt-run manage.present
+#[function]
+fn present(view: &View, subset: Option<CommaList>, #[default(false)] show_ip: bool) -> Result<Vec<Str>> {
+    if show_ip {
+        bail!(Invocation, "Brine does not support the argument 'show_ip'");
+    }
+    Ok(Roll::of(view, subset)?.up)
+}
+
+/// Lists the accepted minions that are not connected, out of `subset` or of all. They have no address to show.
+///
+///     salt-run manage.not_present
+#[function]
+fn not_present(view: &View, subset: Option<CommaList>, #[default(false)] _show_ip: bool) -> Result<Vec<Str>> {
+    Ok(Roll::of(view, subset)?.down)
+}
+
+/// Asks each minion for its version, and groups them by how it compares with the master's.
+///
+///     salt-run manage.versions
+#[function]
+fn versions(context: &Context) -> Result<Dict> {
+    let groups = Dict::new();
+    for (id, result) in fleet::run_everywhere(context, "test.version")? {
+        let version = result.filter(|result| result.retcode == 0).map(|result| result.value.to_string());
+        let label = match version.as_ref().map(|version| version::compare(version, SALT_VERSION)) {
+            None => "Minion offline",
+            Some(Ordering::Less) => "Minion requires update",
+            Some(Ordering::Equal) => "Up to date",
+            Some(Ordering::Greater) => "Minion newer than master",
+        };
+        let group = groups.get(label).and_then(|group| group.as_dict().cloned()).unwrap_or_default();
+        group.insert(id, version.map_or(false.into(), Value::from));
+        groups.insert(label, group);
+    }
+    groups.insert("Master", SALT_VERSION);
+    Ok(groups)
+}
