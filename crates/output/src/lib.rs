@@ -7,6 +7,7 @@ mod options;
 mod palette;
 mod plain;
 mod serialized;
+mod table;
 
 use brine_text::suggest;
 use brine_value::limits::{MAX_DEPTH, MAX_ITEMS};
@@ -16,7 +17,7 @@ pub use options::Options;
 
 type Outputter = fn(&Value, &Options) -> Result<String>;
 
-const OUTPUTTERS: [(&str, Outputter); 11] = [
+const OUTPUTTERS: [(&str, Outputter); 12] = [
     ("highstate", highstate::format),
     ("json", serialized::json),
     ("key", key::format),
@@ -26,6 +27,7 @@ const OUTPUTTERS: [(&str, Outputter); 11] = [
     ("pprint", plain::pprint),
     ("quiet", |_, _| Ok(String::new())),
     ("raw", |data, _| Ok(data.to_string())),
+    ("table", table::format),
     ("txt", plain::txt),
     ("yaml", serialized::yaml),
 ];

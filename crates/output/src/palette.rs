@@ -17,6 +17,9 @@ pub(crate) enum Color {
     LightBlue,
     LightMagenta,
     End,
+    LightGray,
+    DarkGray,
+    White,
 }
 
 /// Names and codes. The first are in the order of [`Color`]; the rest serve only as the `color` setting.
@@ -32,12 +35,12 @@ const CODES: [(&str, &str); 18] = [
     ("LIGHT_BLUE", "0;1;34"),
     ("LIGHT_MAGENTA", "0;1;35"),
     ("ENDC", "0;0"),
-    ("BLACK", "0;30"),
-    ("YELLOW", "0;33"),
     ("LIGHT_GRAY", "0;37"),
     ("DARK_GRAY", "0;1;30"),
-    ("LIGHT_CYAN", "0;1;36"),
     ("WHITE", "0;1;37"),
+    ("BLACK", "0;30"),
+    ("YELLOW", "0;33"),
+    ("LIGHT_CYAN", "0;1;36"),
     ("DEFAULT_COLOR", "0;39"),
 ];
 

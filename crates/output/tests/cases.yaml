@@ -101,3 +101,8 @@ cases:
   no-return: {out: no_return, data: {web1: "Minion did not return.\nTry again"}, opts: {color: true}}
   values: {out: newline_values_only, data: {a: [1, x], b: {c: d}}, salt: 3006}
   quiet: {out: quiet, data: *mixed, salt: 3006}
+  table:
+    out: table
+    opts: {color: true}
+    data: {web1: {people: [{first_name: Zoë, user_id: 7}, {first_name: Al, user_id: 1000}], names: [a, bcde], none: []}}
+  table-rows: {out: table, data: [[a, bb], [ccc, ddddd]]}
