@@ -5,7 +5,11 @@ use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node};
 use brine_value::{Error, Result};
 
 /// Gives `work` the job's context, on a thread with the stack that jobs need.
-pub fn run_job<T: Send>(node: Node, function: &str, work: impl FnOnce(Context) -> Result<T> + Send) -> Result<T> {
+pub fn run_job<T: Send>(
+    node: Node,
+    function: &str,
+    work: impl FnOnce(Context) -> Result<T> + Send,
+) -> Result<T> {
     let jid = jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string();
     let job = Job { jid: jid.into(), function: function.into(), cancel: Cancel::on_interrupt() };
     std::thread::scope(|scope| {

@@ -44,7 +44,8 @@ impl MasterChannel for InProcess {
 impl Master {
     /// Runs a runner to its end, with all of an operator's rights. Its failure is a return too.
     pub async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call) -> JobReturn {
-        let channel = InProcess { master: self.clone(), operator: Arc::new(operator), runtime: Handle::current() };
+        let channel =
+            InProcess { master: self.clone(), operator: Arc::new(operator), runtime: Handle::current() };
         let node = brine_runners::attach(self.node.clone(), channel);
         let run = move || {
             let context = Context::new(node, Job { function: call.function.clone(), ..Job::default() });

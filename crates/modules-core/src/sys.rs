@@ -15,6 +15,10 @@ pub static MODULE: Module = Module::new(
         &LIST_STATE_FUNCTIONS,
         &LIST_MODULES,
         &LIST_STATE_MODULES,
+        &RUNNER_DOC,
+        &RUNNER_ARGSPEC,
+        &LIST_RUNNER_FUNCTIONS,
+        &LIST_RUNNERS,
         &RELOAD_MODULES,
     ],
 );
@@ -81,6 +85,38 @@ fn list_modules(view: &View, args: Rest) -> Result<Vec<String>> {
 #[function]
 fn list_state_modules(view: &View, args: Rest) -> Result<Vec<String>> {
     Ok(modules(view, &view.registry().states, &args.0))
+}
+
+/// As `sys.doc`, for runners.
+///
+///     salt '*' sys.runner_doc jobs.lookup_jid
+#[function]
+fn runner_doc(view: &View, args: Rest) -> Result<Dict> {
+    Ok(pages(view, &view.registry().runners, &args.0))
+}
+
+/// As `sys.argspec`, for runners.
+///
+///     salt '*' sys.runner_argspec jobs.lookup_jid
+#[function]
+fn runner_argspec(view: &View, #[default("")] module: &str) -> Result<Dict> {
+    Ok(signatures(view, &view.registry().runners, module))
+}
+
+/// As `sys.list_functions`, for runners.
+///
+///     salt '*' sys.list_runner_functions jobs
+#[function]
+fn list_runner_functions(view: &View, args: Rest, _kwargs: Keywords) -> Result<List> {
+    Ok(select(view, &view.registry().runners, &args.0).map(|(name, _)| name).collect())
+}
+
+/// As `sys.list_modules`, for runners.
+///
+///     salt '*' sys.list_runners
+#[function]
+fn list_runners(view: &View, args: Rest) -> Result<Vec<String>> {
+    Ok(modules(view, &view.registry().runners, &args.0))
 }
 
 /// Returns `True`. There is nothing to reload, as each call checks afresh whether its module works here.

@@ -35,17 +35,19 @@ fn add_table(out: &mut String, items: &[Value], indent: usize, options: &Options
     let wrapped = |row: Vec<Value>| row.iter().map(|cell| wrap(&options.harmless(&cell.to_str()))).collect();
     let rows: Vec<Vec<Vec<String>>> = rows(items).into_iter().map(wrapped).collect();
     let Some(columns) = rows.iter().map(Vec::len).max().filter(|&count| count > 0) else { return };
-    let width = |column| {
+    let width = |column: usize| {
         let lines = rows.iter().filter_map(|row| row.get(column)).flatten();
-        lines.map(|line: &String| line.chars().count()).max().unwrap_or_default()
+        lines.map(|line| line.chars().count()).max().unwrap_or_default()
     };
     let widths: Vec<usize> = (0..columns).map(width).collect();
     let rule = "-".repeat(widths.iter().map(|width| width + " | ".len()).sum::<usize>() + 1);
     options.palette.line(out, indent, Color::LightGray, &rule);
     for row in &rows {
         for line in 0..row.iter().map(Vec::len).max().unwrap_or_default() {
-            let text = |column: usize| row.get(column).and_then(|cell| cell.get(line)).map_or("", String::as_str);
-            let cells: Vec<_> = widths.iter().enumerate().map(|(column, &width)| centre(text(column), width)).collect();
+            let text =
+                |column: usize| row.get(column).and_then(|cell| cell.get(line)).map_or("", String::as_str);
+            let cells: Vec<_> =
+                widths.iter().enumerate().map(|(column, &width)| centre(text(column), width)).collect();
             options.palette.line(out, indent, Color::White, format_args!("| {} |", cells.join(" | ")));
         }
         options.palette.line(out, indent, Color::LightGray, &rule);
@@ -59,7 +61,7 @@ fn rows(items: &[Value]) -> Vec<Vec<Value>> {
     };
     let keys: Vec<_> = sorted_pairs(first).into_iter().map(|(key, _)| key).collect();
     let cells = |item: &Value| keys.iter().map(|key| item.get(key).unwrap_or_else(|| "".into())).collect();
-    let labels = keys.iter().map(|key| label(&key.to_str()).into()).collect();
+    let labels: Vec<Value> = keys.iter().map(|key| label(&key.to_str()).into()).collect();
     [labels].into_iter().chain(items.iter().map(cells)).collect()
 }
 

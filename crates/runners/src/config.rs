@@ -9,6 +9,11 @@ pub static MODULE: Module = Module::new("config", &[&GET]);
 ///
 ///     salt-run config.get file_roots:base
 #[function]
-fn get(view: &View, key: &str, #[default("")] default: Value, #[default(":")] delimiter: &str) -> Result<Value> {
+fn get(
+    view: &View,
+    key: &str,
+    #[default("")] default: Value,
+    #[default(":")] delimiter: &str,
+) -> Result<Value> {
     Ok(traverse::get(&view.opts().into(), key, delimiter).unwrap_or(default))
 }

@@ -7,10 +7,8 @@ use brine_protocol::JobRecord;
 use brine_runtime::prelude::*;
 use jiff::civil::DateTime;
 
-pub static MODULE: Module = Module::new(
-    "jobs",
-    &[&history::LIST_JOBS, &history::LIST_JOBS_FILTER, &results::LOOKUP_JID],
-);
+pub static MODULE: Module =
+    Module::new("jobs", &[&history::LIST_JOBS, &history::LIST_JOBS_FILTER, &results::LOOKUP_JID]);
 
 /// How Salt writes when a job started.
 const START_TIME: &str = "%Y, %b %d %H:%M:%S";
@@ -25,7 +23,9 @@ impl Source {
     fn check(&self) -> Result<()> {
         match self.ext_source.as_deref() {
             None | Some("" | "local_cache") => Ok(()),
-            Some(other) => bail!(Invocation, "Brine does not support ext_source={other}: jobs are on the master"),
+            Some(other) => {
+                bail!(Invocation, "Brine does not support ext_source={other}: jobs are on the master")
+            }
         }
     }
 }
@@ -48,7 +48,9 @@ fn started(jid: &str) -> Option<DateTime> {
 }
 
 fn start_time(jid: &str) -> String {
-    started(jid).map(|time| format!("{}.{:06}", time.strftime(START_TIME), time.subsec_nanosecond() / 1000)).unwrap_or_default()
+    started(jid)
+        .map(|time| format!("{}.{:06}", time.strftime(START_TIME), time.subsec_nanosecond() / 1000))
+        .unwrap_or_default()
 }
 
 /// Salt's way for a runner to choose its outputter.

@@ -89,10 +89,18 @@ fn up(view: &View, #[group] selection: Selection) -> Result<Vec<Str>> {
 ///
 ///     salt-run manage.down
 #[function]
-fn down(context: &Context, #[default(false)] removekeys: bool, #[group] selection: Selection) -> Result<Vec<Str>> {
+fn down(
+    context: &Context,
+    #[default(false)] removekeys: bool,
+    #[group] selection: Selection,
+) -> Result<Vec<Str>> {
     let ids = selection.roll(context)?.down;
     if removekeys && !ids.is_empty() {
-        context.call_in(&context.registry().wheel, "key.delete_dict", args![dict! { "minions" => ids.clone() }])?;
+        context.call_in(
+            &context.registry().wheel,
+            "key.delete_dict",
+            args![dict! { "minions" => ids.clone() }],
+        )?;
     }
     Ok(ids)
 }

@@ -19,5 +19,6 @@ fn update(
     mine_functions: Option<Value>,
 ) -> Result<Dict> {
     let args = Args::from_dict(&dict! { "clear" => clear, "mine_functions" => mine_functions });
-    fleet::run(context, fleet::target(&tgt, tgt_type)?, Call::new("mine.update", &args)?, None).map(fleet::values)
+    fleet::run(context, fleet::target(&tgt, tgt_type)?, Call::new("mine.update", &args)?, None)
+        .map(fleet::values)
 }

@@ -12,8 +12,8 @@ use brine_host::{Cancel, ChildDefaults, Host, Writer};
 use brine_value::{Args, Dict, Place, Result, Str, Value, bail, dict};
 
 use crate::{
-    Attachments, Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, Namespace, PillarRequest, PillarSource,
-    Plan, Registry, Rendered, Renderer, Template, options,
+    Attachments, Body, Expected, FileServer, Function, GrainsSource, Kind, Mine, Namespace, PillarRequest,
+    PillarSource, Plan, Registry, Rendered, Renderer, Template, options,
 };
 
 /// Functions calling functions, through templates, states or each other.

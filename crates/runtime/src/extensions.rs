@@ -23,8 +23,16 @@ impl Kind {
     pub const RUNNERS: Self = Self { folder: "runners", setting: "runner_dirs" };
     pub const WHEEL: Self = Self { folder: "wheel", setting: "wheel_dirs" };
 
-    pub const ALL: [Self; 8] =
-        [Self::MODULES, Self::STATES, Self::GRAINS, Self::UTILS, Self::RENDERERS, Self::PILLAR, Self::RUNNERS, Self::WHEEL];
+    pub const ALL: [Self; 8] = [
+        Self::MODULES,
+        Self::STATES,
+        Self::GRAINS,
+        Self::UTILS,
+        Self::RENDERERS,
+        Self::PILLAR,
+        Self::RUNNERS,
+        Self::WHEEL,
+    ];
 }
 
 /// The error is why a module of that name did not load.

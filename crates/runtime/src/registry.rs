@@ -148,6 +148,12 @@ pub struct Registry {
 impl Default for Registry {
     fn default() -> Self {
         let empty = |kind| Namespace { kind, modules: Vec::new() };
-        Self { functions: empty(Kind::MODULES), states: empty(Kind::STATES), runners: empty(Kind::RUNNERS), wheel: empty(Kind::WHEEL), extensions: None }
+        Self {
+            functions: empty(Kind::MODULES),
+            states: empty(Kind::STATES),
+            runners: empty(Kind::RUNNERS),
+            wheel: empty(Kind::WHEEL),
+            extensions: None,
+        }
     }
 }

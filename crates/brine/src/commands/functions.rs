@@ -17,7 +17,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let Flags {} = invocation.parse()?;
     let registry = wiring::registry();
     let all = dict! { "functions" => describe_all(&registry.functions), "states" => describe_all(&registry.states),
- "runners" => describe_all(&registry.runners), "wheel" => describe_all(&registry.wheel) };
+    "runners" => describe_all(&registry.runners), "wheel" => describe_all(&registry.wheel) };
     cli::say(json::dump(&all.into(), &json::Style { indent: Some(2), ..json::Style::default() })?);
     Ok(ExitCode::SUCCESS)
 }

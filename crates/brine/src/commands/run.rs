@@ -90,7 +90,9 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
     let args = brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse);
     let value = match context.call_in(runners, name, args) {
         Ok(value) => value,
-        Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Cancelled) => return Err(error),
+        Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Cancelled) => {
+            return Err(error);
+        }
         Err(error) => return Ok((brine_runners::explain(context, name, &error).into(), None, 1)),
     };
     let data = value.get("data");

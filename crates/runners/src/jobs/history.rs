@@ -26,14 +26,20 @@ pub struct Search {
 impl Search {
     fn admits(&self, job: &JobRecord) -> bool {
         let names = |patterns: &Option<CommaList>, name: &str| {
-            patterns.as_ref().is_none_or(|patterns| patterns.0.iter().any(|pattern| glob::matches(pattern, name)))
+            patterns
+                .as_ref()
+                .is_none_or(|patterns| patterns.0.iter().any(|pattern| glob::matches(pattern, name)))
         };
         let shares_entry = |wanted: &Dict| {
             let metadata = describe(job).get("Metadata");
-            wanted.pairs().into_iter().any(|(key, value)| metadata.as_ref().and_then(|it| it.get(&key)) == Some(value))
+            wanted
+                .pairs()
+                .into_iter()
+                .any(|(key, value)| metadata.as_ref().and_then(|it| it.get(&key)) == Some(value))
         };
         let expression = &job.target.expression;
-        let mut targets = expression.as_list().unwrap_or(std::slice::from_ref(expression)).iter().map(Data::to_string);
+        let mut targets =
+            expression.as_list().unwrap_or(std::slice::from_ref(expression)).iter().map(Data::to_string);
         let start = || started(&job.order.jid);
         names(&self.search_function, &job.order.call.function)
             && (self.search_target.is_none() || targets.any(|target| names(&self.search_target, &target)))
@@ -48,7 +54,8 @@ struct Moment(DateTime);
 
 impl FromValue for Moment {
     fn from_value(value: Value) -> Result<Self> {
-        let formats = [&format!("{START_TIME}%.f"), "%Y, %b %d %H:%M", "%Y, %b %d"];
+        let exact = format!("{START_TIME}%.f");
+        let formats = [exact.as_str(), "%Y, %b %d %H:%M", "%Y, %b %d"];
         match formats.iter().find_map(|format| DateTime::strptime(format, &*value.to_str()).ok()) {
             Some(time) => Ok(Self(time)),
             None => date::read(&value).map(|time| Self(time.datetime())),
@@ -102,7 +109,8 @@ pub fn list_jobs_filter(
     #[default(false)] _display_progress: bool,
 ) -> Result<Value> {
     source.check()?;
-    let jobs = newest(view, count, |job| !filter_find_job || &*job.order.call.function != "saltutil.find_job")?;
+    let jobs =
+        newest(view, count, |job| !filter_find_job || &*job.order.call.function != "saltutil.find_job")?;
     let with_jid = |job: &JobRecord| {
         let description = describe(job);
         description.insert("JID", job.order.jid.to_str());
