@@ -9,8 +9,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from . import packages
 from .answers import differences
 from .case import CASES, Case, Step, load
+from .coverage import unapplied_modules
 from .play import Played
 
 PROJECT = CASES.parent.parent
@@ -23,8 +25,10 @@ class Unplayable(Exception):
 
 
 def play(case: Case, salt_call: Path, who: str, python: Path | None = None) -> list[tuple[Step, Played]]:
+    if case.packages:
+        packages.download(case.packages)
     command = [
-        PROJECT / "scripts/sandbox",
+        PROJECT / "scripts" / ("sandbox-systemd" if case.boots_systemd else "sandbox"),
         sys.executable,
         "-B",
         "-m",
@@ -64,7 +68,12 @@ def check(case: Case, brine: Path, python: Path | None) -> list[str]:
     for step, played in play(case, brine, "brine", python):
         found = played.problems + unmet_expectations(step, played)
         if step.recorded:
-            found += differences(step, next(answers), played.answer)
+            answer = next(answers)
+            found += differences(step, answer, played.answer)
+            if found and "machine" in played.answer and "machine" not in answer:
+                found.insert(
+                    0, "the answer holds no change outside /srv/out; if Salt makes some, record it again"
+                )
         problems += [f"`{step.line}`: {problem}" for problem in found]
     return problems
 
@@ -79,11 +88,16 @@ def unmet_expectations(step: Step, played: Played) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tests/run-cases", description=__doc__)
-    parser.add_argument("action", choices=("check", "record"))
+    parser.add_argument("action", choices=("check", "record", "coverage"))
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="GLOB", help="of case names: 'file/*'")
     parser.add_argument("--brine", type=Path, default=PROJECT / "target/debug/brine", help="the binary")
     parser.add_argument("--python", type=Path, help="stands in for the machine's python3 in a check")
     args = parser.parse_args()
+    if args.action == "coverage":
+        modules = unapplied_modules(args.brine)
+        for module in modules:
+            print(f"FAIL no recorded `apply` step runs a state of {module}")
+        return int(bool(modules))
     names = {str(path.relative_to(CASES).with_suffix("")): path for path in sorted(CASES.rglob("*.case"))}
     chosen = [name for name in names if any(fnmatch.fnmatchcase(name, glob) for glob in args.patterns)]
     if not chosen:
@@ -93,17 +107,17 @@ def main() -> int:
         try:
             case = load(names[name])
             return record(case) if args.action == "record" else check(case, args.brine.resolve(), args.python)
-        except (Unplayable, ValueError) as error:
+        except (Unplayable, ValueError, subprocess.CalledProcessError) as error:
             return [str(error)]
 
-    failed = 0
+    failed = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for name, problems in zip(chosen, pool.map(problems_of, chosen), strict=True):
-            failed += bool(problems)
             if problems:
+                failed.append(name)
                 print(f"FAIL {name} ({len(problems)})", *problems[:PROBLEMS_SHOWN], sep="\n  ", flush=True)
-    print(f"cases: {len(chosen) - failed} passed, {failed} failed")
-    return int(failed > 0)
+    print(f"cases: {len(chosen) - len(failed)} passed, {len(failed)} failed", *failed)
+    return int(bool(failed))
 
 
 if __name__ == "__main__":

@@ -64,11 +64,15 @@ def state_id(report: dict[str, Any]) -> str:
     return "".join(str(report.get("state")).split("_|-")[1:2])
 
 
+def is_ignored(step: Step, path: str) -> bool:
+    return any(fnmatch.fnmatchcase(path, f"{pattern}*") for pattern in step.words("ignore"))
+
+
 def comparable(step: Step, answer: Any) -> dict[str, str]:
     result = {}
     for path, value in leaves(answer):
         path = path.lstrip("/")
-        if any(fnmatch.fnmatchcase(path, f"{pattern}*") for pattern in step.words("ignore")):
+        if is_ignored(step, path):
             continue
         for pattern in step.option("mask"):
             path = re.sub(pattern, "MASKED", path)

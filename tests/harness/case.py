@@ -33,6 +33,8 @@ class Case:
     path: Path
     salt_version: str
     salt_library: str | None
+    packages: list[str]
+    boots_systemd: bool
     steps: list[Step]
     files: dict[str, str]
 
@@ -50,10 +52,19 @@ def load(path: Path) -> Case:
     files = dict(zip(parts[::2], parts[1::2], strict=True))
     version = re.search(r"^salt: (\d+)$", header, re.MULTILINE)
     library = re.search(r"^salt needs: (\w+)$", header, re.MULTILINE)
+    packages = re.search(r"^packages: (.+)$", header, re.MULTILINE)
     steps = parse_steps(path, files.pop("steps", ""))
     if not steps:
         raise ValueError(f"{path} has no steps")
-    return Case(path, version[1] if version else "3008", library[1] if library else None, steps, files)
+    return Case(
+        path,
+        salt_version=version[1] if version else "3008",
+        salt_library=library[1] if library else None,
+        packages=packages[1].split() if packages else [],
+        boots_systemd="init: systemd" in header.splitlines(),
+        steps=steps,
+        files=files,
+    )
 
 
 def parse_steps(path: Path, text: str) -> list[Step]:

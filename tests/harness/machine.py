@@ -10,14 +10,25 @@ from pathlib import Path
 
 OUT = Path("/srv/out")
 WRITES = Path("/run/sandbox-writes")
+BASE = Path("/run/sandbox-base")
 # Caches, logs and locks are the tools' own, and a dry run may write them.
-SCRATCH = {WRITES / "srv/case/root", WRITES / "var/cache/apt", WRITES}
+TOOLS_OWN = [
+    "srv/case/root",
+    "var/cache/apt",
+    "var/cache/dnf",
+    "var/cache/zypp",
+    "var/lib/dnf",
+    "var/lib/zypp",
+]
+TOOLS_OWN += ["var/lib/rpm/rpmdb.sqlite-shm", "var/lib/rpm/rpmdb.sqlite-wal"]
+TOOLS_OWN += [f"var/log/{name}.log" for name in ("dnf", "dnf.librepo", "dnf.rpm", "hawkey", "zypper")]
+SCRATCH = {WRITES, BASE, Path("/run/zypp.pid"), *(WRITES / path for path in TOOLS_OWN)}
 LARGEST_QUOTED = 2000
 
 
 def walk(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir()):
-        if path not in SCRATCH:
+        if path not in SCRATCH and path.name != "__pycache__":
             yield path
             if path.is_dir() and not path.is_symlink():
                 yield from walk(path)
@@ -54,11 +65,15 @@ def out_folder() -> dict[str, str]:
 
 
 def describe(path: Path) -> str:
+    return f"{attributes(path)} {content(path, path.lstat().st_mode)}".removesuffix(" ")
+
+
+def attributes(path: Path) -> str:
     status = path.lstat()
     users = {user.pw_uid: user.pw_name for user in pwd.getpwall()}
     groups = {group.gr_gid: group.gr_name for group in grp.getgrall()}
     owner = f"{users.get(status.st_uid, status.st_uid)}:{groups.get(status.st_gid, status.st_gid)}"
-    return f"{stat.filemode(status.st_mode)} {owner} {content(path, status.st_mode)}".removesuffix(" ")
+    return f"{stat.filemode(status.st_mode)} {owner}"
 
 
 def content(path: Path, mode: int) -> str:

@@ -11,9 +11,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import machine
-from .answers import distil, is_state_run, state_id
-from .case import Case, Step, load
+from . import footprint, machine, packages
+from .answers import distil, is_ignored, is_state_run, state_id
+from .case import CASES, Case, Step, load
 
 HOME = Path("/srv/case")
 ENV = {
@@ -73,11 +73,11 @@ class Played:
         return {"exit": self.exit, "states" if is_state_run(returned) else "return": distil(returned)}
 
     def apply(self, step: Step) -> dict[str, Any]:
-        before = machine.every_write()
+        before, untouched = machine.every_write(), footprint.snapshot()
         dry = self.call(f"state.apply {step.argument} test=True")
         self.problems += [f"the dry run wrote {path}" for path in machine.written_since(before)]
         real = self.call(f"state.apply {step.argument}")
-        files, exit_status = machine.out_folder(), self.exit
+        files, elsewhere, exit_status = machine.out_folder(), footprint.since(untouched), self.exit
         again = self.call(f"state.apply {step.argument}")
         self.exit = exit_status
 
@@ -90,7 +90,11 @@ class Played:
                 self.problems.append(f"the second run changed {report['state']}: {report['changes']}")
         if "states" not in real:
             self.problems.append(f"no state ran: {real}")
-        return {"dry": dry, "real": real, "files": files, "again": again}
+        elsewhere = {
+            path: text for path, text in elsewhere.items() if not is_ignored(step, f"machine/{path}")
+        }
+        answer = {"dry": dry, "real": real, "files": files, "again": again}
+        return answer | ({"machine": elsewhere} if elsewhere else {})
 
 
 def reports(run: dict[str, Any], exempt: list[str]) -> list[dict[str, Any]]:
@@ -141,6 +145,9 @@ def main() -> None:
     case_path, salt_call, who, *python = sys.argv[1:]
     case = load(Path(case_path))
     os.umask(0o022)
+    if case.packages:
+        packages.unpack(case.packages)
+        ENV["FIXTURES"] = str(CASES.parent / "fixtures")
     lay_out(case, Path(salt_call))
     if python:
         usual = Path("/usr/local/bin/python3")
