@@ -62,7 +62,7 @@ pub fn caller_node(config: Arc<Config>) -> Result<Node> {
         return Ok(node);
     }
     config.check_security()?;
-    brine_minion::through_master(node, Box::new(TlsDialer::new(config)?)).map_err(|error| {
+    brine_minion::through_master(node, TlsDialer::for_each_master(&config)?).map_err(|error| {
         match error.hint() {
             Some(_) => error,
             None => error.with_hint("to run without a master, pass --local"),

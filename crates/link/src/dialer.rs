@@ -9,7 +9,7 @@ use brine_host::read_regular;
 use brine_minion::{Dialer, Dialing, IfPending, Uplink};
 use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
 use brine_protocol::{MinionId, Protocol, PublicKey};
-use brine_value::{Error, ErrorKind, Result, bail};
+use brine_value::{Error, ErrorKind, Result, Str, bail};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -34,11 +34,20 @@ pub struct TlsDialer {
 }
 
 impl TlsDialer {
-    /// Makes the minion's key pair if it has none.
-    pub fn new(config: Arc<Config>) -> Result<Self> {
-        let id = MinionId::new(&config.id()?)?;
-        let (host, port) = master_address(&config)?;
-        Ok(Self { id, host, port, connector: tls::connector(&Identity::of(&config)?)?, config })
+    /// One for each master in the settings. It makes the minion's key pair if there is none.
+    pub fn for_each_master(config: &Arc<Config>) -> Result<Vec<Arc<dyn Dialer>>> {
+        let (id, connector) = (MinionId::new(&config.id()?)?, tls::connector(&Identity::of(config)?)?);
+        let dialer = |master: &Str| {
+            let (host, port) = master_address(master, config)?;
+            Ok(Arc::new(Self {
+                id: id.clone(),
+                config: config.clone(),
+                host,
+                port,
+                connector: connector.clone(),
+            }) as _)
+        };
+        config.texts("master").iter().map(dialer).collect()
     }
 
     async fn connect(&self, if_pending: IfPending) -> Result<Uplink> {
@@ -145,6 +154,10 @@ impl TlsDialer {
 }
 
 impl Dialer for TlsDialer {
+    fn master(&self) -> Str {
+        format!("{}:{}", self.host, self.port).into()
+    }
+
     fn dial(&self, if_pending: IfPending) -> Dialing<'_> {
         Box::pin(self.connect(if_pending))
     }
@@ -178,13 +191,8 @@ async fn pump(
     }
 }
 
-/// The `master` setting, which may carry its own port: `host`, `host:4506`, `::1` or `[::1]:4506`.
-fn master_address(config: &Config) -> Result<(String, u16)> {
-    let masters = config.texts("master");
-    let Some(master) = masters.first() else { bail!(Config, "The setting 'master' is empty") };
-    if masters.len() > 1 {
-        log::warn!("A list of masters is not supported; only {master} is used");
-    }
+/// An entry of the `master` setting, which may carry its own port: `host`, `host:4506`, `::1` or `[::1]:4506`.
+fn master_address(master: &str, config: &Config) -> Result<(String, u16)> {
     let bare = |host: &str| host.trim_matches(['[', ']']).to_owned();
     match master.rsplit_once(':').filter(|_| bare(master).parse::<IpAddr>().is_err()) {
         None => Ok((bare(master), port(config, "master_port")?)),
@@ -207,9 +215,7 @@ mod tests {
     #[test]
     fn the_master_may_carry_its_own_port() {
         let address = |master: &str| {
-            let mut config = Config::default();
-            config.set("master", master);
-            master_address(&config).map(|(host, port)| format!("{host} {port}")).ok()
+            master_address(master, &Config::default()).map(|(host, port)| format!("{host} {port}")).ok()
         };
         assert_eq!(address("salt.example.test").unwrap(), "salt.example.test 4506");
         assert_eq!(address("127.0.0.1:7").unwrap(), "127.0.0.1 7");

@@ -21,6 +21,6 @@ pub use pki::PkiDir;
 /// A side with nothing to say says so this often.
 const HEARTBEAT: Duration = Duration::from_secs(10);
 /// A connection on which no byte moves for this long is dead.
-const SILENCE_LIMIT: Duration = Duration::from_secs(30);
+const SILENCE_LIMIT: Duration = Duration::from_secs(25);
 /// From the first packet until the minion has named itself.
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);

@@ -2,9 +2,9 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-use brine_master::{Connection, Master, Peer};
+use brine_master::{Connection, Master, Peer, now};
 use brine_protocol::link::{FromMinion, ToMinion};
 use brine_protocol::{JobOrder, Reply, frame};
 use brine_value::{Error, ErrorKind, Result};
@@ -24,12 +24,14 @@ pub(crate) struct Route {
     jobs: mpsc::Sender<JobOrder>,
     is_closed: AtomicBool,
     closing: Notify,
+    last_heard: AtomicI64,
 }
 
 impl Route {
     pub fn new() -> (Arc<Self>, mpsc::Receiver<JobOrder>) {
         let (jobs, receiver) = mpsc::channel(MAX_QUEUED_JOBS);
-        (Arc::new(Self { jobs, is_closed: AtomicBool::new(false), closing: Notify::new() }), receiver)
+        let (is_closed, last_heard) = (AtomicBool::new(false), AtomicI64::new(now()));
+        (Arc::new(Self { jobs, is_closed, closing: Notify::new(), last_heard }), receiver)
     }
 }
 
@@ -50,6 +52,10 @@ impl Connection for Route {
     fn is_open(&self) -> bool {
         !self.is_closed.load(Ordering::SeqCst) && !self.jobs.is_closed()
     }
+
+    fn last_heard(&self) -> i64 {
+        self.last_heard.load(Ordering::Relaxed)
+    }
 }
 
 /// Runs until the connection ends, and says why it did.
@@ -66,7 +72,7 @@ pub(crate) async fn serve<S: Stream>(
         biased;
         () = route.closing.notified() => Err(closed()),
         ended = write_messages(writer, replies, jobs) => ended,
-        ended = read_requests(master, &peer, reader, reply_sender) => ended,
+        ended = read_requests(master, &peer, route, reader, reply_sender) => ended,
     };
     let kind = error.kind();
     error.reword(kind, |cause| format!("{cause} (minion {})", peer.id()))
@@ -75,11 +81,14 @@ pub(crate) async fn serve<S: Stream>(
 async fn read_requests<S: Stream>(
     master: &Arc<Master>,
     peer: &Peer,
+    route: &Route,
     mut reader: Reader<S>,
     replies: mpsc::Sender<ToMinion>,
 ) -> Result<Infallible> {
     loop {
-        let FromMinion::Request { number, request } = reader.next().await? else { continue };
+        let message = reader.next().await?;
+        route.last_heard.store(now(), Ordering::Relaxed);
+        let FromMinion::Request { number, request } = message else { continue };
         let place = replies.clone().reserve_owned().await.map_err(|_| closed())?;
         let (master, peer) = (master.clone(), peer.clone());
         tokio::spawn(async move {

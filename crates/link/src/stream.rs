@@ -77,8 +77,9 @@ impl<S: Stream> Writer<S> {
     }
 
     /// For a reader that may stop for as long as it likes, as in a pager.
-    pub async fn send_patiently(&mut self, message: &(impl Serialize + Sync)) -> Result<()> {
-        self.0.write_all(&frame::encode(message)?).await.map_err(broken)
+    pub async fn send_patiently(&mut self, messages: &[impl Serialize + Sync]) -> Result<()> {
+        let frames = messages.iter().map(frame::encode).collect::<Result<Vec<_>>>()?;
+        self.0.write_all(&frames.concat()).await.map_err(broken)
     }
 }
 

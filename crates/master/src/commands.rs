@@ -1,10 +1,11 @@
 //! Carries out the operator's commands.
 
-use brine_protocol::client::{Absence, Answer, Command};
+use brine_protocol::client::{Absence, Answer, Command, Progress, Submission};
 use brine_protocol::{Jid, TargetSpec};
 use brine_value::{Error, ErrorKind, Result};
 use tokio::sync::mpsc;
 
+use crate::roster::Candidate;
 use crate::store::{TargetRecord, TargetStatus};
 use crate::{Master, Operator};
 
@@ -12,7 +13,7 @@ use crate::{Master, Operator};
 const PAGE: usize = 100;
 
 /// The way back to the operator.
-pub(crate) struct Answers(mpsc::Sender<Answer>);
+pub(crate) struct Answers(pub mpsc::Sender<Answer>);
 
 impl Answers {
     pub async fn give(&self, answer: Answer) -> Result<()> {
@@ -31,8 +32,13 @@ impl Master {
         let answers = Answers(answers);
         let outcome = match command {
             Command::Publish { target, call, user, patience } => {
-                self.publish((target, call, user), patience, &answers).await
+                let job = Submission { target, call, user, patience, queue_seconds: None, batch: None };
+                self.submit(job, &answers).await
             }
+            Command::Submit { job } => self.submit(job, &answers).await,
+            Command::DescribeJob { jid } => self.describe_job(jid, &answers).await,
+            Command::ActiveJobs {} => self.list_active_jobs(&answers).await,
+            Command::StopJob { jid } => self.withdraw(&jid).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::ListJobs {} => self.list_jobs(&answers).await,
             Command::LookUpJob { jid } => self.look_up_job(jid, &answers).await,
@@ -55,33 +61,63 @@ impl Master {
         }
     }
 
+    async fn list_active_jobs(&self, answers: &Answers) -> Result<()> {
+        for record in self.store.open_jobs().await? {
+            answers.give(Answer::Job { record }).await?;
+        }
+        Ok(())
+    }
+
+    async fn describe_job(&self, jid: Jid, answers: &Answers) -> Result<()> {
+        let Some(record) = self.store.job(jid.clone()).await? else { return Ok(()) };
+        answers.give(Answer::Job { record }).await?;
+        let describe =
+            |it: TargetRecord| Answer::Target { id: it.id, progress: progress(it.status), result: it.result };
+        self.list_targets(jid, describe, answers).await
+    }
+
     async fn look_up_job(&self, jid: Jid, answers: &Answers) -> Result<()> {
+        let answer = |TargetRecord { id, status, result }| match (result, status) {
+            (Some(result), _) => Answer::Return { id, result },
+            (None, TargetStatus::Undelivered) => self.missing(id, Absence::NotConnected),
+            (None, TargetStatus::Lost) => self.missing(id, Absence::Lost),
+            (None, _) => self.missing(id, Absence::NoResponse),
+        };
+        self.list_targets(jid, answer, answers).await
+    }
+
+    async fn list_targets(
+        &self,
+        jid: Jid,
+        answer: impl Fn(TargetRecord) -> Answer,
+        answers: &Answers,
+    ) -> Result<()> {
         let mut after = None;
         loop {
             let page = self.store.targets(jid.clone(), after, PAGE).await?;
             let Some(last) = page.last() else { return Ok(()) };
             after = Some(last.id.clone());
             for target in page {
-                answers.give(stored_answer(target)).await?;
+                answers.give(answer(target)).await?;
             }
         }
     }
 
     async fn report_presence(&self, target: TargetSpec, answers: &Answers) -> Result<()> {
-        for minion in self.find_targets(target).await? {
-            answers
-                .give(Answer::Presence { id: minion.record.id, connected: minion.route.is_some() })
-                .await?;
+        for Candidate { record, route, last_seen } in self.find_targets(target).await? {
+            answers.give(Answer::Presence { id: record.id, connected: route.is_some(), last_seen }).await?;
         }
         Ok(())
     }
 }
 
-fn stored_answer(TargetRecord { id, status, result }: TargetRecord) -> Answer {
-    match (result, status) {
-        (Some(result), _) => Answer::Return { id, result },
-        (None, TargetStatus::Undelivered) => Answer::Missing { id, absence: Absence::NotConnected },
-        (None, TargetStatus::Lost) => Answer::Missing { id, absence: Absence::Lost },
-        (None, _) => Answer::Missing { id, absence: Absence::NoResponse },
+fn progress(status: TargetStatus) -> Progress {
+    match status {
+        TargetStatus::Held | TargetStatus::Queued | TargetStatus::Sent => Progress::Queued,
+        TargetStatus::Delivered => Progress::Delivered,
+        TargetStatus::Running => Progress::Running,
+        TargetStatus::Returned => Progress::Returned,
+        TargetStatus::Lost => Progress::Lost,
+        TargetStatus::Undelivered => Progress::Undelivered,
     }
 }

@@ -1,25 +1,24 @@
-//! Publishes a job: finds its targets, stores it, sends it to them alone, and follows their returns.
+//! Takes a job from an operator: finds its targets, stores it, and has it sent to them alone.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use brine_protocol::client::{Absence, Answer};
-use brine_protocol::{Call, Jid, JobOrder, JobRecord, MinionId, TargetSpec, frame};
+use brine_protocol::client::{Absence, Answer, Submission};
+use brine_protocol::{Call, Jid, JobOrder, JobRecord, JobReturn, MinionId, Reply, TargetSpec, frame};
 use brine_target::{Subject, Target};
-use brine_value::{Dict, Error, ErrorKind, Result, Str};
+use brine_value::{Dict, Error, ErrorKind, Result, Str, bail};
 use jiff::Timestamp;
-use tokio::sync::mpsc;
-use tokio::time::{Instant, interval_at};
 
-use crate::Master;
 use crate::commands::Answers;
 use crate::pool::off_thread;
 use crate::roster::Candidate;
-use crate::store::{MinionRecord, TargetStatus};
+use crate::store::{MinionRecord, Placement, Via};
+use crate::{Master, now};
 
-const PRESENCE_CHECK: Duration = Duration::from_millis(250);
 /// Longer than anyone waits, and short enough to add to the clock.
-const MAX_WAIT_SECONDS: u64 = 365 * 24 * 3600;
+pub(crate) const MAX_WAIT_SECONDS: u64 = 365 * 24 * 3600;
+/// For how long a job that a broken connection swallowed is sent again. It covers finding the break.
+const RESENDING_SECONDS: u64 = 60;
 
 /// Makes Salt's job ids, the time to the microsecond, each later than the last.
 #[derive(Default)]
@@ -47,107 +46,105 @@ impl Master {
         .await
     }
 
-    pub(crate) async fn publish(
-        &self,
-        (target, call, user): (TargetSpec, Call, Str),
-        patience: Option<u64>,
-        answers: &Answers,
-    ) -> Result<()> {
-        frame::check_size(&call)?;
-        let targets = self.find_targets(target.clone()).await?;
+    /// Carries the job through whether or not anyone stays for the answers.
+    pub(crate) async fn submit(&self, job: Submission, answers: &Answers) -> Result<()> {
+        check(&job)?;
+        let targets = self.find_targets(job.target.clone()).await?;
         if targets.is_empty() {
             return answers.give(Answer::NoMatch {}).await;
         }
+        let placements = targets.iter().map(|it| (it.record.id.clone(), placement(&job, it))).collect();
+        let Submission { target, call, user, patience, queue_seconds, batch } = job;
         let order = JobOrder { jid: self.jids.next()?, call, user };
-        let order = self.store_job(order, target, &targets).await?;
+        let record = self.store_job(JobRecord { order, target, created: now(), batch }, placements).await?;
+        let order = &record.order;
         log::info!("User {} Published command {} with jid {}", order.user, order.call.function, order.jid);
-        let published = Answer::Published { jid: order.jid.clone() };
-        let Some(patience) = patience.map(|seconds| Duration::from_secs(seconds.min(MAX_WAIT_SECONDS)))
-        else {
-            self.deliver(&order, targets).await;
-            return answers.give(published).await;
+
+        let published = Answer::Published { jid: order.jid.clone(), targets: targets.len() };
+        let (feed, news) = crate::news::channel(targets.len());
+        let is_awaited = patience.is_some();
+        let patience = patience.map_or_else(|| self.duration("timeout"), seconds);
+        let work = async {
+            if record.batch.is_some() {
+                return self.start_batch(&record, targets, patience, feed).await;
+            }
+            let watch = self.watchers.watch(&order.jid, feed.clone());
+            watch.expect(targets.iter().map(|it| it.record.id.clone()), self.time_to_confirm(patience));
+            let if_away = if queue_seconds.is_some() { Absence::Queued } else { Absence::NotConnected };
+            self.dispatch(order, targets, if_away).await;
+            tokio::select! {
+                () = self.time_out_silent_targets(&watch, patience) => {}
+                () = feed.unwanted() => {}
+            }
         };
-        let ids = targets.iter().map(|target| target.record.id.clone()).collect();
-        let returns =
-            self.watchers.watch(&order.jid, ids, Instant::now() + patience + self.time_to_confirm());
-        self.deliver(&order, targets).await;
-        let followed = async {
+        let telling = async {
             answers.give(published).await?;
-            self.follow(&order.jid, returns, patience, answers).await
+            if is_awaited { self.tell(&order.jid, news, answers).await } else { Ok(drop(news)) }
         };
-        let outcome = followed.await;
-        self.watchers.stop_watching(&order.jid);
-        outcome
+        tokio::join!(work, telling).1
+    }
+
+    /// Keeps a job that a minion ran for itself, with `salt-call`.
+    pub(crate) async fn take_report(
+        &self,
+        id: &MinionId,
+        call: Call,
+        user: Str,
+        result: JobReturn,
+    ) -> Result<Reply> {
+        let order = JobOrder { jid: self.jids.next()?, call, user };
+        let target =
+            TargetSpec { kind: "glob".into(), expression: id.to_str().into(), delimiter: ":".into() };
+        let placement = Placement::sent(Via { connection: 0, spool: None }, 0);
+        let record = JobRecord { order, target, created: now(), batch: None };
+        let record = self.store_job(record, vec![(id.clone(), placement)]).await?;
+        self.take_return(id, record.order.jid, result).await
     }
 
     /// A job is on disk before any minion has it, so its returns always have a place.
     async fn store_job(
         &self,
-        order: JobOrder,
-        target: TargetSpec,
-        targets: &[Candidate],
-    ) -> Result<JobOrder> {
-        let status = |target: &Candidate| {
-            let status = if target.route.is_some() { TargetStatus::Sent } else { TargetStatus::Undelivered };
-            (target.record.id.clone(), status)
-        };
-        let mut record = JobRecord { order, target, created: Timestamp::now().as_second() };
-        while !self.store.create_job(record.clone(), targets.iter().map(status).collect()).await? {
+        mut record: JobRecord,
+        targets: Vec<(MinionId, Placement)>,
+    ) -> Result<JobRecord> {
+        while !self.store.create_job(record.clone(), targets.clone()).await? {
             record.order.jid = self.jids.next()?;
         }
-        Ok(record.order)
+        Ok(record)
     }
 
-    async fn deliver(&self, order: &JobOrder, targets: Vec<Candidate>) {
-        let mut just_left = Vec::new();
-        for Candidate { record, route } in targets {
-            if !route.as_ref().is_some_and(|route| route.send(order.clone())) {
-                self.report_missing(&order.jid, &record.id, Absence::NotConnected);
-                just_left.extend(route.map(|_| record.id));
-            }
-        }
-        for id in just_left {
-            if let Err(error) = self.store.set_status(order.jid.clone(), id, TargetStatus::Undelivered).await
-            {
-                log::error!("{error}");
-            }
-        }
+    /// How long a target has to say that it has the job.
+    pub(crate) fn time_to_confirm(&self, patience: Duration) -> Duration {
+        patience + self.duration("gather_job_timeout")
     }
 
-    /// Waits for as long as the targets are connected and running the job.
-    async fn follow(
-        &self,
-        jid: &Jid,
-        mut returns: mpsc::Receiver<Answer>,
-        patience: Duration,
-        answers: &Answers,
-    ) -> Result<()> {
-        let mut check = interval_at(Instant::now() + PRESENCE_CHECK, PRESENCE_CHECK);
-        loop {
-            tokio::select! {
-                answer = returns.recv() => match answer {
-                    Some(answer) => answers.give(answer).await?,
-                    None => return Ok(()),
-                },
-                _ = check.tick() => {
-                    let is_away = |id: &MinionId| !self.roster.is_connected(id);
-                    for id in self.watchers.overdue(jid, is_away, Instant::now() + patience) {
-                        self.report_missing(jid, &id, Absence::NoResponse);
-                    }
-                }
-                () = answers.unwanted() => return Ok(()),
-            }
-        }
+    fn duration(&self, setting: &str) -> Duration {
+        self.node.config.seconds(setting).unwrap_or_default().min(seconds(MAX_WAIT_SECONDS))
     }
+}
 
-    fn report_missing(&self, jid: &Jid, id: &MinionId, absence: Absence) {
-        self.watchers.settle(jid, id, Answer::Missing { id: id.clone(), absence });
+fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count.min(MAX_WAIT_SECONDS))
+}
+
+fn check(job: &Submission) -> Result<()> {
+    if job.batch.is_some() && job.queue_seconds.is_some() {
+        bail!(Invocation, "A batch cannot be queued for offline minions, which would not come back in turn");
     }
+    if job.queue_seconds.is_some_and(|seconds| seconds > MAX_WAIT_SECONDS) {
+        bail!(Limit, "A job can be queued for a year at most");
+    }
+    job.batch.as_ref().map_or(Ok(()), crate::batch::check)?;
+    frame::check_size(&job.call)
+}
 
-    /// How much longer than the operator's timeout a target has to say that it is running the job.
-    fn time_to_confirm(&self) -> Duration {
-        let seconds = self.node.config.int("gather_job_timeout").unwrap_or_default();
-        Duration::from_secs(seconds.clamp(0, MAX_WAIT_SECONDS as i64) as u64)
+fn placement(job: &Submission, target: &Candidate) -> Placement {
+    let expires = now() + job.queue_seconds.unwrap_or(RESENDING_SECONDS) as i64;
+    match &target.route {
+        Some(_) if job.batch.is_some() => Placement::HELD,
+        Some(route) => Placement::sent(route.via, expires),
+        None if job.queue_seconds.is_some() => Placement::queued(expires),
+        None => Placement::UNDELIVERED,
     }
 }
 

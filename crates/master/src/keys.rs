@@ -184,7 +184,7 @@ impl Master {
         if self.roster.key(id).is_some_and(|former| Some(&former) != key) {
             log::info!("The key of {id} was withdrawn");
             self.roster.remove(id);
-            self.give_up_jobs(id, Vec::new()).await?;
+            self.give_up_jobs(id).await?;
             self.store.forget_minion(id.clone()).await?;
         }
         if let Some(key) = key {

@@ -4,11 +4,14 @@
 //! [`Peer`] to [`Master::handle`]. The operator's commands come through [`Master::execute`].
 
 mod access;
+mod batch;
 mod commands;
+mod delivery;
 mod files;
 mod jobs;
 mod keys;
 mod mine;
+mod news;
 mod pillar;
 mod pool;
 mod requests;
@@ -40,6 +43,9 @@ pub trait Connection: Send + Sync {
     fn close(&self);
 
     fn is_open(&self) -> bool;
+
+    /// When the minion last sent anything, in seconds since 1970.
+    fn last_heard(&self) -> i64;
 }
 
 pub struct Master {
@@ -70,6 +76,14 @@ impl Master {
             store,
         };
         master.refresh_keys().await?;
-        Ok(Arc::new(master))
+        master.roster.restore_sightings(master.store.sightings().await?);
+        let master = Arc::new(master);
+        master.resume_batches().await?;
+        Ok(master)
     }
+}
+
+/// Seconds since 1970.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use brine_protocol::{MinionId, PublicKey};
 use brine_value::{Data, Result, bail};
 
-use crate::store::MinionRecord;
+use crate::store::{MinionRecord, Via};
 use crate::{Connection, Peer};
 
 /// A minion's daemon and each `salt-call` on it have one.
@@ -16,25 +16,74 @@ pub(crate) struct Roster(Mutex<BTreeMap<MinionId, Member>>);
 
 pub(crate) struct Member {
     record: MinionRecord,
-    connections: Vec<Arc<dyn Connection>>,
-    /// The connection that takes jobs.
-    route: Option<Arc<dyn Connection>>,
+    /// Each with its number, which rises in the order that they signed in.
+    connections: Vec<(i64, Arc<dyn Connection>)>,
+    connections_made: i64,
+    /// The number of the last connection that asked for jobs.
+    newest_route: i64,
+    route: Option<Route>,
+    /// As of the last route but this one.
+    last_seen: Option<i64>,
+    arrivals: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// The connection that takes a minion's jobs.
+#[derive(Clone)]
+pub(crate) struct Route {
+    pub connection: Arc<dyn Connection>,
+    pub via: Via,
 }
 
 impl Member {
     fn new(record: MinionRecord) -> Self {
-        Self { record, connections: Vec::new(), route: None }
-    }
-
-    fn open_route(&self) -> Option<&Arc<dyn Connection>> {
-        self.route.as_ref().filter(|route| route.is_open())
-    }
-
-    /// Routes jobs to `connection`, or nowhere, and closes any other that had them.
-    pub fn set_route(&mut self, connection: Option<&Arc<dyn Connection>>) {
-        if let Some(former) = std::mem::replace(&mut self.route, connection.cloned()) {
-            former.close();
+        Self {
+            record,
+            connections: Vec::new(),
+            connections_made: 0,
+            newest_route: 0,
+            route: None,
+            last_seen: None,
+            arrivals: Arc::default(),
         }
+    }
+
+    fn open_route(&self) -> Option<&Route> {
+        self.route.as_ref().filter(|route| route.connection.is_open())
+    }
+
+    fn last_seen(&self) -> Option<i64> {
+        self.route.as_ref().map(|route| route.connection.last_heard()).or(self.last_seen)
+    }
+
+    fn candidate(&self) -> Candidate {
+        Candidate {
+            record: self.record.clone(),
+            route: self.open_route().cloned(),
+            last_seen: self.last_seen(),
+        }
+    }
+
+    /// Held while one of the minion's connections is being given its jobs.
+    pub fn arrivals(&self) -> Arc<tokio::sync::Mutex<()>> {
+        self.arrivals.clone()
+    }
+
+    /// Closes the route, and gives one through `connection` that is not in use yet. A request that a stalled
+    /// connection delivers late must not displace the connection that followed it.
+    pub fn begin_route(&mut self, connection: &Arc<dyn Connection>, spool: Option<i64>) -> Result<Route> {
+        let known = self.connections.iter().find(|(_, known)| Arc::ptr_eq(known, connection));
+        let Some(&(number, _)) = known.filter(|(number, _)| *number > self.newest_route) else {
+            bail!(Cancelled, "The connection has had its turn at taking jobs");
+        };
+        (self.newest_route, self.last_seen) = (number, self.last_seen());
+        if let Some(former) = self.route.take() {
+            former.connection.close();
+        }
+        Ok(Route { connection: connection.clone(), via: Via { connection: number, spool } })
+    }
+
+    pub fn set_route(&mut self, route: Route) {
+        self.route = Some(route);
     }
 
     pub fn mine(&self) -> &Data {
@@ -61,7 +110,8 @@ impl Member {
 /// A minion as it was when a target was matched.
 pub(crate) struct Candidate {
     pub record: MinionRecord,
-    pub route: Option<Arc<dyn Connection>>,
+    pub route: Option<Route>,
+    pub last_seen: Option<i64>,
 }
 
 impl Roster {
@@ -85,7 +135,7 @@ impl Roster {
     /// Forgets a minion and ends its connections.
     pub fn remove(&self, id: &MinionId) {
         let member = self.members().remove(id);
-        member.iter().flat_map(|member| &member.connections).for_each(|connection| connection.close());
+        member.iter().flat_map(|member| &member.connections).for_each(|(_, connection)| connection.close());
     }
 
     pub fn key(&self, id: &MinionId) -> Option<PublicKey> {
@@ -104,21 +154,42 @@ impl Roster {
         self.members().get(id).and_then(Member::open_route).is_some()
     }
 
+    pub fn route(&self, id: &MinionId) -> Option<Route> {
+        self.members().get(id)?.open_route().cloned()
+    }
+
+    /// In seconds since 1970.
+    pub fn last_seen(&self, id: &MinionId) -> Option<i64> {
+        self.members().get(id)?.last_seen()
+    }
+
+    pub fn sightings(&self) -> Vec<(MinionId, i64)> {
+        self.members().iter().filter_map(|(id, member)| Some((id.clone(), member.last_seen()?))).collect()
+    }
+
+    pub fn restore_sightings(&self, sightings: Vec<(MinionId, i64)>) {
+        let mut members = self.members();
+        for (id, seen) in sightings {
+            members.entry(id).and_modify(|member| member.last_seen = Some(seen));
+        }
+    }
+
+    pub fn candidate(&self, id: &MinionId) -> Option<Candidate> {
+        self.members().get(id).map(Member::candidate)
+    }
+
     pub fn candidates(&self) -> Vec<Candidate> {
-        let candidate = |member: &Member| Candidate {
-            record: member.record.clone(),
-            route: member.open_route().cloned(),
-        };
-        self.members().values().map(candidate).collect()
+        self.members().values().map(Member::candidate).collect()
     }
 
     pub fn add_connection(&self, peer: &Peer) -> Result<()> {
         self.with_member(peer, |member| {
-            member.connections.retain(|connection| connection.is_open());
+            member.connections.retain(|(_, connection)| connection.is_open());
             if member.connections.len() >= MAX_CONNECTIONS {
                 bail!(Limit, "Minion {} already has {MAX_CONNECTIONS} connections", peer.id());
             }
-            member.connections.push(peer.connection().clone());
+            member.connections_made += 1;
+            member.connections.push((member.connections_made, peer.connection().clone()));
             Ok(())
         })?
     }

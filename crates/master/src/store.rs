@@ -1,29 +1,55 @@
 //! What the master keeps. Each operation is atomic, and durable by the time that it answers.
 
+mod targets;
+
 use std::ops::Range;
 
-use brine_protocol::{Jid, JobRecord, JobReturn, MinionId, PublicKey};
+use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey};
 use brine_value::{Data, Str};
 
+pub use self::targets::{Inventory, OpenTarget, Placement, TargetRecord, TargetStatus, Via};
 use crate::Eventually;
 
 pub trait Store: Send + Sync {
     /// Stores a job with all its targets. `false` means that the jid is taken.
-    fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, TargetStatus)>) -> Eventually<'_, bool>;
+    fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, bool>;
 
-    /// Changes the status of a target that is still open. Any other is left as it is.
-    fn set_status(&self, jid: Jid, id: MinionId, status: TargetStatus) -> Eventually<'_, ()>;
+    /// Places the targets that are still held, and gives those.
+    fn release(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>>;
 
+    /// Marks up to `limit` of a minion's queued jobs as sent, oldest first, and gives them.
+    fn claim_queued(&self, id: MinionId, via: Via, now: i64, limit: usize) -> Eventually<'_, Vec<JobOrder>>;
+
+    /// Changes the status of a target whose connection did not take the job, unless it has moved on since.
+    fn recall(&self, jid: Jid, id: MinionId, via: Via, status: TargetStatus) -> Eventually<'_, bool>;
+
+    /// Changes the status of a target that is sent or delivered.
+    fn confirm(&self, jid: Jid, id: MinionId, status: TargetStatus) -> Eventually<'_, ()>;
+
+    /// Takes the first return of a target that has been sent the job, even one that was given up.
     fn record_return(&self, jid: Jid, id: MinionId, result: JobReturn) -> Eventually<'_, Receipt>;
 
-    /// Marks a minion's open jobs as lost, but for those still running, and gives those that it marked.
-    fn mark_lost(&self, id: MinionId, still_running: Vec<Jid>) -> Eventually<'_, Vec<Jid>>;
+    /// Gives each of a minion's open targets the status of [`Inventory::judge`], and lists the changes.
+    fn reconcile(&self, id: MinionId, inventory: Inventory) -> Eventually<'_, Vec<(Jid, TargetStatus)>>;
+
+    /// Marks the queued targets whose time is up as undelivered, and gives them.
+    fn expire(&self, now: i64) -> Eventually<'_, Vec<(Jid, MinionId)>>;
+
+    /// Marks a job's held and queued targets as undelivered, and gives them. No other is sent it again.
+    fn withdraw(&self, jid: Jid) -> Eventually<'_, Vec<MinionId>>;
+
+    fn job(&self, jid: Jid) -> Eventually<'_, Option<JobRecord>>;
+
+    /// The jobs that have an open target, in order of jid.
+    fn open_jobs(&self) -> Eventually<'_, Vec<JobRecord>>;
 
     /// A page of jobs, in order of jid.
     fn jobs(&self, after: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>>;
 
     /// A page of a job's targets, in order of id.
     fn targets(&self, jid: Jid, after: Option<MinionId>, limit: usize) -> Eventually<'_, Vec<TargetRecord>>;
+
+    fn named_targets(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, Vec<TargetRecord>>;
 
     /// Removes the jobs created before a time, with their events, unless a target is still open.
     fn prune(&self, before: i64) -> Eventually<'_, ()>;
@@ -32,7 +58,12 @@ pub trait Store: Send + Sync {
 
     fn minions(&self) -> Eventually<'_, Vec<MinionRecord>>;
 
-    /// Removes a minion's grains, pillar and mine. Its returns stay in the history.
+    /// Notes when these minions were last heard from, in seconds since 1970.
+    fn save_sightings(&self, sightings: Vec<(MinionId, i64)>) -> Eventually<'_, ()>;
+
+    fn sightings(&self) -> Eventually<'_, Vec<(MinionId, i64)>>;
+
+    /// Removes a minion's grains, pillar, mine and sighting. Its returns stay in the history.
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()>;
 
     /// Takes or renews a lease for a term, in seconds since 1970, unless another holds it as the term starts.
@@ -48,17 +79,6 @@ pub trait Store: Send + Sync {
     fn save_cursor(&self, lease: Lease, cursor: Cursor) -> Eventually<'_, bool>;
 }
 
-/// `Sent` and `Running` are open: a return is awaited. The others are final.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TargetStatus {
-    /// The minion was not connected.
-    Undelivered,
-    Sent,
-    Running,
-    Returned,
-    Lost,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Receipt {
     Stored,
@@ -66,13 +86,6 @@ pub enum Receipt {
     Duplicate,
     /// The job awaits nothing from this minion.
     Unexpected,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct TargetRecord {
-    pub id: MinionId,
-    pub status: TargetStatus,
-    pub result: Option<JobReturn>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

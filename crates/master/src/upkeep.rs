@@ -1,10 +1,9 @@
-//! What the master does unasked: it notices keys changed behind its back, and prunes old jobs.
+//! What the master does unasked: it notices keys changed behind its back, and expires and prunes jobs.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
 use brine_value::Result;
-use jiff::Timestamp;
 use tokio::time::{Instant, sleep};
 
 use crate::Master;
@@ -19,7 +18,9 @@ impl Master {
         let (mut seen, mut next_round) = (None, Instant::now());
         loop {
             let is_full_round = Instant::now() >= next_round;
+            self.expire_queued_jobs().await.unwrap_or_else(|error| log::error!("{error}"));
             if is_full_round {
+                self.save_sightings().await;
                 next_round = Instant::now() + FULL_ROUND;
                 self.prune_jobs().await.unwrap_or_else(|error| log::error!("{error}"));
             }
@@ -32,11 +33,18 @@ impl Master {
         }
     }
 
+    async fn save_sightings(&self) {
+        self.store
+            .save_sightings(self.roster.sightings())
+            .await
+            .unwrap_or_else(|error| log::error!("{error}"));
+    }
+
     async fn prune_jobs(&self) -> Result<()> {
         let Some(keep) = self.node.config.int("keep_jobs_seconds").filter(|&seconds| seconds > 0) else {
             return Ok(());
         };
-        let now = Timestamp::now().as_second();
+        let now = crate::now();
         let term = now..now + 2 * FULL_ROUND.as_secs() as i64;
         if self.store.acquire_lease(PRUNING_LEASE.into(), self.node.id.clone(), term).await?.is_some() {
             self.store.prune(now - keep).await?;

@@ -1,62 +1,93 @@
-//! The operators who are waiting for jobs to return.
+//! The targets that someone is waiting for, and when to stop waiting.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use brine_protocol::client::Answer;
+use brine_protocol::client::Absence;
 use brine_protocol::{Jid, MinionId};
-use tokio::sync::mpsc;
-use tokio::time::Instant;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout};
+
+use crate::Master;
+use crate::news::{Feed, News};
+
+pub(crate) const PRESENCE_CHECK: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub(crate) struct Watchers(Mutex<HashMap<Jid, Watcher>>);
 
 struct Watcher {
-    /// When to give up on each target. One that is connected and running the job has no deadline.
+    /// When to give up on each target. One that is connected and has the job has no deadline.
     awaited: HashMap<MinionId, Option<Instant>>,
-    answers: mpsc::Sender<Answer>,
+    feed: Feed,
+    is_withdrawn: bool,
+    emptied: Arc<Notify>,
+}
+
+/// Feeds one piece of news for each target that it expects, until it is dropped.
+pub(crate) struct Watch<'a> {
+    watchers: &'a Watchers,
+    jid: Jid,
+    emptied: Arc<Notify>,
 }
 
 impl Watchers {
-    /// Gives one answer for each target, then ends. It has room for them all, so a stalled operator
-    /// holds up no minion.
-    pub fn watch(&self, jid: &Jid, targets: Vec<MinionId>, deadline: Instant) -> mpsc::Receiver<Answer> {
-        let (answers, receiver) = mpsc::channel(targets.len().max(1));
-        if !targets.is_empty() {
-            let awaited = targets.into_iter().map(|id| (id, Some(deadline))).collect();
-            self.all().insert(jid.clone(), Watcher { awaited, answers });
-        }
-        receiver
+    pub fn watch(&self, jid: &Jid, feed: Feed) -> Watch<'_> {
+        let emptied = Arc::new(Notify::new());
+        let watcher =
+            Watcher { awaited: HashMap::new(), feed, is_withdrawn: false, emptied: emptied.clone() };
+        self.all().insert(jid.clone(), watcher);
+        Watch { watchers: self, jid: jid.clone(), emptied }
     }
 
-    pub fn stop_watching(&self, jid: &Jid) {
-        self.all().remove(jid);
-    }
-
-    /// Notes that the target is running the job.
+    /// Notes that the target has the job.
     pub fn confirm(&self, jid: &Jid, id: &MinionId) {
         if let Some(deadline) = self.all().get_mut(jid).and_then(|watcher| watcher.awaited.get_mut(id)) {
             *deadline = None;
         }
     }
 
-    /// Passes on the target's answer, unless it has had one.
-    pub fn settle(&self, jid: &Jid, id: &MinionId, answer: Answer) {
-        let mut all = self.all();
-        let Some(watcher) = all.get_mut(jid) else { return };
-        if watcher.awaited.remove(id).is_some() {
-            drop(watcher.answers.try_send(answer));
-        }
-        if watcher.awaited.is_empty() {
-            all.remove(jid);
+    pub fn note_withdrawal(&self, jid: &Jid) {
+        if let Some(watcher) = self.all().get_mut(jid) {
+            watcher.is_withdrawn = true;
         }
     }
 
+    /// Passes on what became of a target, if that is still awaited.
+    pub fn settle(&self, jid: &Jid, news: News) {
+        let mut all = self.all();
+        let Some(watcher) = all.get_mut(jid) else { return };
+        if news.target().and_then(|id| watcher.awaited.remove(id)).is_some() {
+            watcher.feed.push(news);
+            if watcher.awaited.is_empty() {
+                watcher.emptied.notify_one();
+            }
+        }
+    }
+
+    fn all(&self) -> MutexGuard<'_, HashMap<Jid, Watcher>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Watch<'_> {
+    pub fn expect(&self, ids: impl IntoIterator<Item = MinionId>, time_to_confirm: Duration) {
+        let deadline = Some(Instant::now() + time_to_confirm);
+        if let Some(watcher) = self.watchers.all().get_mut(&self.jid) {
+            watcher.awaited.extend(ids.into_iter().map(|id| (id, deadline)));
+        }
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.watchers.all().get(&self.jid).is_some_and(|watcher| watcher.is_withdrawn)
+    }
+
     /// The targets whose time is up. Those that are away have until `grace` at the latest.
-    pub fn overdue(&self, jid: &Jid, is_away: impl Fn(&MinionId) -> bool, grace: Instant) -> Vec<MinionId> {
-        let (mut all, now) = (self.all(), Instant::now());
+    fn overdue(&self, is_away: impl Fn(&MinionId) -> bool, grace: Instant) -> Vec<MinionId> {
+        let (mut all, now) = (self.watchers.all(), Instant::now());
         let mut overdue = Vec::new();
-        for (id, deadline) in all.get_mut(jid).into_iter().flat_map(|watcher| &mut watcher.awaited) {
+        for (id, deadline) in all.get_mut(&self.jid).into_iter().flat_map(|watcher| &mut watcher.awaited) {
             if is_away(id) {
                 *deadline = Some(deadline.map_or(grace, |deadline| deadline.min(grace)));
             }
@@ -66,8 +97,25 @@ impl Watchers {
         }
         overdue
     }
+}
 
-    fn all(&self) -> MutexGuard<'_, HashMap<Jid, Watcher>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        self.watchers.all().remove(&self.jid);
+    }
+}
+
+impl Master {
+    /// Ends once no target is awaited. One that is connected and has the job is waited for without end.
+    pub(crate) async fn time_out_silent_targets(&self, watch: &Watch<'_>, patience: Duration) {
+        while timeout(PRESENCE_CHECK, watch.emptied.notified()).await.is_err() {
+            self.give_up_on_overdue(watch, patience);
+        }
+    }
+
+    pub(crate) fn give_up_on_overdue(&self, watch: &Watch, patience: Duration) {
+        for id in watch.overdue(|id| !self.roster.is_connected(id), Instant::now() + patience) {
+            self.watchers.settle(&watch.jid, News::Missing(id, Absence::NoResponse));
+        }
     }
 }

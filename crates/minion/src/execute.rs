@@ -2,7 +2,7 @@
 
 use brine_host::Cancel;
 use brine_protocol::{JobOrder, JobReturn, frame};
-use brine_runtime::{Context, Job, Node};
+use brine_runtime::{Answer, Context, Job, Node};
 use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail, dict};
 
 pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
@@ -26,12 +26,19 @@ fn call(context: &Context, order: &JobOrder) -> Result<JobReturn> {
     let args = order.call.args();
     let publication = dict! { "arg" => args.positional.clone(), "user" => &order.user };
     let answer = context.run_job(args, &publication)?;
-    let value = answer.value.freeze()?;
-    let result = JobReturn { value, retcode: answer.retcode, outputter: answer.outputter.map(Into::into) };
+    let result = job_return(&answer)?;
     frame::check_size(&result).map_err(|error| {
         error.reword(ErrorKind::Limit, |cause| format!("The job ran, but its return cannot be sent. {cause}"))
     })?;
     Ok(result)
+}
+
+pub(crate) fn job_return(answer: &Answer) -> Result<JobReturn> {
+    Ok(JobReturn {
+        value: answer.value.freeze()?,
+        retcode: answer.retcode,
+        outputter: answer.outputter.map(Into::into),
+    })
 }
 
 fn check_blackout(context: &Context, source: &Dict) -> Result<()> {

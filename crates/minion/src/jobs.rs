@@ -2,57 +2,99 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
+use brine_config::Config;
 use brine_host::Cancel;
-use brine_protocol::{Jid, JobOrder};
-use brine_value::{Error, ErrorKind, Result};
+use brine_protocol::{Jid, JobOrder, JobReturn, frame};
+use brine_value::{Result, bail};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
 
+use crate::spool::Entry;
+
 const MAX_RUNNING: usize = 1000;
+/// With so many jobs unsettled, or so many bytes of returns, the minion starts no more.
+const MAX_JOBS: usize = 10_000;
+const MAX_RETURN_BYTES: usize = 256 << 20;
 const FINISHED: u32 = 0;
 
 pub(crate) struct Jobs {
     table: watch::Sender<BTreeMap<Jid, Arc<RunningJob>>>,
     places: Semaphore,
+    return_bytes: AtomicUsize,
 }
 
 pub(crate) struct RunningJob {
     pub order: JobOrder,
+    pub entry: Entry,
     pub cancel: Cancel,
     in_worker: bool,
     killed: Notify,
     pid: AtomicU32,
-}
-
-impl Default for Jobs {
-    fn default() -> Self {
-        Self { table: watch::Sender::default(), places: Semaphore::new(MAX_RUNNING) }
-    }
+    return_bytes: AtomicUsize,
 }
 
 impl Jobs {
-    /// `None` for a job that the minion has already.
-    pub fn add(&self, order: JobOrder, in_worker: bool) -> Option<Arc<RunningJob>> {
-        if self.table.borrow().contains_key(&order.jid) {
-            return None;
+    pub fn new(config: &Config) -> Self {
+        let most = config.int("process_count_max").and_then(|most| usize::try_from(most).ok());
+        let places =
+            Semaphore::new(most.filter(|most| (1..MAX_RUNNING).contains(most)).unwrap_or(MAX_RUNNING));
+        Self { table: watch::Sender::default(), places, return_bytes: AtomicUsize::new(0) }
+    }
+
+    pub fn has(&self, jid: &Jid) -> bool {
+        self.table.borrow().contains_key(jid)
+    }
+
+    pub fn check_room(&self) -> Result<()> {
+        let (count, bytes) = (self.table.borrow().len(), self.return_bytes.load(Ordering::Relaxed));
+        if count >= MAX_JOBS || bytes >= MAX_RETURN_BYTES {
+            bail!(
+                Limit,
+                "The job was not run: the minion's spool is full, with {count} jobs and {bytes} bytes"
+            );
         }
-        let pid = AtomicU32::new(std::process::id());
-        let job =
-            Arc::new(RunningJob { order, cancel: Cancel::default(), in_worker, killed: Notify::new(), pid });
+        Ok(())
+    }
+
+    pub fn add(&self, order: JobOrder, entry: Entry, in_worker: bool) -> Arc<RunningJob> {
+        let job = Arc::new(RunningJob {
+            order,
+            entry,
+            cancel: Cancel::default(),
+            in_worker,
+            killed: Notify::new(),
+            pid: AtomicU32::new(std::process::id()),
+            return_bytes: AtomicUsize::new(0),
+        });
         self.table.send_modify(|table| drop(table.insert(job.order.jid.clone(), job.clone())));
-        Some(job)
+        job
     }
 
-    pub fn remove(&self, jid: &Jid) {
-        self.table.send_modify(|table| drop(table.remove(jid)));
+    pub fn finish(&self, job: &RunningJob, result: &JobReturn) {
+        let bytes = frame::packed_size(result).unwrap_or_default();
+        job.set_pid(FINISHED);
+        job.return_bytes.store(bytes, Ordering::Relaxed);
+        self.return_bytes.fetch_add(bytes, Ordering::Relaxed);
     }
 
-    /// The right to run, for as long as it is held.
-    pub fn place(&self) -> Result<SemaphorePermit<'_>> {
-        let full =
-            |_| Error::new(ErrorKind::Limit, format!("The minion is already running {MAX_RUNNING} jobs"));
-        self.places.try_acquire().map_err(full)
+    pub fn remove(&self, job: &RunningJob) {
+        job.entry.remove();
+        self.return_bytes.fetch_sub(job.return_bytes.load(Ordering::Relaxed), Ordering::Relaxed);
+        self.table.send_modify(|table| drop(table.remove(&job.order.jid)));
+    }
+
+    /// The right to run, for as long as it is held. Jobs that manage other jobs need none, and a job that
+    /// is killed while it waits gives up.
+    pub async fn place(&self, job: &RunningJob) -> Result<Option<SemaphorePermit<'_>>> {
+        if job.order.call.function.starts_with("saltutil.") {
+            return Ok(None);
+        }
+        tokio::select! {
+            biased;
+            place = self.places.acquire() => Ok(place.ok()),
+            () = job.killed() => bail!(Cancelled, "The job was cancelled before it started"),
+        }
     }
 
     pub fn jids(&self) -> Vec<Jid> {
@@ -80,10 +122,6 @@ impl RunningJob {
 
     pub fn set_pid(&self, pid: u32) {
         self.pid.store(pid, Ordering::Relaxed);
-    }
-
-    pub fn finish(&self) {
-        self.set_pid(FINISHED);
     }
 
     pub fn kill(&self) {

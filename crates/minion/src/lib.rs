@@ -7,11 +7,16 @@ mod caller;
 mod daemon;
 mod execute;
 mod files;
+mod job_thread;
 mod jobs;
 mod line;
+mod masters;
 mod mine;
 mod pillar;
 mod saltutil;
+mod service;
+mod session;
+mod spool;
 pub mod worker;
 
 use std::pin::Pin;
@@ -21,11 +26,12 @@ use brine_config::Config;
 use brine_protocol::link::{FromMinion, ToMinion};
 use brine_protocol::{Reply, Request};
 use brine_runtime::{Node, Registry, View};
-use brine_value::{Data, Error, ErrorKind, Result};
+use brine_value::{Data, Error, ErrorKind, Result, Str};
 use tokio::sync::mpsc;
 
-pub use caller::through_master;
+pub use caller::{report, through_master};
 pub use daemon::Minion;
+pub use spool::Spool;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[&saltutil::MODULE]);
@@ -33,6 +39,9 @@ pub fn register(registry: &mut Registry) {
 
 /// The way to a master, which a transport provides.
 pub trait Dialer: Send + Sync {
+    /// The address of the master, which tells it from any other.
+    fn master(&self) -> Str;
+
     /// Gives a connection on which the master has accepted this minion's key.
     fn dial(&self, if_pending: IfPending) -> Dialing<'_>;
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use brine_protocol::link::{FromMinion, ToMinion};
 use brine_protocol::{JobOrder, MASTER_TOO_OLD, Reply, Request, frame};
-use brine_value::{Error, Result, bail};
+use brine_value::{Error, Result, Str, bail};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
@@ -27,6 +27,7 @@ pub(crate) struct Line(watch::Sender<Option<Arc<Exchange>>>);
 /// The open requests of one connection.
 struct Exchange {
     to_master: mpsc::Sender<FromMinion>,
+    master: Str,
     version: u32,
     next_number: AtomicU64,
     open: Mutex<HashMap<u64, oneshot::Sender<Reply>>>,
@@ -34,13 +35,15 @@ struct Exchange {
 
 impl Line {
     /// Uses a connection until it breaks.
-    pub async fn carry(
-        &self,
-        Uplink { to_master, mut from_master, version }: Uplink,
-        start_job: impl Fn(JobOrder),
-    ) {
-        let exchange =
-            Arc::new(Exchange { to_master, version, next_number: AtomicU64::new(0), open: Mutex::default() });
+    pub async fn carry(&self, master: Str, uplink: Uplink, start_job: impl Fn(JobOrder)) {
+        let Uplink { to_master, mut from_master, version } = uplink;
+        let exchange = Arc::new(Exchange {
+            to_master,
+            master,
+            version,
+            next_number: AtomicU64::new(0),
+            open: Mutex::default(),
+        });
         self.0.send_replace(Some(exchange.clone()));
         while let Some(message) = from_master.recv().await {
             match message {
@@ -65,6 +68,14 @@ impl Line {
             }
         }
         bail!(Os, "The connection to the master broke {MAX_ATTEMPTS} times during one request")
+    }
+
+    /// Waits until the connection is to this master.
+    pub async fn reaches(&self, master: &str) {
+        let is_up = |current: &Option<Arc<Exchange>>| {
+            current.as_ref().is_some_and(|it| *it.master == *master && !it.to_master.is_closed())
+        };
+        drop(self.0.subscribe().wait_for(is_up).await);
     }
 
     async fn connected(&self) -> Option<Arc<Exchange>> {

@@ -5,4 +5,4 @@ mod parent;
 
 pub use child::serve;
 pub use parent::Launcher;
-pub(crate) use parent::supervise;
+pub(crate) use parent::{adopt, supervise};

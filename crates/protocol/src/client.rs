@@ -4,19 +4,21 @@
 use brine_value::Str;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
+use crate::{Batch, Call, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
-    /// Answered by `Published` or `NoMatch`; then, if it waits, by `Return` or `Missing` for each target.
-    Publish {
-        target: TargetSpec,
-        call: Call,
-        /// The name for the job's history. Authorisation goes by the socket's credentials.
-        user: Str,
-        /// How many seconds a target may stay disconnected mid-job. `None` waits for no return.
-        patience: Option<u64>,
-    },
+    /// Answered by `Published` or `NoMatch`; then, if it waits, by `Return` or `Missing` for each target, and
+    /// by `Started` for each step of a batch.
+    Submit { job: Submission },
+    /// A `Submit` with no queueing and no batch.
+    Publish { target: TargetSpec, call: Call, user: Str, patience: Option<u64> },
+    /// Answered by a `Job`, then a `Target` for each of its targets. An unknown jid has no answers.
+    DescribeJob { jid: Jid },
+    /// Answered by a `Job` for each that still awaits a target.
+    ActiveJobs {},
+    /// Takes a job back from the targets that have not been sent it. It kills nothing.
+    StopJob { jid: Jid },
     /// Done once the master has acted on the keys as they are.
     RefreshKeys {},
     /// Answered by a `Job` for each stored job, oldest first.
@@ -25,6 +27,19 @@ pub enum Command {
     LookUpJob { jid: Jid },
     /// Answered by a `Presence` for each matching minion.
     Presence { target: TargetSpec },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Submission {
+    pub target: TargetSpec,
+    pub call: Call,
+    /// The name for the job's history. Authorisation goes by the socket's credentials.
+    pub user: Str,
+    /// How many seconds a target may stay disconnected mid-job. `None` waits for no return.
+    pub patience: Option<u64>,
+    /// How long to hold the job for targets that are offline.
+    pub queue_seconds: Option<u64>,
+    pub batch: Option<Batch>,
 }
 
 impl Command {
@@ -44,14 +59,44 @@ impl Command {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Answer {
-    Published { jid: Jid },
+    Published {
+        jid: Jid,
+        #[serde(default)]
+        targets: usize,
+    },
+    Started {
+        ids: Vec<MinionId>,
+    },
     NoMatch {},
-    Return { id: MinionId, result: JobReturn },
-    Missing { id: MinionId, absence: Absence },
-    Job { record: JobRecord },
-    Presence { id: MinionId, connected: bool },
+    Return {
+        id: MinionId,
+        result: JobReturn,
+    },
+    /// `last_seen` is in seconds since 1970.
+    Missing {
+        id: MinionId,
+        absence: Absence,
+        #[serde(default)]
+        last_seen: Option<i64>,
+    },
+    Job {
+        record: JobRecord,
+    },
+    Target {
+        id: MinionId,
+        progress: Progress,
+        result: Option<JobReturn>,
+    },
+    Presence {
+        id: MinionId,
+        connected: bool,
+        #[serde(default)]
+        last_seen: Option<i64>,
+    },
     Done {},
-    Failed { message: String },
+    Failed {
+        message: String,
+    },
 }
 
 /// Why a target has no return.
@@ -63,4 +108,22 @@ pub enum Absence {
     NoResponse,
     /// It came back without the job, or its key was removed.
     Lost,
+    /// It is offline, and the job is held for it.
+    Queued,
+    /// The job was stopped before it was sent.
+    Skipped,
+}
+
+/// Where a target stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Progress {
+    /// The minion has not said that it has the job.
+    Queued,
+    Delivered,
+    Running,
+    Returned,
+    /// It may have run in whole, in part or not at all.
+    Lost,
+    /// It never ran, and never will.
+    Undelivered,
 }

@@ -47,9 +47,12 @@ pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
 
 /// Fails unless `content` fits in a frame along with the message around it.
 pub fn check_size(content: &impl Serialize) -> Result<()> {
-    let mut counter = Counter(ENVELOPE_BYTES);
-    pack_into(&mut counter, content)?;
-    check_length(counter.0, MAX_FRAME)
+    check_length(ENVELOPE_BYTES + packed_size(content)?, MAX_FRAME)
+}
+
+pub fn packed_size(content: &impl Serialize) -> Result<usize> {
+    let mut counter = Counter(0);
+    pack_into(&mut counter, content).map(|()| counter.0)
 }
 
 /// Sends one message on a blocking stream.

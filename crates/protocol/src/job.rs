@@ -60,6 +60,34 @@ pub struct JobRecord {
     pub target: TargetSpec,
     /// Seconds since 1970.
     pub created: i64,
+    #[serde(default)]
+    pub batch: Option<Batch>,
+}
+
+/// How to run a job on a few of its targets at a time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub size: BatchSize,
+    /// How long a place stays empty after its target has finished.
+    pub wait_seconds: f64,
+    /// No more targets start once this many have failed, been lost or gone silent.
+    pub max_failures: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum BatchSize {
+    Count(u64),
+    Percent(f64),
+}
+
+impl BatchSize {
+    /// As in Salt, a percentage is rounded down, but not to nothing.
+    pub fn of(self, targets: usize) -> usize {
+        match self {
+            Self::Count(count) => count as usize,
+            Self::Percent(percent) => ((targets as f64 * percent / 100.0) as usize).max(1),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

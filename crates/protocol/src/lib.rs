@@ -14,6 +14,6 @@ mod version;
 pub mod worker;
 
 pub use ids::{Bytes, ContentHash, Environment, Jid, MinionId, PublicKey, ServedPath};
-pub use job::{Call, JobOrder, JobRecord, JobReturn, TargetSpec};
+pub use job::{Batch, BatchSize, Call, JobOrder, JobRecord, JobReturn, TargetSpec};
 pub use request::{CHUNK_SIZE, FileInfo, PillarQuery, Reply, Request};
 pub use version::{Greeting, MASTER_TOO_OLD, Protocol};

@@ -3,7 +3,7 @@
 use brine_value::{Data, Error, ErrorKind, Result, Str};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, ContentHash, Environment, Jid, JobReturn, ServedPath, TargetSpec};
+use crate::{Bytes, Call, ContentHash, Environment, Jid, JobReturn, ServedPath, TargetSpec};
 
 /// The most bytes of a file in one reply.
 pub const CHUNK_SIZE: usize = 1 << 20;
@@ -11,10 +11,16 @@ pub const CHUNK_SIZE: usize = 1 << 20;
 /// Each can be repeated safely, so a minion asks again when a connection breaks.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
-    /// Asks for jobs on this connection. Any earlier job that is not in `running` was lost.
+    /// Asks for jobs on this connection. It says which earlier jobs the minion will still return.
     Ready {
         grains: Data,
         running: Vec<Jid>,
+        /// Those that it started and will not return.
+        #[serde(default)]
+        lost: Vec<Jid>,
+        /// While this number stays the same, the minion remembers every job that it has started.
+        #[serde(default)]
+        spool: Option<i64>,
     },
     /// The master's settings that govern state runs.
     Settings {},
@@ -44,6 +50,15 @@ pub enum Request {
     },
     Running {
         jid: Jid,
+        /// The job is waiting for others to finish.
+        #[serde(default)]
+        is_waiting: bool,
+    },
+    /// A job that the minion ran for itself, for the history.
+    Report {
+        call: Call,
+        user: Str,
+        result: JobReturn,
     },
     /// It is answered only once the return is safely stored.
     Return {

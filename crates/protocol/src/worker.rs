@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use brine_value::Data;
+use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
 use crate::{JobOrder, JobReturn, MinionId, Reply, Request};
@@ -13,6 +13,10 @@ use crate::{JobOrder, JobReturn, MinionId, Reply, Request};
 pub struct Assignment {
     pub order: JobOrder,
     pub id: MinionId,
+    /// The master that sent the job, to which the worker turns if the minion stops.
+    pub master: Str,
+    /// The spool in which the job is entered, if it is.
+    pub spool: Option<PathBuf>,
     pub settings: Data,
     pub config_dir: Option<PathBuf>,
     pub grains: Data,

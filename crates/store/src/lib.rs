@@ -1,18 +1,22 @@
 //! The master's [`Store`] on SQLite.
 
 mod committer;
+mod delivery;
 mod events;
 mod failure;
 mod jobs;
 mod minions;
 mod schema;
+mod status;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use brine_master::store::{Cursor, Event, Lease, MinionRecord, Receipt, TargetRecord, TargetStatus};
+use brine_master::store::{
+    Cursor, Event, Inventory, Lease, MinionRecord, Placement, Receipt, TargetRecord, TargetStatus, Via,
+};
 use brine_master::{Eventually, Store};
-use brine_protocol::{Jid, JobRecord, JobReturn, MinionId};
+use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId};
 use brine_value::{Result, Str};
 use rusqlite::Connection;
 
@@ -40,20 +44,48 @@ impl SqliteStore {
 }
 
 impl Store for SqliteStore {
-    fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, TargetStatus)>) -> Eventually<'_, bool> {
+    fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, bool> {
         self.run(move |database| jobs::create(database, &job, &targets))
     }
 
-    fn set_status(&self, jid: Jid, id: MinionId, status: TargetStatus) -> Eventually<'_, ()> {
-        self.run(move |database| jobs::update_open(database, (&jid, &id), status, None).map(drop))
+    fn release(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>> {
+        self.run(move |database| delivery::release(database, &jid, targets))
+    }
+
+    fn claim_queued(&self, id: MinionId, via: Via, now: i64, limit: usize) -> Eventually<'_, Vec<JobOrder>> {
+        self.run(move |database| delivery::claim_queued(database, &id, via, now, limit))
+    }
+
+    fn recall(&self, jid: Jid, id: MinionId, via: Via, status: TargetStatus) -> Eventually<'_, bool> {
+        self.run(move |database| delivery::recall(database, (&jid, &id), via, status))
+    }
+
+    fn confirm(&self, jid: Jid, id: MinionId, status: TargetStatus) -> Eventually<'_, ()> {
+        self.run(move |database| delivery::confirm(database, &jid, &id, status))
     }
 
     fn record_return(&self, jid: Jid, id: MinionId, result: JobReturn) -> Eventually<'_, Receipt> {
         self.run(move |database| jobs::record_return(database, jid, id, &result))
     }
 
-    fn mark_lost(&self, id: MinionId, still_running: Vec<Jid>) -> Eventually<'_, Vec<Jid>> {
-        self.run(move |database| jobs::mark_lost(database, &id, &still_running))
+    fn reconcile(&self, id: MinionId, inventory: Inventory) -> Eventually<'_, Vec<(Jid, TargetStatus)>> {
+        self.run(move |database| delivery::reconcile(database, &id, &inventory))
+    }
+
+    fn expire(&self, now: i64) -> Eventually<'_, Vec<(Jid, MinionId)>> {
+        self.run(move |database| delivery::expire(database, now))
+    }
+
+    fn withdraw(&self, jid: Jid) -> Eventually<'_, Vec<MinionId>> {
+        self.run(move |database| delivery::withdraw(database, &jid))
+    }
+
+    fn job(&self, jid: Jid) -> Eventually<'_, Option<JobRecord>> {
+        self.run(move |database| jobs::get(database, &jid))
+    }
+
+    fn open_jobs(&self) -> Eventually<'_, Vec<JobRecord>> {
+        self.run(jobs::open)
     }
 
     fn jobs(&self, after: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>> {
@@ -62,6 +94,10 @@ impl Store for SqliteStore {
 
     fn targets(&self, jid: Jid, after: Option<MinionId>, limit: usize) -> Eventually<'_, Vec<TargetRecord>> {
         self.run(move |database| jobs::targets(database, &jid, after.as_deref(), limit))
+    }
+
+    fn named_targets(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, Vec<TargetRecord>> {
+        self.run(move |database| jobs::named_targets(database, &jid, &ids))
     }
 
     fn prune(&self, before: i64) -> Eventually<'_, ()> {
@@ -74,6 +110,14 @@ impl Store for SqliteStore {
 
     fn minions(&self) -> Eventually<'_, Vec<MinionRecord>> {
         self.run(minions::all)
+    }
+
+    fn save_sightings(&self, sightings: Vec<(MinionId, i64)>) -> Eventually<'_, ()> {
+        self.run(move |database| minions::save_sightings(database, &sightings))
+    }
+
+    fn sightings(&self) -> Eventually<'_, Vec<(MinionId, i64)>> {
+        self.run(minions::sightings)
     }
 
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()> {

@@ -1,8 +1,8 @@
-//! The grains and pillar that targets are matched against, and the mine.
+//! The grains and pillar that targets are matched against, the mine, and when each minion was last seen.
 
 use brine_master::store::MinionRecord;
-use brine_protocol::PublicKey;
 use brine_protocol::frame::{pack, unpack};
+use brine_protocol::{MinionId, PublicKey};
 use rusqlite::{Connection, params};
 
 use crate::failure::Attempt;
@@ -34,7 +34,23 @@ pub(crate) fn all(database: &Connection) -> Attempt<Vec<MinionRecord>> {
     rows.collect()
 }
 
+pub(crate) fn save_sightings(database: &Connection, sightings: &[(MinionId, i64)]) -> Attempt<()> {
+    let mut upsert = database.prepare_cached(
+        "INSERT INTO sightings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET seen = ?2 WHERE seen != ?2",
+    )?;
+    for (id, seen) in sightings {
+        upsert.execute(params![&**id, seen])?;
+    }
+    Ok(())
+}
+
+pub(crate) fn sightings(database: &Connection) -> Attempt<Vec<(MinionId, i64)>> {
+    let mut select = database.prepare("SELECT minion, seen FROM sightings ORDER BY minion")?;
+    select.query_and_then([], |row| Ok((row.get::<_, String>(0)?.try_into()?, row.get(1)?)))?.collect()
+}
+
 pub(crate) fn forget(database: &Connection, id: &str) -> Attempt<()> {
     database.prepare_cached("DELETE FROM minions WHERE id = ?")?.execute([id])?;
+    database.prepare_cached("DELETE FROM sightings WHERE minion = ?")?.execute([id])?;
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
+use brine_protocol::Call;
 use brine_runtime::{Answer, Context};
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
@@ -52,10 +53,16 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
     if let Some(metadata) = &flags.metadata {
         publication.insert("metadata", brine_yaml::argument::parse(metadata));
     }
+    let call = Call::new(function, &args);
     let answer = context.run_job(args, &publication).map_err(|error| explain(&context, error))?;
     match flags.print_metadata {
         true => printer.print(&local(with_metadata(&context, flags, &answer)), None)?,
         false => printer.print(&local(&answer.value), answer.outputter)?,
+    }
+    if wiring::uses_master(context.config()) && context.config().flag("pub_ret") {
+        let reported =
+            call.and_then(|call| brine_minion::report(&context, call, super::exec::user_name(), &answer));
+        reported.unwrap_or_else(|error| log::warn!("The result was not stored on the master: {error}"));
     }
     let status = if flags.retcode_passthrough { answer.retcode as u8 } else { u8::from(answer.retcode != 0) };
     // The process is about to end, and freeing a large run takes time.

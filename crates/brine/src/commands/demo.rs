@@ -91,8 +91,8 @@ async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()
     let (address, serving) = master::start(config.clone()).await?;
     fleet.spawn(async { match serving.await {} });
     for (id, role) in MINIONS {
-        let (minion, dialer) = minion::prepare(folder.minion_config(id, role, address)?)?;
-        fleet.spawn(async move { minion.run(&dialer, std::future::pending()).await });
+        let minion = minion::prepare(folder.minion_config(id, role, address)?)?;
+        fleet.spawn(async move { minion.run(std::future::pending()).await });
     }
     cli::say(format_args!(
         "A master on {address} and three minions are running in {}",

@@ -49,7 +49,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
             .then(|| flags.timeout.filter(|&it| it > 0).unwrap_or_else(configured)),
     };
     let mut client = Client::send(&config, &command)?;
-    let Some(Answer::Published { jid }) = client.next_answer()? else {
+    let Some(Answer::Published { jid, .. }) = client.next_answer()? else {
         cli::say("No minions matched the target. No command was sent, no jid was assigned.");
         cli::complain("ERROR: No return received");
         return Ok(NO_RETURN.into());
@@ -67,7 +67,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
 pub fn presence(config: &Config, target: TargetSpec) -> Result<Vec<(MinionId, bool)>> {
     let mut client = Client::send(config, &Command::Presence { target })?;
     let mut minions = Vec::new();
-    while let Some(Answer::Presence { id, connected }) = client.next_answer()? {
+    while let Some(Answer::Presence { id, connected, .. }) = client.next_answer()? {
         minions.push((id, connected));
     }
     Ok(minions)
@@ -96,7 +96,7 @@ fn follow(
     while let Some(answer) = client.next_answer().map_err(cut_off)? {
         match &answer {
             Answer::Return { id, result } => report.add_return(id.to_str(), result)?,
-            Answer::Missing { id, absence } if shows_absent => {
+            Answer::Missing { id, absence, .. } if shows_absent => {
                 report.add_absence(id.to_str(), *absence, jid)?
             }
             _ => {}
@@ -129,7 +129,7 @@ fn explain_interruption(jid: Jid) {
 }
 
 /// As Salt records it: `root`, or `sudo_alice`.
-fn user_name() -> Str {
+pub fn user_name() -> Str {
     if let Ok(name) = std::env::var("SUDO_USER") {
         return format!("sudo_{name}").into();
     }

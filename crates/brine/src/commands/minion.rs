@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use brine_config::{Config, Role};
 use brine_link::TlsDialer;
-use brine_minion::Minion;
 use brine_minion::worker::Launcher;
+use brine_minion::{Minion, Spool};
 use brine_value::{Error, ErrorKind, Result};
 use clap::Parser;
 use tokio::runtime::Builder;
@@ -27,19 +27,20 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     flags.daemon.run(Role::Minion, |daemon| {
         daemon::block_on(Builder::new_current_thread(), async {
             let stop = daemon::stop_signal()?;
-            let (minion, dialer) = prepare(daemon.config.clone())?;
+            let minion = prepare(daemon.config.clone())?;
             daemon.started()?;
-            minion.run(&dialer, stop).await;
+            minion.run(stop).await;
             Ok(())
         })
     })
 }
 
-pub fn prepare(config: Arc<Config>) -> Result<(Arc<Minion>, TlsDialer)> {
+pub fn prepare(config: Arc<Config>) -> Result<Minion> {
     if !wiring::uses_master(&config) {
         let error = Error::new(ErrorKind::Config, "The minion needs a master, but file_client is 'local'");
         return Err(error.with_hint("without a master, use salt-call and run no daemon"));
     }
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
-    Ok((Minion::new(wiring::local_node(config.clone())?, Some(launcher))?, TlsDialer::new(config)?))
+    let (masters, spool) = (TlsDialer::for_each_master(&config)?, Spool::open(&config)?);
+    Minion::new(wiring::local_node(config)?, masters, spool, Some(launcher))
 }

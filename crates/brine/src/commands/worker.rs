@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
+use brine_link::TlsDialer;
 use brine_protocol::worker::Assignment;
 use brine_runtime::Node;
 use brine_value::{Error, Result};
@@ -24,7 +25,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     daemon::name_process("brine-worker");
     let (input, output) =
         take_streams().map_err(|cause| Error::io("take over the standard streams", cause))?;
-    brine_minion::worker::serve(input, output, node)?;
+    brine_minion::worker::serve(input, output, node, TlsDialer::for_each_master)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -86,10 +86,11 @@ async fn serve_command(master: Arc<Master>, socket: UnixStream) -> Result<()> {
     let (sender, mut answers) = mpsc::channel(QUEUE);
     tokio::spawn(async move { master.execute(&operator, command, sender).await });
     loop {
+        let mut ready = Vec::new();
         tokio::select! {
-            answer = answers.recv() => match answer {
-                Some(answer) => writer.send_patiently(&answer).await?,
-                None => return Ok(()),
+            count = answers.recv_many(&mut ready, QUEUE) => match count {
+                0 => return Ok(()),
+                _ => writer.send_patiently(&ready).await?,
             },
             () = reader.interrupted() => return Ok(()),
         }

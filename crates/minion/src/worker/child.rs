@@ -1,19 +1,26 @@
 //! The worker's side: it runs one job, and sends its requests and its log to whoever started it.
 
 use std::fs::File;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 
+use brine_config::Config;
 use brine_host::Cancel;
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{Protocol, Reply, Request};
 use brine_runtime::{GrainsSource, JOB_STACK_BYTES, Node};
-use brine_value::{Data, Dict, Error, ErrorKind, Result};
+use brine_value::{Data, Dict, Error, ErrorKind, Result, Str};
 use log::{LevelFilter, Log, Metadata, Record};
 
+use crate::line::BlockingLine;
+use crate::masters::Masters;
 use crate::pillar::PillarCopy;
-use crate::{Upstream, execute, lock, served_node};
+use crate::spool::Entry;
+use crate::{Dialer, Upstream, caller, execute, lock, served_node};
+
+/// Gives the ways to the masters in these settings.
+pub type Dialers = fn(&Arc<Config>) -> Result<Vec<Arc<dyn Dialer>>>;
 
 /// Is the whole life of a worker process, whose logger it sets. `build` gives the node for the assignment;
 /// its files and pillar are replaced.
@@ -21,12 +28,15 @@ pub fn serve(
     mut input: File,
     mut output: File,
     build: impl FnOnce(&Assignment) -> Result<Node>,
+    dialers: Dialers,
 ) -> Result<()> {
     let mut decoder = Decoder::new(MAX_FRAME);
     let greeting = decoder.read_from(&mut input)?.ok_or_else(minion_gone)?;
     frame::write_to(&mut output, &Protocol::WORKER.greeting())?;
     Protocol::WORKER.check(&greeting)?;
     let assignment: Assignment = decoder.read_from(&mut input)?.ok_or_else(minion_gone)?;
+    let entry = Entry::new(assignment.spool.clone(), &assignment.order.jid, assignment.master.clone());
+    let _held = entry.hold()?;
 
     let (reply_sender, replies) = mpsc::sync_channel(1);
     let parent = Arc::new(Parent { output: Mutex::new(output), replies: Mutex::new(replies) });
@@ -38,9 +48,12 @@ pub fn serve(
     let node = build(&assignment)?;
     let inherited = Mutex::new(Some(assignment.grains.clone()));
     let grains = Arc::new(WorkerGrains { inherited, own: node.grains.clone(), parent: parent.clone() });
-    let node = served_node(Node { grains, ..node }, parent.clone(), copy);
+    let (config, master) = (node.config.clone(), assignment.master.clone());
+    let lifeline = Lifeline { parent: parent.clone(), config, master, dialers, own: OnceLock::new() };
+    let node = served_node(Node { grains, ..node }, Arc::new(lifeline), copy);
 
-    let cancel = Cancel::default();
+    // A minion that did not start this worker can reach it only by a signal.
+    let cancel = Cancel::on_interrupt();
     let job_cancel = cancel.clone();
     let no_thread = |cause| Error::io("start a thread", cause);
     thread::Builder::new()
@@ -48,13 +61,17 @@ pub fn serve(
         .map_err(no_thread)?;
     let work = move || {
         let result = execute::run(node, &assignment.order, job_cancel);
-        parent.send(&FromWorker::Return { result })
+        entry.keep(&result);
+        if parent.send(&FromWorker::Return { result }).is_err() {
+            entry.sync();
+        }
+        Ok(())
     };
     let job = thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(work).map_err(no_thread)?;
     job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// When the minion goes away the job carries on, with what it has already fetched.
+/// When the minion goes away the job carries on.
 fn listen(mut input: File, mut decoder: Decoder, replies: &mpsc::SyncSender<Reply>, cancel: &Cancel) {
     while let Ok(Some(message)) = decoder.read_from(&mut input) {
         match message {
@@ -65,7 +82,7 @@ fn listen(mut input: File, mut decoder: Decoder, replies: &mpsc::SyncSender<Repl
 }
 
 fn minion_gone() -> Error {
-    Error::new(ErrorKind::Os, "The minion that started this worker has stopped")
+    Error::new(ErrorKind::Unavailable, "The minion that started this worker has stopped")
 }
 
 struct Parent {
@@ -85,6 +102,35 @@ impl Upstream for Parent {
         let replies = lock(&self.replies);
         self.send(&FromWorker::Request { request }).map_err(|_| minion_gone())?;
         replies.recv().map_err(|_| minion_gone())
+    }
+}
+
+/// The master through the minion, and by a connection of the worker's own once the minion has stopped.
+struct Lifeline {
+    parent: Arc<Parent>,
+    config: Arc<Config>,
+    master: Str,
+    dialers: Dialers,
+    own: OnceLock<Result<BlockingLine>>,
+}
+
+impl Lifeline {
+    fn connect(&self) -> Result<BlockingLine> {
+        let mut dialers = (self.dialers)(&self.config)?;
+        dialers.retain(|dialer| dialer.master() == self.master);
+        caller::connect_in_background(Masters::new(dialers, &self.config)?)
+    }
+}
+
+impl Upstream for Lifeline {
+    fn ask(&self, request: Request) -> Result<Reply> {
+        if self.own.get().is_none() {
+            match self.parent.ask(request.clone()) {
+                Err(error) if error.kind() == ErrorKind::Unavailable => {}
+                answered => return answered,
+            }
+        }
+        self.own.get_or_init(|| self.connect()).as_ref().map_err(Error::clone)?.ask(request)
     }
 }
 

@@ -1,7 +1,9 @@
 //! The minion's side: it starts the worker, relays its requests, and says truthfully how it ended.
 
 use std::convert::Infallible;
+use std::fmt::Display;
 use std::path::PathBuf;
+use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -9,14 +11,16 @@ use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{JobReturn, Protocol};
 use brine_value::{Error, ErrorKind, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use crate::Minion;
+use crate::job_thread::on_job_thread;
 use crate::jobs::RunningJob;
+use crate::session::Session;
 
 /// How long a cancelled worker has to end its command and return, before it is killed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -33,11 +37,10 @@ pub struct Launcher {
 
 pub(crate) async fn supervise(
     launcher: &Launcher,
-    assignment: Assignment,
+    mut assignment: Assignment,
     job: &RunningJob,
-    minion: &Minion,
+    session: &Session,
 ) -> Result<JobReturn> {
-    let opening = [frame::encode(&Protocol::WORKER.greeting())?, frame::encode(&assignment)?].concat();
     let mut command = Command::new(&launcher.program);
     // In a group of its own, it is spared the signals that a terminal sends the minion.
     command
@@ -51,6 +54,8 @@ pub(crate) async fn supervise(
         bail!(Os, "Cannot start a worker: it has no pipes");
     };
     job.set_pid(pid);
+    assignment.spool = session.minion.spool.enter(&job.entry, &job.order, Some(pid));
+    let opening = [frame::encode(&Protocol::WORKER.greeting())?, frame::encode(&assignment)?].concat();
 
     let output = Output { pipe: output, decoder: Decoder::new(MAX_FRAME) };
     let (to_worker, frames) = mpsc::channel(2);
@@ -61,7 +66,7 @@ pub(crate) async fn supervise(
         bail!(Cancelled, "The job was cancelled, and its worker had to be killed")
     };
     let outcome = tokio::select! {
-        outcome = converse(output, &to_worker, minion) => outcome,
+        outcome = converse(output, &to_worker, session) => outcome,
         outcome = cancel => outcome,
         never = feed(input, opening, frames) => match never {},
     };
@@ -69,31 +74,52 @@ pub(crate) async fn supervise(
         drop(child.start_kill());
     }
     let status = child.wait().await.map_err(|cause| Error::io("wait for the worker", cause))?;
-    outcome?.ok_or_else(|| {
-        let error =
-            Error::new(ErrorKind::Execution, format!("The job's worker ended without a return ({status})"));
-        error.with_hint("the job may have made some of its changes")
-    })
+    // A worker that is killed as it finishes may have spooled its return and not sent it.
+    outcome.transpose().or_else(|| job.entry.read().map(Ok)).unwrap_or_else(|| Err(no_return(status)))
+}
+
+/// Waits for a worker that an earlier minion started.
+pub(crate) async fn adopt(job: &RunningJob) -> Result<JobReturn> {
+    let entry = job.entry.clone();
+    let mut ended = pin!(on_job_thread(move || entry.await_release()));
+    let signal = |signal| Pid::from_raw(job.pid() as i32).map(|pid| kill_process(pid, signal));
+    let cancel = async {
+        job.killed().await;
+        signal(Signal::TERM);
+        sleep(GRACE).await;
+        signal(Signal::KILL);
+    };
+    tokio::select! {
+        biased;
+        ended = &mut ended => ended?,
+        () = cancel => ended.await?,
+    }
+    job.entry.read().ok_or_else(|| no_return("after the minion restarted"))
+}
+
+fn no_return(how: impl Display) -> Error {
+    Error::new(ErrorKind::Execution, format!("The job's worker ended without a return ({how})"))
+        .with_hint("the job may have made some of its changes")
 }
 
 /// `None` if the worker ends before it returns.
 async fn converse(
     mut output: Output,
     to_worker: &mpsc::Sender<Vec<u8>>,
-    minion: &Minion,
+    session: &Session,
 ) -> Result<Option<JobReturn>> {
     let Some(greeting) = output.next().await? else { return Ok(None) };
     Protocol::WORKER.check(&greeting)?;
     while let Some(message) = output.next().await? {
         match message {
             FromWorker::Request { request } => {
-                let reply = frame::encode(&ToWorker::Reply { reply: minion.relay(request).await })?;
+                let reply = frame::encode(&ToWorker::Reply { reply: session.relay(request).await })?;
                 drop(to_worker.send(reply).await);
             }
             FromWorker::Log { level, target, message } => {
                 log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
             }
-            FromWorker::GrainsChanged {} => minion.refresh_grains(),
+            FromWorker::GrainsChanged {} => session.minion.node.grains.refresh(),
             FromWorker::Return { result } => return Ok(Some(result)),
         }
     }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use brine_master::Store;
-use brine_master::store::TargetStatus::{self, Lost, Returned, Running, Sent, Undelivered};
-use brine_master::store::{Cursor, EventKind, MinionRecord, Receipt};
+use brine_master::store::TargetStatus::{
+    self, Delivered, Held, Lost, Queued, Returned, Running, Sent, Undelivered,
+};
+use brine_master::store::{Cursor, EventKind, Inventory, MinionRecord, Placement, Receipt, Via};
 use brine_protocol::{Call, Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey, TargetSpec};
 use brine_value::Data;
 use tokio::task::JoinSet;
@@ -15,8 +17,11 @@ macro_rules! suite {
         $crate::conformance::suite!(
             $open;
             a_job_is_stored_whole_and_once,
-            only_an_open_target_can_return,
-            jobs_that_a_minion_does_not_have_are_lost,
+            only_a_target_that_was_sent_the_job_can_return,
+            only_jobs_that_certainly_never_started_are_sent_again,
+            a_withdrawn_key_ends_every_open_job,
+            queued_jobs_are_claimed_once_and_in_time,
+            held_targets_are_released_or_withdrawn,
             pruning_spares_new_and_open_jobs,
             minions_are_replaced_and_forgotten,
             a_lease_has_one_holder_and_fences_the_last,
@@ -49,15 +54,23 @@ pub fn job(number: i64) -> JobRecord {
         named: vec![("x".into(), Data::None)],
     };
     let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
-    JobRecord { order: JobOrder { jid: jid(number), call, user: "root".into() }, target, created: number }
+    let order = JobOrder { jid: jid(number), call, user: "root".into() };
+    JobRecord { order, target, created: number, batch: None }
 }
 
 fn result(text: &str) -> JobReturn {
     JobReturn { value: Data::map([(1, text)]), retcode: 2, outputter: Some("highstate".into()) }
 }
 
+const VIA: Via = Via { connection: 1, spool: Some(7) };
+const EXPIRES: i64 = 100;
+
+fn placed(status: TargetStatus) -> Placement {
+    Placement { status, expires: EXPIRES, via: matches!(status, Sent | Delivered | Running).then_some(VIA) }
+}
+
 async fn create(store: &dyn Store, number: i64, targets: &[(&str, TargetStatus)]) {
-    let targets = targets.iter().map(|&(name, status)| (id(name), status)).collect();
+    let targets = targets.iter().map(|&(name, status)| (id(name), placed(status))).collect();
     assert!(store.create_job(job(number), targets).await.unwrap());
 }
 
@@ -68,8 +81,8 @@ async fn statuses(store: &dyn Store, number: i64) -> Vec<TargetStatus> {
 pub async fn a_job_is_stored_whole_and_once(store: Arc<dyn Store>) {
     create(&*store, 2, &[("b", Sent), ("a'; --", Undelivered)]).await;
     create(&*store, 1, &[]).await;
-    assert!(!store.create_job(job(2), vec![(id("c"), Sent)]).await.unwrap());
-    assert!(store.create_job(job(3), vec![(id("twice"), Sent), (id("twice"), Sent)]).await.is_err());
+    assert!(!store.create_job(job(2), vec![(id("c"), placed(Sent))]).await.unwrap());
+    assert!(store.create_job(job(3), vec![(id("twice"), placed(Sent)); 2]).await.is_err());
 
     assert_eq!(store.jobs(None, 10).await.unwrap(), [job(1), job(2)]);
     assert_eq!(store.jobs(None, 1).await.unwrap(), [job(1)]);
@@ -78,9 +91,9 @@ pub async fn a_job_is_stored_whole_and_once(store: Arc<dyn Store>) {
     assert_eq!(store.targets(jid(2), Some(id("a'; --")), 10).await.unwrap()[0].id, id("b"));
 }
 
-pub async fn only_an_open_target_can_return(store: Arc<dyn Store>) {
+pub async fn only_a_target_that_was_sent_the_job_can_return(store: Arc<dyn Store>) {
     create(&*store, 1, &[("a", Sent), ("b", Undelivered)]).await;
-    store.set_status(jid(1), id("a"), Running).await.unwrap();
+    store.confirm(jid(1), id("a"), Running).await.unwrap();
     assert_eq!(statuses(&*store, 1).await, [Running, Undelivered]);
 
     let send = |number, name, text| store.record_return(jid(number), id(name), result(text));
@@ -89,19 +102,66 @@ pub async fn only_an_open_target_can_return(store: Arc<dyn Store>) {
     for (number, name) in [(1, "b"), (1, "stranger"), (9, "a")] {
         assert_eq!(send(number, name, "forged").await.unwrap(), Receipt::Unexpected);
     }
-    store.set_status(jid(1), id("a"), Running).await.unwrap();
+    store.confirm(jid(1), id("a"), Running).await.unwrap();
     assert_eq!(statuses(&*store, 1).await, [Returned, Undelivered]);
     assert_eq!(store.targets(jid(1), None, 1).await.unwrap()[0].result, Some(result("first")));
+    assert_eq!(
+        store.named_targets(jid(1), vec![id("stranger"), id("b")]).await.unwrap()[0].status,
+        Undelivered
+    );
 }
 
-pub async fn jobs_that_a_minion_does_not_have_are_lost(store: Arc<dyn Store>) {
-    for (number, status) in [(1, Sent), (2, Running), (3, Undelivered)] {
-        create(&*store, number, &[("a", status), ("b", Sent)]).await;
+pub async fn only_jobs_that_certainly_never_started_are_sent_again(store: Arc<dyn Store>) {
+    let same = Inventory { spool: VIA.spool, ..Inventory::default() };
+    let cases = [
+        (Sent, same.clone(), Queued),
+        (Delivered, same.clone(), Queued),
+        (Running, same.clone(), Lost),
+        (Sent, Inventory { now: EXPIRES, ..same.clone() }, Undelivered),
+        (Sent, Inventory { lost: [jid(4)].into(), ..same.clone() }, Lost),
+        (Sent, Inventory { kept: [jid(5)].into(), ..same.clone() }, Delivered),
+        (Sent, Inventory { spool: Some(8), ..same.clone() }, Lost),
+        (Sent, Inventory::default(), Lost),
+    ];
+    for (number, (before, inventory, after)) in (0..).zip(cases) {
+        let name = format!("a{number}");
+        create(&*store, number, &[(&name, before), ("b", Sent)]).await;
+        assert_eq!(store.reconcile(id(&name), inventory).await.unwrap(), [(jid(number), after)]);
+        assert_eq!(statuses(&*store, number).await, [after, Sent]);
     }
-    assert_eq!(store.mark_lost(id("a"), vec![jid(2)]).await.unwrap(), [jid(1)]);
-    assert_eq!(statuses(&*store, 1).await, [Lost, Sent]);
-    assert_eq!(statuses(&*store, 2).await, [Running, Sent]);
-    assert_eq!(store.record_return(jid(1), id("a"), result("late")).await.unwrap(), Receipt::Unexpected);
+    assert_eq!(store.record_return(jid(2), id("a2"), result("late")).await.unwrap(), Receipt::Stored);
+}
+
+pub async fn a_withdrawn_key_ends_every_open_job(store: Arc<dyn Store>) {
+    for (number, status) in [(1, Held), (2, Queued), (3, Sent)] {
+        create(&*store, number, &[("a", status)]).await;
+    }
+    let ended = store.reconcile(id("a"), Inventory { is_final: true, ..Inventory::default() }).await.unwrap();
+    assert_eq!(ended, [(jid(1), Undelivered), (jid(2), Undelivered), (jid(3), Lost)]);
+}
+
+pub async fn queued_jobs_are_claimed_once_and_in_time(store: Arc<dyn Store>) {
+    for number in [2, 1, 3] {
+        create(&*store, number, &[("a", Queued)]).await;
+    }
+    let claim = |now, limit| store.claim_queued(id("a"), VIA, now, limit);
+    assert_eq!(claim(0, 2).await.unwrap(), [job(1).order, job(2).order]);
+    assert_eq!(claim(EXPIRES, 9).await.unwrap(), []);
+    assert!(!store.recall(jid(1), id("a"), Via { connection: 2, ..VIA }, Queued).await.unwrap());
+    assert!(store.recall(jid(2), id("a"), VIA, Undelivered).await.unwrap());
+    assert_eq!(store.expire(EXPIRES - 1).await.unwrap(), []);
+    assert_eq!(store.expire(EXPIRES).await.unwrap(), [(jid(3), id("a"))]);
+    assert_eq!(claim(0, 9).await.unwrap(), []);
+}
+
+pub async fn held_targets_are_released_or_withdrawn(store: Arc<dyn Store>) {
+    create(&*store, 1, &[("a", Held), ("b", Held), ("c", Running)]).await;
+    let release = |name| store.release(jid(1), vec![(id(name), placed(Sent)), (id("c"), placed(Sent))]);
+    assert_eq!(release("a").await.unwrap(), [id("a")]);
+    assert_eq!(store.withdraw(jid(1)).await.unwrap(), [id("b")]);
+    assert_eq!(release("b").await.unwrap(), []);
+    store.reconcile(id("a"), Inventory { spool: VIA.spool, ..Inventory::default() }).await.unwrap();
+    assert_eq!(statuses(&*store, 1).await, [Undelivered, Undelivered, Running]);
 }
 
 pub async fn pruning_spares_new_and_open_jobs(store: Arc<dyn Store>) {
@@ -110,6 +170,8 @@ pub async fn pruning_spares_new_and_open_jobs(store: Arc<dyn Store>) {
     }
     store.prune(3).await.unwrap();
     assert_eq!(store.jobs(None, 10).await.unwrap(), [job(2), job(3)]);
+    assert_eq!(store.open_jobs().await.unwrap(), [job(2)]);
+    assert_eq!([store.job(jid(1)).await.unwrap(), store.job(jid(2)).await.unwrap()], [None, Some(job(2))]);
     assert_eq!(statuses(&*store, 1).await, []);
     assert_eq!(store.events(Cursor::default(), 10).await.unwrap().len(), 2);
 }
@@ -126,7 +188,9 @@ pub async fn minions_are_replaced_and_forgotten(store: Arc<dyn Store>) {
         store.save_minion(record).await.unwrap();
     }
     assert_eq!(store.minions().await.unwrap(), [minion("a", "web"), minion("b", "db")]);
+    store.save_sightings(vec![(id("a"), 1), (id("b"), 1), (id("b"), 2)]).await.unwrap();
     store.forget_minion(id("a")).await.unwrap();
+    assert_eq!(store.sightings().await.unwrap(), [(id("b"), 2)]);
     assert_eq!(store.minions().await.unwrap(), [minion("b", "db")]);
 }
 
@@ -146,7 +210,7 @@ pub async fn a_lease_has_one_holder_and_fences_the_last(store: Arc<dyn Store>) {
 pub async fn events_follow_changes_in_order(store: Arc<dyn Store>) {
     create(&*store, 1, &[("a", Sent), ("b", Sent)]).await;
     store.record_return(jid(1), id("a"), result("done")).await.unwrap();
-    store.mark_lost(id("b"), Vec::new()).await.unwrap();
+    store.reconcile(id("b"), Inventory::default()).await.unwrap();
     let events = store.events(Cursor::default(), 10).await.unwrap();
     let kinds: Vec<_> = events.iter().map(|event| event.kind.clone()).collect();
     let expected = [
@@ -164,12 +228,14 @@ pub async fn events_follow_changes_in_order(store: Arc<dyn Store>) {
 
 pub async fn returns_at_once_are_all_kept(store: Arc<dyn Store>) {
     let ids: Vec<_> = (0..500).map(|number| id(&format!("n{number}"))).collect();
-    assert!(store.create_job(job(1), ids.iter().map(|id| (id.clone(), Sent)).collect()).await.unwrap());
+    assert!(
+        store.create_job(job(1), ids.iter().map(|id| (id.clone(), placed(Sent))).collect()).await.unwrap()
+    );
     let mut returns = JoinSet::new();
     for id in ids {
         let store = store.clone();
         returns.spawn(async move {
-            let failing = store.create_job(job(2), vec![(id.clone(), Sent), (id.clone(), Sent)]);
+            let failing = store.create_job(job(2), vec![(id.clone(), placed(Sent)); 2]);
             let (failed, receipt) = tokio::join!(failing, store.record_return(jid(1), id, result("done")));
             (failed.is_err(), receipt.unwrap())
         });

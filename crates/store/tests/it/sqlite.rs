@@ -5,6 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use brine_master::Store;
+use brine_master::store::{Receipt, TargetStatus};
+use brine_protocol::{JobReturn, MinionId};
 use brine_store::SqliteStore;
 use tempfile::{TempDir, tempdir};
 
@@ -32,12 +34,32 @@ async fn jobs_outlast_the_process_in_private_files() {
 fn a_newer_schema_or_another_file_is_refused_untouched() {
     let folder = tempdir().unwrap();
     let (newer, other) = (folder.path().join("newer"), folder.path().join("other"));
-    rusqlite::Connection::open(&newer).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(&newer).unwrap().pragma_update(None, "user_version", 99).unwrap();
     fs::write(&other, "notes ".repeat(100)).unwrap();
-    for (path, cause) in [(newer, "its schema is version 2"), (other, "not a database")] {
+    for (path, cause) in [(newer, "its schema is version 99"), (other, "not a database")] {
         let before = fs::read(&path).unwrap();
         let error = SqliteStore::open(&path).err().unwrap();
         assert!(error.message().contains(cause), "{error}");
         assert_eq!(fs::read(&path).unwrap(), before);
     }
+}
+
+/// The dump is of a store that version 1 wrote, for `a` with one job returned and another running.
+#[tokio::test]
+async fn a_version_one_store_opens_whole() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("store");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("version-1.sql")).unwrap();
+    let store = SqliteStore::open(&path).unwrap();
+
+    let jobs = store.jobs(None, 10).await.unwrap();
+    let [echo, sleep] = [0, 1].map(|index| jobs[index].order.clone());
+    assert_eq!([&*echo.call.function, &*sleep.call.function], ["test.echo", "test.sleep"]);
+    let echoed = store.targets(echo.jid, None, 1).await.unwrap().remove(0);
+    assert_eq!((echoed.status, echoed.result.unwrap().value), (TargetStatus::Returned, "hello".into()));
+    assert_eq!(store.minions().await.unwrap()[0].pillar.get("tier"), Some(&"gold".into()));
+
+    assert_eq!(store.open_jobs().await.unwrap(), jobs[1..]);
+    let late = store.record_return(sleep.jid, MinionId::new("a").unwrap(), JobReturn::failure("late"));
+    assert_eq!(late.await.unwrap(), Receipt::Stored);
 }

@@ -43,7 +43,9 @@ impl<'a> Report<'a> {
 
     pub fn add_absence(&mut self, id: Str, absence: Absence, jid: &Jid) -> Result<()> {
         let (list, why) = match absence {
-            Absence::NotConnected => (&mut self.not_connected, "[Not connected]".into()),
+            Absence::NotConnected | Absence::Queued | Absence::Skipped => {
+                (&mut self.not_connected, "[Not connected]".into())
+            }
             Absence::NoResponse => {
                 (&mut self.not_responding, format!("[No response]\n{}", look_up_later(jid)))
             }

@@ -113,7 +113,12 @@ async fn no_request_is_answered_before_acceptance() {
     let everyone =
         brine_protocol::TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
     let requests = [
-        Request::Ready { grains: Data::map([("role", "web")]), running: Vec::new() },
+        Request::Ready {
+            grains: Data::map([("role", "web")]),
+            running: Vec::new(),
+            lost: Vec::new(),
+            spool: None,
+        },
         Request::Settings {},
         pillar_request("rogue"),
         Request::Environments {},
@@ -122,7 +127,7 @@ async fn no_request_is_answered_before_acceptance() {
         Request::Chunk { saltenv, path, offset: 0 },
         Request::ChangeMine { set: Data::None, remove: Vec::new(), clear: true },
         Request::ReadMine { target: everyone, functions: Vec::new() },
-        Request::Running { jid: Jid::new("1").unwrap() },
+        Request::Running { jid: Jid::new("1").unwrap(), is_waiting: false },
         forged_return("1"),
     ];
     for request in requests {

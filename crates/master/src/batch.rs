@@ -1,0 +1,234 @@
+//! Runs a job on a few targets at a time. All that it needs is in the store, so a restart only pauses it.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use brine_protocol::client::Absence;
+use brine_protocol::{Batch, BatchSize, JobOrder, JobRecord, MinionId};
+use brine_value::{Result, bail};
+use tokio::time::{Instant, sleep_until};
+
+use crate::jobs::MAX_WAIT_SECONDS;
+use crate::news::{self, Feed, News};
+use crate::roster::Candidate;
+use crate::store::{Placement, TargetStatus};
+use crate::watchers::{PRESENCE_CHECK, Watch};
+use crate::{Master, now};
+
+/// After a restart, this is how long minions have to find the master again.
+const TIME_TO_RECONNECT: Duration = Duration::from_secs(60);
+/// Targets read from the store at a time.
+const PAGE: usize = 100;
+
+pub(crate) fn check(batch: &Batch) -> Result<()> {
+    let is_size = match batch.size {
+        BatchSize::Count(count) => count > 0,
+        BatchSize::Percent(percent) => percent > 0.0,
+    };
+    if !is_size {
+        bail!(Invocation, "A batch's size must be above 0");
+    }
+    if !(0.0..=MAX_WAIT_SECONDS as f64).contains(&batch.wait_seconds) {
+        bail!(Invocation, "The wait between batches must be from 0 seconds to a year");
+    }
+    if batch.max_failures == Some(0) {
+        bail!(Invocation, "The number of failures that stops a batch must be above 0");
+    }
+    Ok(())
+}
+
+/// How far a batch has come.
+#[derive(Default)]
+struct Progress {
+    held: VecDeque<MinionId>,
+    at_work: Vec<MinionId>,
+    failures: u64,
+    /// All that take part, of which the batch may be a percentage.
+    count: usize,
+}
+
+struct Run<'a> {
+    master: &'a Master,
+    order: &'a JobOrder,
+    batch: &'a Batch,
+    patience: Duration,
+    watch: Watch<'a>,
+    feed: Feed,
+    held: VecDeque<MinionId>,
+    size: usize,
+    at_work: usize,
+    failures: u64,
+    /// When each place that has been freed may be used again.
+    resting: VecDeque<Instant>,
+    /// When to give up on the held targets, while all of them are away.
+    last_call: Option<Instant>,
+}
+
+impl Master {
+    pub(crate) async fn start_batch(
+        &self,
+        job: &JobRecord,
+        targets: Vec<Candidate>,
+        patience: Duration,
+        feed: Feed,
+    ) {
+        let mut held = VecDeque::new();
+        for Candidate { record, route, .. } in targets {
+            match route {
+                Some(_) => held.push_back(record.id),
+                None => feed.push(News::Missing(record.id, Absence::NotConnected)),
+            }
+        }
+        self.run_batch(job, Progress { count: held.len(), held, ..Progress::default() }, patience, feed)
+            .await;
+    }
+
+    /// Carries on with the batches that were under way when the master stopped.
+    pub(crate) async fn resume_batches(self: &Arc<Self>) -> Result<()> {
+        for job in self.store.open_jobs().await?.into_iter().filter(|job| job.batch.is_some()) {
+            let (progress, master) = (self.stored_progress(&job.order).await?, self.clone());
+            log::info!("The batch {} goes on, with {} targets to start", job.order.jid, progress.held.len());
+            tokio::spawn(async move {
+                master.run_batch(&job, progress, TIME_TO_RECONNECT, news::channel(0).0).await;
+            });
+        }
+        Ok(())
+    }
+
+    async fn stored_progress(&self, order: &JobOrder) -> Result<Progress> {
+        let (mut progress, mut after) = (Progress::default(), None);
+        loop {
+            let page = self.store.targets(order.jid.clone(), after, PAGE).await?;
+            let Some(last) = page.last() else { return Ok(progress) };
+            after = Some(last.id.clone());
+            for target in page {
+                match target.status {
+                    TargetStatus::Undelivered => continue,
+                    TargetStatus::Held => progress.held.push_back(target.id),
+                    TargetStatus::Returned | TargetStatus::Lost => {
+                        progress.failures += u64::from(target.result.is_none_or(|it| it.retcode != 0));
+                    }
+                    _ => progress.at_work.push(target.id),
+                }
+                progress.count += 1;
+            }
+        }
+    }
+
+    async fn run_batch(&self, job: &JobRecord, progress: Progress, patience: Duration, feed: Feed) {
+        let Some(batch) = &job.batch else { return };
+        let (own_feed, mut news) = news::channel(progress.count);
+        let mut run = Run {
+            master: self,
+            order: &job.order,
+            batch,
+            patience,
+            watch: self.watchers.watch(&job.order.jid, own_feed),
+            feed,
+            held: progress.held,
+            size: batch.size.of(progress.count),
+            at_work: progress.at_work.len(),
+            failures: progress.failures,
+            resting: VecDeque::new(),
+            last_call: None,
+        };
+        run.watch.expect(progress.at_work, self.time_to_confirm(patience));
+        let mut next_check = Instant::now() + PRESENCE_CHECK;
+        loop {
+            // While the store is failing nothing more starts, and each check tries again.
+            run.advance()
+                .await
+                .unwrap_or_else(|error| log::error!("The batch {} waits: {error}", job.order.jid));
+            if run.at_work == 0 && run.held.is_empty() {
+                return;
+            }
+            tokio::select! {
+                Some(item) = news.recv() => run.note(item),
+                () = sleep_until(next_check) => {
+                    self.give_up_on_overdue(&run.watch, patience);
+                    next_check = Instant::now() + PRESENCE_CHECK;
+                }
+            }
+            // Every failure that is known counts before anything more starts.
+            while let Ok(item) = news.try_recv() {
+                run.note(item);
+            }
+        }
+    }
+}
+
+impl Run<'_> {
+    fn note(&mut self, item: News) {
+        self.at_work -= 1;
+        let (has_run, failed) = match item {
+            News::Returned { failed, .. } => (true, failed),
+            News::Missing(_, Absence::NoResponse | Absence::Lost) => (true, true),
+            _ => (false, false),
+        };
+        self.failures += u64::from(failed);
+        if has_run {
+            self.resting.push_back(Instant::now() + Duration::from_secs_f64(self.batch.wait_seconds));
+        }
+        self.feed.push(item);
+    }
+
+    async fn advance(&mut self) -> Result<()> {
+        if self.held.is_empty() {
+            return Ok(());
+        }
+        if self.watch.is_withdrawn() {
+            return self.drop_held(Absence::Skipped).await;
+        }
+        if self.batch.max_failures.is_some_and(|most| self.failures >= most) {
+            log::warn!("The batch {} is stopped, after {} failures", self.order.jid, self.failures);
+            return self.drop_held(Absence::Skipped).await;
+        }
+        self.resting.retain(|until| *until > Instant::now());
+        let free = self.size.saturating_sub(self.at_work + self.resting.len());
+        let connected = self.held.iter().filter_map(|id| self.master.roster.candidate(id));
+        let next: Vec<_> = connected.filter(|it| it.route.is_some()).take(free).collect();
+        if !next.is_empty() {
+            self.last_call = None;
+            return self.release(next).await;
+        }
+        if free > 0 && *self.last_call.get_or_insert(Instant::now() + self.patience) <= Instant::now() {
+            return self.drop_held(Absence::NotConnected).await;
+        }
+        Ok(())
+    }
+
+    async fn release(&mut self, mut next: Vec<Candidate>) -> Result<()> {
+        // Once a target is given up its place goes to another, so it must not be sent the job later.
+        let expires = now() + self.patience.as_secs() as i64;
+        let place =
+            |it: &Candidate| Some((it.record.id.clone(), Placement::sent(it.route.as_ref()?.via, expires)));
+        let placements = next.iter().filter_map(place).collect();
+        let released = self.master.store.release(self.order.jid.clone(), placements).await?;
+        let started: HashSet<_> = released.iter().collect();
+        for id in next.iter().map(|it| &it.record.id) {
+            // Only those that are away come before it, so the search is short.
+            if let Some(position) = self.held.iter().position(|held| held == id) {
+                self.held.remove(position);
+            }
+            if !started.contains(id) {
+                self.feed.push(News::Missing(id.clone(), Absence::Skipped));
+            }
+        }
+        next.retain(|it| started.contains(&it.record.id));
+        if next.is_empty() {
+            return Ok(());
+        }
+        self.at_work += next.len();
+        self.watch.expect(released.iter().cloned(), self.master.time_to_confirm(self.patience));
+        self.feed.push(News::Started(released));
+        self.master.dispatch(self.order, next, Absence::NotConnected).await;
+        Ok(())
+    }
+
+    async fn drop_held(&mut self, why: Absence) -> Result<()> {
+        self.master.withdraw(&self.order.jid).await?;
+        self.held.drain(..).for_each(|id| self.feed.push(News::Missing(id, why)));
+        Ok(())
+    }
+}

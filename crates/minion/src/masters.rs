@@ -1,0 +1,83 @@
+//! Masters that stand in for each other: the minion is connected to one of them at a time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use brine_config::Config;
+use brine_value::{Error, ErrorKind, Result, Str, bail};
+use tokio::time::sleep;
+
+use crate::{Dialer, IfPending, Uplink};
+
+const USUAL_FAILBACK_INTERVAL: Duration = Duration::from_secs(30);
+
+pub(crate) struct Masters {
+    /// In order of preference.
+    dialers: Vec<Arc<dyn Dialer>>,
+    failback_interval: Option<Duration>,
+}
+
+impl Masters {
+    pub fn new(mut dialers: Vec<Arc<dyn Dialer>>, config: &Config) -> Result<Self> {
+        if dialers.is_empty() {
+            bail!(Config, "The setting 'master' is empty");
+        }
+        if config.flag("random_master") || config.flag("master_shuffle") {
+            fastrand::shuffle(&mut dialers);
+        }
+        let interval = config.seconds("master_failback_interval").filter(|interval| !interval.is_zero());
+        let failback_interval =
+            config.flag("master_failback").then(|| interval.unwrap_or(USUAL_FAILBACK_INTERVAL));
+        Ok(Self { dialers, failback_interval })
+    }
+
+    /// One group for each connection that a minion keeps, as `master_type` says.
+    pub fn groups(mut dialers: Vec<Arc<dyn Dialer>>, config: &Config) -> Result<Vec<Self>> {
+        let mut names = std::collections::HashSet::new();
+        dialers.retain(|dialer| names.insert(dialer.master()));
+        match config.text("master_type").as_deref().unwrap_or("str") {
+            "str" if dialers.len() > 1 => {
+                dialers.into_iter().map(|one| Self::new(vec![one], config)).collect()
+            }
+            "str" | "failover" => Ok(vec![Self::new(dialers, config)?]),
+            other => Err(Error::new(
+                ErrorKind::Config,
+                format!("Brine does not support the master_type '{other}'"),
+            )
+            .with_hint("use 'str' to serve every master in the list, or 'failover' for one at a time")),
+        }
+    }
+
+    pub fn includes(&self, master: &str) -> bool {
+        self.dialers.iter().any(|dialer| *dialer.master() == *master)
+    }
+
+    /// Connects to the first master that accepts the minion.
+    pub async fn dial(&self, if_pending: IfPending) -> Result<(Str, Uplink)> {
+        // One master that has not accepted the key must not keep the minion from the others.
+        let if_pending = if self.dialers.len() > 1 { IfPending::Fail } else { if_pending };
+        let mut failures = Vec::new();
+        for dialer in &self.dialers {
+            match dialer.dial(if_pending).await {
+                Ok(uplink) => return Ok((dialer.master(), uplink)),
+                Err(error) if self.dialers.len() == 1 => return Err(error),
+                Err(error) => failures.push(format!("{}: {error}", dialer.master())),
+            }
+        }
+        bail!(Os, "No master could be reached\n{}", failures.join("\n"))
+    }
+
+    /// Connects to the preferred master once it is back. It never ends if there is no call for that.
+    pub async fn fail_back(&self, current: &str) -> (Str, Uplink) {
+        let preferred = self.dialers.first().filter(|first| *first.master() != *current);
+        let Some((preferred, interval)) = preferred.zip(self.failback_interval) else {
+            return std::future::pending().await;
+        };
+        loop {
+            sleep(interval).await;
+            if let Ok(uplink) = preferred.dial(IfPending::Fail).await {
+                return (preferred.master(), uplink);
+            }
+        }
+    }
+}

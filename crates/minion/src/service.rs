@@ -1,0 +1,167 @@
+//! One job's life on the minion, from its arrival until the master has stored its return.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use brine_protocol::worker::Assignment;
+use brine_protocol::{Jid, JobOrder, JobReturn, Reply, Request};
+use brine_value::{Error, ErrorKind, Result, Str, Value};
+use tokio::time::{sleep, timeout};
+
+use crate::job_thread::on_job_thread;
+use crate::jobs::RunningJob;
+use crate::line::Backoff;
+use crate::session::Session;
+use crate::spool::{Entry, Leftover};
+use crate::worker::{self, Launcher};
+use crate::{execute, lock};
+
+/// A job that is done sooner than this sends only its return, and a return that is stored sooner than
+/// this is not worth a wait for the minion's own disk.
+const MOMENT: Duration = Duration::from_millis(250);
+
+impl Session {
+    pub fn start(self: &Arc<Self>, master: &Str, order: JobOrder) {
+        let (jobs, session) = (&self.minion.jobs, self.clone());
+        if jobs.has(&order.jid) {
+            return;
+        }
+        if let Err(full) = jobs.check_room() {
+            log::error!("{full}");
+            let refusal = Request::Return { jid: order.jid, result: failure(full) };
+            return drop(tokio::spawn(async move { session.relay(refusal).await }));
+        }
+        log::info!("User {} Executing command {} with jid {}", order.user, order.call.function, order.jid);
+        let launcher = self.minion.launcher.clone().filter(|_| order.call.function.starts_with("state."));
+        let entry = self.minion.spool.entry(&order.jid, master.clone());
+        let job = jobs.add(order, entry, launcher.is_some());
+        tokio::spawn(async move {
+            let outcome = session.run_in_turn(&job, launcher).await;
+            session.settle(&job, outcome).await;
+        });
+    }
+
+    /// Takes over what an earlier minion left in the spool.
+    pub fn resume(self: &Arc<Self>, entry: Entry, leftover: Leftover) {
+        let (jobs, session) = (&self.minion.jobs, self.clone());
+        match leftover {
+            Leftover::Lost => {
+                log::warn!("Job {} was cut short when the minion stopped", entry.jid);
+                lock(&self.lost).push(entry);
+            }
+            Leftover::Finished { order, result } => {
+                let job = jobs.add(order, entry, false);
+                tokio::spawn(async move { session.settle(&job, Ok(result)).await });
+            }
+            Leftover::InWorker { order, pid } => {
+                let job = jobs.add(order, entry, true);
+                job.set_pid(pid);
+                tokio::spawn(async move { session.settle(&job, worker::adopt(&job).await).await });
+            }
+        }
+    }
+
+    async fn run_in_turn(&self, job: &RunningJob, launcher: Option<Launcher>) -> Result<JobReturn> {
+        let jid = &job.order.jid;
+        let _place = tokio::select! {
+            biased;
+            place = self.minion.jobs.place(job) => place?,
+            never = self.confirm(jid, true) => match never {},
+        };
+        tokio::select! {
+            biased;
+            outcome = self.execute(job, launcher) => outcome,
+            never = self.confirm(jid, false) => match never {},
+        }
+    }
+
+    async fn execute(&self, job: &RunningJob, launcher: Option<Launcher>) -> Result<JobReturn> {
+        let order = job.order.clone();
+        let Some(launcher) = launcher else {
+            let (minion, entry) = (self.minion.clone(), job.entry.clone());
+            let (node, cancel) = (self.job_node(), job.cancel.clone());
+            let run = move || {
+                minion.spool.enter(&entry, &order, None);
+                let result = execute::run(node, &order, cancel);
+                entry.keep(&result);
+                result
+            };
+            return on_job_thread(run).await;
+        };
+        // Without those from the tree's `_grains`, which each job adds for itself.
+        let (source, config) = (self.minion.node.grains.clone(), lock(&self.config).clone());
+        let assignment = Assignment {
+            order,
+            id: self.minion.id.clone(),
+            master: job.entry.master.clone(),
+            spool: None,
+            settings: config.all_given(),
+            config_dir: config.directory().map(Into::into),
+            grains: on_job_thread(move || Value::Dict(source.grains()).freeze()).await??,
+            pillar: self.pillar.get(),
+            log_level: log::max_level().to_string(),
+        };
+        // Boxed, so that the far commoner jobs on threads do not carry its size.
+        Box::pin(worker::supervise(&launcher, assignment, job, self)).await
+    }
+
+    async fn confirm(&self, jid: &Jid, is_waiting: bool) -> Infallible {
+        sleep(MOMENT).await;
+        // If this is lost, the next connection lists the job anyway.
+        drop(self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await);
+        std::future::pending().await
+    }
+
+    /// A job that came to a return has spooled it already.
+    async fn settle(&self, job: &RunningJob, outcome: Result<JobReturn>) {
+        let result = outcome.unwrap_or_else(|error| {
+            let result = failure(error);
+            job.entry.keep(&result);
+            result
+        });
+        self.minion.jobs.finish(job, &result);
+        let mut delivery = pin!(self.deliver(&job.entry, &result));
+        if timeout(MOMENT, &mut delivery).await.is_err() {
+            if let Some(entry) = job.entry.is_on_disk().then(|| job.entry.clone()) {
+                tokio::task::spawn_blocking(move || entry.sync());
+            }
+            delivery.await;
+        }
+        self.minion.jobs.remove(job);
+    }
+
+    /// Masters that stand in for each other may share a store, so any of them is offered the return. Only
+    /// the one that sent the job can turn it down for good.
+    async fn deliver(&self, entry: &Entry, result: &JobReturn) {
+        let mut refusal = self.offer(&entry.jid, result).await;
+        if refusal.is_some() && self.masters.includes(&entry.master) {
+            self.line.reaches(&entry.master).await;
+            refusal = self.offer(&entry.jid, result).await;
+        }
+        if let Some(message) = refusal {
+            log::warn!("The master refused a return: {message}");
+        }
+    }
+
+    /// Keeps trying until a master has stored the return, or gives its reason for refusing.
+    async fn offer(&self, jid: &Jid, result: &JobReturn) -> Option<String> {
+        let mut backoff = Backoff::new();
+        loop {
+            let problem = match self.relay(Request::Return { jid: jid.clone(), result: result.clone() }).await
+            {
+                Reply::Refused { message } => return Some(message),
+                Reply::Failed { message } => {
+                    format!("The return of job {jid} is not delivered yet: {message}")
+                }
+                _ => return None,
+            };
+            backoff.after(Some(Error::new(ErrorKind::Os, problem))).await;
+        }
+    }
+}
+
+fn failure(error: Error) -> JobReturn {
+    JobReturn::failure(format!("ERROR: {error}"))
+}
