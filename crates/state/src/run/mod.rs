@@ -1,5 +1,6 @@
 //! Walks a program, state by state.
 
+mod aggregate;
 mod arguments;
 mod exit_status;
 mod guards;
@@ -23,6 +24,7 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 use jiff::tz::TimeZone;
 
+use self::aggregate::Groups;
 use self::notices::Notices;
 use self::parallel::Pool;
 use self::pause::PauseWatch;
@@ -75,6 +77,7 @@ struct Runner<'a> {
     pool: Pool,
     pauses: PauseWatch,
     notices: Notices,
+    groups: Groups,
     /// The patterns given to `state.disable`.
     disabled: Vec<Str>,
     conditions: Option<Dict>,
@@ -103,6 +106,7 @@ impl<'a> Runner<'a> {
             pool: Pool::new(setting("state_max_parallel").and_then(|limit| limit.as_int())),
             pauses: PauseWatch::new(context),
             notices: Notices::default(),
+            groups: Groups::default(),
             disabled: disabled_patterns(context),
             conditions: conditions.and_then(|conditions| conditions.as_dict().cloned()),
             fails_hard: setting("failhard").is_some(),
@@ -111,6 +115,7 @@ impl<'a> Runner<'a> {
     }
 
     fn walk(&mut self, order: &[usize]) {
+        self.groups = Groups::find(&self.context, self.program, order);
         for &step in order {
             while self.collect_parallel(false) {}
             if self.is_stopped || !self.pauses.allows(&self.program.chunk_of(step).id) {
@@ -186,7 +191,7 @@ impl<'a> Runner<'a> {
         }
         let task = match verdict {
             Verdict::React => Task { triggers: Some(self.triggers(step)), ..task },
-            _ => task,
+            _ => Task { low: self.aggregated(position).unwrap_or(task.low), ..task },
         };
         let is_parallel = is_set(chunk, "parallel");
         if is_parallel && !self.mode.is_dry && !self.mode.is_mock {
@@ -202,6 +207,15 @@ impl<'a> Runner<'a> {
             report.append_comment(" mod_watch was not run because requisites were skipped by another state");
         }
         self.record(position, report);
+    }
+
+    fn aggregated(&mut self, step: usize) -> Option<Dict> {
+        let (program, summaries) = (self.program, &self.summaries);
+        let has_passed = |need: usize| summaries[need].is_some_and(|it| it.result != Some(false));
+        self.groups.merge(program, step, |other| {
+            summaries[other].is_none()
+                && program.steps[other].needs.iter().all(|need| has_passed(need.step()))
+        })
     }
 
     fn task(&self, chunk: &Chunk) -> Task {

@@ -41,9 +41,10 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
     }
     let lacking = |reason: &str| Some(format!("'{key}' is ignored: {reason}"));
     match key {
-        "aggregate" => return lacking("Brine runs each state by itself"),
+        "aggregate" if &*chunk.module != "pkg" => return lacking("Brine aggregates only pkg states"),
         "beacon" => return lacking("Brine has no beacons"),
-        "provider" => return lacking("Brine chooses the provider from the grains"),
+        "provider" if matches!(&*chunk.module, "pkg" | "service") => return None,
+        "provider" => return lacking("only pkg and service states have a choice of providers"),
         "fire_event" if view.config().text("file_client").as_deref() != Some("local") => {
             return lacking("Brine sends no events from states");
         }
