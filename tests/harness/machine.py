@@ -20,7 +20,7 @@ TOOLS_OWN = [
     "var/lib/dnf",
     "var/lib/zypp",
 ]
-TOOLS_OWN += ["var/lib/rpm/rpmdb.sqlite-shm", "var/lib/rpm/rpmdb.sqlite-wal"]
+TOOLS_OWN += ["var/lib/rpm/rpmdb.sqlite-shm", "var/lib/rpm/rpmdb.sqlite-wal", "var/lib/rpm/.rpm.lock"]
 TOOLS_OWN += [f"var/log/{name}.log" for name in ("dnf", "dnf.librepo", "dnf.rpm", "hawkey", "zypper")]
 SCRATCH = {WRITES, BASE, Path("/run/zypp.pid"), *(WRITES / path for path in TOOLS_OWN)}
 LARGEST_QUOTED = 2000

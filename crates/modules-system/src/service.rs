@@ -15,12 +15,20 @@ use brine_runtime::prelude::*;
 use self::provider::Provider;
 use self::replaceable::Replaceable;
 use crate::arguments::grain;
+use crate::replaced;
 use crate::tool::systemd_is_running;
 
-/// The init system of this machine. Where systemd is installed but not running, as in a container,
+/// The init system that the user names, or else that of this machine. Where systemd is installed but not running, as in a container,
 /// Debian falls back on its init scripts.
 fn provider(view: &View) -> Result<&'static dyn Provider> {
-    if !systemd_is_running() && matches!(&*grain(view, "os"), "Debian" | "Raspbian" | "Devuan") {
+    let by_salt_name: [(_, &'static dyn Provider); 3] = [
+        ("debian_service", &Replaceable(&sysv::SysV)),
+        ("gentoo_service", &Replaceable(&openrc::OpenRc)),
+        ("systemd_service", &Replaceable(&systemd::Systemd)),
+    ];
+    if let Some(chosen) = replaced::built_in_choice(view, "service", "status", &by_salt_name) {
+        Ok(chosen)
+    } else if !systemd_is_running() && matches!(&*grain(view, "os"), "Debian" | "Raspbian" | "Devuan") {
         Ok(&Replaceable(&sysv::SysV))
     } else if !systemd_is_running() && matches!(&*grain(view, "os"), "Alpine" | "Gentoo") {
         Ok(&Replaceable(&openrc::OpenRc))

@@ -72,10 +72,14 @@ pub fn refusal_as_comment(error: Error) -> Result<Outcome> {
 
 /// Salt's way of adding details to an error's sentence.
 pub fn with_details(sentence: &str, details: impl Into<Value>) -> String {
+    format!("{sentence}. Additional info follows:\n\n{}", nested(details))
+}
+
+/// Data as the `nested` outputter shows it, for a comment.
+pub fn nested(details: impl Into<Value>) -> String {
     let details = details.into();
     let shown = brine_output::format("nested", &details, &brine_output::Options::from_opts(&Dict::new()));
-    let shown = shown.unwrap_or_else(|_| details.to_string());
-    format!("{sentence}. Additional info follows:\n\n{}", shown.trim_end())
+    shown.unwrap_or_else(|_| details.to_string()).trim_end().into()
 }
 
 /// The flags whose condition holds.

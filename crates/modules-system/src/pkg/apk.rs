@@ -6,6 +6,7 @@ use std::rc::Rc;
 use brine_host::Output;
 use brine_runtime::prelude::*;
 
+use super::contents::{Contents, Files};
 use super::listing::{Offers, cached_inventory, newest, offers, operands, spelled};
 use super::provider::{Direction, Inventory, Item, Options, Provider, Versions};
 use crate::tool::{self, flags, option};
@@ -159,6 +160,23 @@ impl Provider for Apk {
             bail!(Invocation, "apk has no holds; install the package with a 'version' to pin it");
         }
         Ok(())
+    }
+}
+
+impl Contents for Apk {
+    fn owner(&self, view: &View, path: &str) -> Result<String> {
+        let command = tool::command(view, "apk")?.args(["info", "-W"]).args(operands(&[path])?);
+        let answer = view.host().probe(&command)?.stdout_text();
+        Ok(answer.rsplit_once(" is owned by ").map_or("", |(_, package)| package).into())
+    }
+
+    fn files(&self, view: &View, names: &[String]) -> Result<Files> {
+        let (inventory, mut files) = (self.inventory(view)?, Files::default());
+        for name in inventory.installed.keys().filter(|name| names.is_empty() || names.contains(name)) {
+            let listing = ask(view, &["info", "-L"], None, &[name])?;
+            files.by_package.insert(name.clone(), listing.lines().skip(1).map(Into::into).collect());
+        }
+        Ok(files)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The provider for Debian and its relatives.
 
+pub mod contents;
 mod database;
 pub mod functions;
 mod parse;
@@ -85,6 +86,10 @@ fn ask(
         .args(flags([("-oDir::Cache::pkgcache=", !has_cache), ("-oDir::Cache::srcpkgcache=", !has_cache)]));
     let command = command.args(option("-t", repository));
     view.host().probe(&command.args(arguments).arg("--").args(names))
+}
+
+fn dpkg(view: &View, action: &str, subject: &str) -> Result<String> {
+    Ok(view.host().probe(&tool::command(view, "dpkg")?.args([action, "--", subject]))?.stdout_text())
 }
 
 /// Gives dpkg lines of `PACKAGE SELECTION`.

@@ -1,11 +1,15 @@
 //! The provider for Red Hat and its relatives: dnf, or yum where there is none.
 
+pub mod groups;
+
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use brine_host::{Command, Output};
 use brine_runtime::prelude::*;
 
+use super::advisories::{Advisories, Advisory};
 use super::listing::{Offers, newest, offers, operands, search_failed};
 use super::provider::{Direction, Inventory, Item, Options, Provider, Versions};
 use super::rpm;
@@ -43,7 +47,7 @@ fn quiet(view: &View, choices: &[String]) -> Result<Command> {
     Ok(tool::command(view, program(view).unwrap_or("dnf"))?.arg("--quiet").args(choices))
 }
 
-fn change(context: &Context, options: &Options, action: &str, names: &[String]) -> Result<Output> {
+fn change(context: &Context, options: &Options, action: &[&str], names: &[String]) -> Result<Output> {
     let command =
         options.with_environment(tool::scoped_command(context, program(context).unwrap_or("dnf"))?)?;
     let weak = options.install_recommends.map(|wanted| format!("--setopt=install_weak_deps={wanted}"));
@@ -53,7 +57,7 @@ fn change(context: &Context, options: &Options, action: &str, names: &[String]) 
         .args(weak)
         .args(flags([("--nogpgcheck", options.skip_verify)]));
     let download = flags([("--downloadonly", options.only_download())]);
-    context.writer().run(&command.arg(action).args(download).args(operands(names)?))
+    context.writer().run(&command.args(action).args(download).args(operands(names)?))
 }
 
 /// Reads rows of `NAME.ARCH VERSION REPOSITORY`, which yum wraps where a name is long.
@@ -80,6 +84,29 @@ fn held_by(line: &str) -> Option<&str> {
     let name =
         line.rsplitn(3, '-').nth(2).filter(|_| !line.starts_with(['#', '!']) && !line.contains(' '))?;
     name.rsplit(':').next()
+}
+
+pub fn advisories(view: &View) -> Result<Advisories> {
+    let output = view.host().probe(&quiet(view, &[])?.args(["updateinfo", "list", "all"]))?;
+    if !output.succeeded() {
+        bail!(Execution, "Failed to list advisories: {}", tool::complaint(&output));
+    }
+    let (listing, mut updates) = (output.stdout_text(), BTreeMap::<_, Vec<_>>::new());
+    for line in listing.lines() {
+        let (is_installed, row) = line.strip_prefix("i ").map_or((false, line), |row| (true, row));
+        if let [id, _, package] = row.split_whitespace().collect::<Vec<_>>()[..] {
+            updates.entry(id).or_default().push((is_installed, package));
+        }
+    }
+    let advisory = |updates: Vec<(bool, &str)>| Advisory {
+        is_installed: updates.iter().all(|(is_installed, _)| *is_installed),
+        summary: List::from_iter(updates.iter().map(|(_, package)| *package)).into(),
+    };
+    Ok(updates.into_iter().map(|(id, updates)| (id.into(), advisory(updates))).collect())
+}
+
+pub fn install_advisories(context: &Context, ids: &[String], options: &Options) -> Result<Output> {
+    change(context, options, &["upgrade", &format!("--advisory={}", ids.join(","))], &[])
 }
 
 impl Dnf {
@@ -154,15 +181,15 @@ impl Provider for Dnf {
             Direction::Downgrade => "downgrade",
             Direction::Reinstall => "reinstall",
         };
-        change(context, options, action, &items.iter().map(spell).collect::<Vec<_>>())
+        change(context, options, &[action], &items.iter().map(spell).collect::<Vec<_>>())
     }
 
     fn remove(&self, context: &Context, names: &[String], _: bool, options: &Options) -> Result<Output> {
-        change(context, options, "remove", names)
+        change(context, options, &["remove"], names)
     }
 
     fn upgrade(&self, context: &Context, names: &[String], _: bool, options: &Options) -> Result<Output> {
-        change(context, options, "upgrade", names)
+        change(context, options, &["upgrade"], names)
     }
 
     fn set_held(&self, context: &Context, names: &[&str], held: bool) -> Result<()> {

@@ -4,13 +4,13 @@ use brine_runtime::prelude::*;
 use brine_text::glob;
 use brine_value::FromValue;
 
-use super::provider;
 use super::provider::Options;
 use super::target::{Matching, Selection, without_epoch};
 use super::transaction::{self, Installation, names_of, version_in};
+use super::{advisories, provider};
 use crate::arguments::{Switch, warn_of_unused};
 
-fn texts(Rest(names): Rest) -> Result<Vec<String>> {
+pub fn texts(Rest(names): Rest) -> Result<Vec<String>> {
     names.into_iter().map(String::from_value).collect()
 }
 
@@ -171,7 +171,7 @@ pub fn upgrade_available(context: &Context, name: &str, #[group] refreshing: Ref
 /// add or remove packages are left out.
 ///
 ///     salt '*' pkg.list_upgrades
-#[function]
+#[function(order = "refresh dist_upgrade=True")]
 pub fn list_upgrades(context: &Context, #[group] refreshing: Refreshing) -> Result<Dict> {
     let may_remove = refreshing.dist_upgrade.unwrap_or(true);
     Ok(provider(context)?.upgrades(context, may_remove, refreshing.begin(context)?)?.into_iter().collect())
@@ -192,31 +192,40 @@ pub fn list_repo_pkgs(view: &View, args: Rest, kwargs: Keywords) -> Result<Dict>
 /// packages to do so.
 ///
 ///     salt '*' pkg.upgrade dist_upgrade=True
-#[function]
+#[function(order = "refresh dist_upgrade=False")]
 pub fn upgrade(context: &Context, #[group] refreshing: Refreshing) -> Result<Dict> {
     let may_remove = refreshing.dist_upgrade.unwrap_or(false);
     transaction::upgrade(context, &[], may_remove, refreshing.begin(context)?)?.into_answer()
 }
 
 /// Installs packages, and returns the old and new version of all that changed. `name` may hold several, with
-/// commas between them. The state `pkg.installed` explains the other arguments.
+/// commas between them. `advisory_ids` installs the updates of those advisories. The state `pkg.installed`
+/// explains the other arguments.
 ///
 ///     salt '*' pkg.install pkgs='[git, {nginx: 1.22*}]' refresh=True
-#[function]
+#[function(
+    order = "name refresh fromrepo skip_verify debconf pkgs sources reinstall downloadonly ignore_epoch=False normalize"
+)]
 pub fn install(
     context: &Context,
-    name: Option<&str>,
     #[default(false)] refresh: Switch,
-    #[group] options: Options,
-    #[group] selection: Selection,
     #[default(false)] reinstall: bool,
-    #[group] matching: Matching,
-    kwargs: Keywords,
+    #[group] mut matching: Matching,
+    advisory_ids: Option<Vec<String>>,
+    #[group] named: Named,
 ) -> Result<Dict> {
-    warn_of_unused(context, &kwargs);
-    let (targets, from_files) = (&selection.targets(context, name)?, selection.has_sources());
-    let installation =
-        Installation { targets, from_files, refresh: refresh.0, reinstall, matching, options: &options };
+    let Named { name, selection, options, kwargs } = &named;
+    warn_of_unused(context, kwargs);
+    if let Some(ids) = advisory_ids.filter(|ids| !ids.is_empty()) {
+        if refresh.0 {
+            transaction::refresh(context, options)?;
+        }
+        return advisories::install(context, &ids, options)?.into_answer();
+    }
+    // A version that is written without its epoch still finds its package.
+    matching.ignore_epoch = matching.ignore_epoch.filter(|&ignored| ignored);
+    let (targets, from_files) = (&selection.targets(context, name.as_deref())?, selection.has_sources());
+    let installation = Installation { targets, from_files, refresh: refresh.0, reinstall, matching, options };
     installation.run(context)?.into_answer()
 }
 

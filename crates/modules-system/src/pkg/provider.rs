@@ -58,7 +58,7 @@ pub struct Options {
     #[default(false)]
     pub allow_downgrades: bool,
     #[default(false)]
-    downloadonly: bool,
+    pub downloadonly: bool,
     #[default(false)]
     download_only: bool,
     /// Seconds for which the package lists count as fresh.

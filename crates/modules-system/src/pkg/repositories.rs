@@ -12,7 +12,7 @@ use brine_value::FromValue;
 
 pub use self::apt::KEY_FUNCTIONS;
 pub use self::states::STATES;
-use crate::arguments::grain;
+use super::{Manager, manager};
 
 pub static FUNCTIONS: Module = Module::new("pkg", &[&DEL_REPO, &GET_REPO, &LIST_REPOS, &MOD_REPO])
     .when(|view| repositories(view).map(drop).map_err(|error| error.message().into()));
@@ -64,10 +64,10 @@ trait Repositories {
 }
 
 fn repositories(view: &View) -> Result<&'static dyn Repositories> {
-    match &*grain(view, "os_family") {
-        "Debian" => Ok(&apt::Apt),
-        "RedHat" if super::provider(view).is_ok() => Ok(&yum::Yum),
-        "Suse" if super::provider(view).is_ok() => Ok(&zypper::Zypper),
+    match manager(view) {
+        Ok(Manager::Apt) => Ok(&apt::Apt),
+        Ok(Manager::Dnf) => Ok(&yum::Yum),
+        Ok(Manager::Zypper) => Ok(&zypper::Zypper),
         _ => bail!(Unavailable, "Repo management not implemented on this platform"),
     }
 }
@@ -118,8 +118,19 @@ fn get_repo(view: &View, repo: &str, kwargs: Keywords) -> Result<Dict> {
 ///
 ///     salt '*' pkg.mod_repo epel enabled=False
 #[function]
-fn mod_repo(context: &Context, repo: &str, kwargs: Keywords) -> Result<Dict> {
-    repositories(context)?.modify(context, repo, &Settings::new(kwargs))
+fn mod_repo(
+    context: &Context,
+    repo: &str,
+    #[default("base")] saltenv: Str,
+    #[default(true)] aptkey: bool,
+    kwargs: Keywords,
+) -> Result<Dict> {
+    let settings = Settings::new(kwargs);
+    // Elsewhere, every setting is an option for the repository's file.
+    if manager(context)? == Manager::Apt {
+        settings.0.update(&dict! { "saltenv" => saltenv, "aptkey" => aptkey });
+    }
+    repositories(context)?.modify(context, repo, &settings)
 }
 
 /// Removes a repository, and its file if that holds no other.

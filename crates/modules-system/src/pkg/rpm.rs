@@ -1,12 +1,17 @@
 //! rpm's database and order of versions, which dnf, yum and zypper share.
 
+pub mod contents;
+pub mod holds;
+pub mod verify;
+
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use brine_host::Output;
 use brine_runtime::prelude::*;
 
-use super::listing::{cached_inventory, offers};
+use super::listing::{cached_inventory, offers, operands};
 use super::provider::{Inventory, Provider};
 use crate::arguments::grain;
 use crate::tool;
@@ -52,6 +57,10 @@ pub fn split_architecture(name: &str) -> (&str, Option<&str>) {
 pub fn normalize_name(view: &View, name: &str) -> String {
     let (name, architecture) = split_architecture(name);
     qualify(name, architecture.unwrap_or("noarch"), &grain(view, "osarch"))
+}
+
+fn ask(view: &View, arguments: &[&str], subjects: &[impl AsRef<str>]) -> Result<Output> {
+    view.host().probe(&tool::command(view, "rpm")?.args(arguments).args(operands(subjects)?))
 }
 
 /// Asks rpm for the name and version of some packages.

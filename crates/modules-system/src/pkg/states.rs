@@ -1,17 +1,23 @@
 //! The `pkg` states.
 
+pub mod downloaded;
+pub mod group;
 pub mod holds;
 pub mod installed;
+pub mod patches;
 pub mod removed;
 pub mod upgraded;
 
 use brine_runtime::Expected;
 use brine_runtime::prelude::*;
+use brine_value::FromValue;
 
 use super::provider::Options;
+use super::rpm::verify::Leniency;
 use super::target::{Matching, Selection, Target};
 use super::transaction::refresh_is_due;
-use crate::arguments::Switch;
+use super::{Manager, manager, zypper};
+use crate::arguments::{CommaList, Switch, entries};
 
 /// The arguments that the states share, as `mod_watch` stands in for several.
 #[derive(Clone, Params)]
@@ -29,11 +35,11 @@ pub struct Request {
     matching: Matching,
     #[group]
     options: Options,
+    #[default(false)]
+    resolve_capabilities: bool,
     // Salt too heeds these only with other package managers.
     #[default(false)]
     _skip_suggestions: bool,
-    #[default(false)]
-    _resolve_capabilities: bool,
     #[default(true)]
     _watch_flags: bool,
     _kwargs: Keywords,
@@ -42,6 +48,31 @@ pub struct Request {
 impl Request {
     fn targets(&self, view: &View) -> Result<Vec<Target>> {
         self.selection.targets(view, Some(&self.name))
+    }
+
+    /// As in Salt, only zypper is asked what provides a capability.
+    fn resolves_names(&self, view: &View) -> bool {
+        self.resolve_capabilities
+            && !self.selection.has_sources()
+            && manager(view).is_ok_and(|it| it == Manager::Zypper)
+    }
+
+    fn by_real_names(&self, view: &View, mut targets: Vec<Target>) -> Result<Vec<Target>> {
+        if self.resolves_names(view) {
+            for target in &mut targets {
+                target.name = zypper::real_name(view, &target.name)?;
+            }
+        }
+        Ok(targets)
+    }
+
+    /// What `pkg_verify` overlooks, if it is set.
+    fn verification(&self) -> Result<Option<Leniency>> {
+        let settings = Dict::from_iter(entries(&self.pkg_verify).unwrap_or_default());
+        let setting = |name| settings.get(name).map(CommaList::from_value).transpose();
+        let leniency =
+            Leniency { ignore_types: setting("ignore_types")?, verify_options: setting("verify_options")? };
+        Ok(self.pkg_verify.is_true().then_some(leniency))
     }
 
     fn refresh_is_due(&self, view: &View) -> bool {

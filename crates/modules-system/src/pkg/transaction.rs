@@ -2,14 +2,16 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use brine_host::Output;
 use brine_runtime::prelude::*;
 use brine_text::glob;
 
-use super::provider;
-use super::provider::{Direction, Item, Options, Versions};
+use super::downloads::Downloads;
+use super::provider::{Direction, Inventory, Item, Options, Versions};
 use super::target::{Matching, Target};
+use super::{Manager, manager, provider};
 use crate::arguments::Switch;
 use crate::fetching::fetch;
 use crate::tool;
@@ -25,6 +27,19 @@ pub struct Transaction {
 impl Transaction {
     fn new(activity: &'static str) -> Self {
         Self { changes: Dict::new(), errors: Vec::new(), activity }
+    }
+
+    /// Runs one command of the package manager, and sees what it changed.
+    pub fn observe(
+        context: &Context,
+        activity: &'static str,
+        options: &Options,
+        run: impl FnOnce() -> Result<Output>,
+    ) -> Result<Self> {
+        let (mut transaction, before) = (Self::new(activity), Baseline::take(context, options)?);
+        transaction.note(&run()?);
+        transaction.changes = before.changes(context)?;
+        Ok(transaction)
     }
 
     fn note(&mut self, output: &Output) {
@@ -46,6 +61,31 @@ impl Transaction {
 
     pub fn failure(&self) -> Option<Outcome> {
         Some(Outcome::failed(self.describe(Dict::new())?).with_changes(self.changes.clone()))
+    }
+}
+
+/// What a transaction's changes are measured against.
+enum Baseline {
+    Installed(Rc<Inventory>),
+    Downloaded(Downloads),
+}
+
+impl Baseline {
+    fn take(view: &View, options: &Options) -> Result<Self> {
+        // With apt, Salt does not count a download as a change.
+        Ok(match options.only_download() && manager(view)?.uses_rpm() {
+            true => Self::Downloaded(Downloads::find(view, None)?),
+            false => Self::Installed(provider(view)?.inventory(view)?),
+        })
+    }
+
+    fn changes(&self, view: &View) -> Result<Dict> {
+        Ok(match self {
+            Self::Downloaded(before) => Downloads::find(view, None)?.since(before),
+            Self::Installed(before) => {
+                differences(&before.installed, &provider(view)?.inventory(view)?.installed)
+            }
+        })
     }
 }
 
@@ -124,7 +164,7 @@ impl Installation<'_> {
         if self.refresh && !self.is_on_offer(context)? {
             refresh(context, self.options)?;
         }
-        let before = provider.inventory(context)?;
+        let (before, baseline) = (provider.inventory(context)?, Baseline::take(context, self.options)?);
         let (mut batches, mut held, mut reinstalled) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
         for Resolved { name, version, item } in self.resolve(context, &mut transaction.errors)? {
             let current = before.installed.get(&name);
@@ -155,7 +195,7 @@ impl Installation<'_> {
         provider.set_held(context, &held, true)?;
         installed?;
         let (old, new) = (&before.installed, &provider.inventory(context)?.installed);
-        transaction.changes = differences(old, new);
+        transaction.changes = baseline.changes(context)?;
         for name in reinstalled {
             transaction.changes.insert(&name, change(version_in(old, &name), version_in(new, &name)));
         }
@@ -203,6 +243,19 @@ impl Installation<'_> {
         }
         Ok(resolved)
     }
+}
+
+/// Installs packages at whatever version is on offer.
+pub fn install_by_name<'a>(
+    context: &Context,
+    names: impl IntoIterator<Item = &'a String>,
+    options: &Options,
+) -> Result<Transaction> {
+    let targets: &Vec<_> =
+        &names.into_iter().map(|name| Target { name: name.clone(), version: None }).collect();
+    let matching = Matching { ignore_epoch: None, allow_updates: false };
+    Installation { targets, from_files: false, refresh: false, reinstall: false, matching, options }
+        .run(context)
 }
 
 pub fn names_of<'a>(targets: impl IntoIterator<Item = &'a Target>) -> Vec<&'a str> {
@@ -269,11 +322,8 @@ pub fn upgrade(
     may_remove: bool,
     options: &Options,
 ) -> Result<Transaction> {
-    let (provider, mut transaction) = (provider(context)?, Transaction::new("upgrading packages"));
-    let before = provider.inventory(context)?;
-    transaction.note(&provider.upgrade(context, names, may_remove, options)?);
-    transaction.changes = differences(&before.installed, &provider.inventory(context)?.installed);
-    Ok(transaction)
+    let run = || provider(context)?.upgrade(context, names, may_remove, options);
+    Transaction::observe(context, "upgrading packages", options, run)
 }
 
 /// How one package stands against being held, or not held.
@@ -283,7 +333,8 @@ pub fn preview_hold(view: &View, name: &str, held: bool) -> Result<Outcome> {
     Ok(if inventory.held.contains(name) != held {
         Outcome::pending(format!("Package {name} is {wanted}."))
     } else if !held && !provider(view)?.has_selections() {
-        Outcome::succeeded(format!("Package {name} is not being held."))
+        let free = if manager(view)? == Manager::Zypper { "was already unheld" } else { "is not being held" };
+        Outcome::succeeded(format!("Package {name} {free}."))
     } else if held || inventory.installed.contains_key(name) || inventory.removed.contains_key(name) {
         Outcome::succeeded(format!("Package {name} is already {wanted}."))
     } else {

@@ -1,11 +1,15 @@
 //! The provider for SUSE.
 
+pub mod functions;
+
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use brine_host::{Command, Output};
 use brine_runtime::prelude::*;
 
+use super::advisories::{Advisories, Advisory};
 use super::listing::{Offers, newest, offers, operands, search_failed, spelled};
 use super::provider::{Direction, Inventory, Item, Options, Provider, Versions};
 use super::rpm;
@@ -15,6 +19,7 @@ use crate::tool::{self, flags, option};
 /// Updates or a restart are due, or a repository was skipped.
 const INFORMATIVE_CODES: [i32; 5] = [100, 101, 102, 103, 106];
 const NOTHING_FOUND: [i32; 2] = [6, 104];
+const LOCKS: &str = "/etc/zypp/locks";
 const LOCK_PATIENCE_SECONDS: &str = "1800";
 
 pub struct Zypper;
@@ -52,37 +57,63 @@ fn change(context: &Context, options: &Options, action: &[&str], names: &[String
     Ok(if INFORMATIVE_CODES.contains(&output.code) { Output { code: 0, ..output } } else { output })
 }
 
-/// The name and version in each row of one of zypper's tables.
+/// The rows of one of zypper's tables, each by its headings.
+fn rows(table: &str) -> impl Iterator<Item = BTreeMap<&str, &str>> {
+    let mut lines = table.lines().filter(|line| line.contains('|')).map(|row| row.split('|').map(str::trim));
+    let headings: Vec<_> = lines.next().into_iter().flatten().collect();
+    lines.map(move |cells| headings.iter().copied().zip(cells).collect())
+}
+
+/// The name and version in each row.
 fn parse_table(table: &str, native: &str) -> Vec<(String, String)> {
-    let mut rows = table
-        .lines()
-        .filter(|line| line.contains('|'))
-        .map(|row| row.split('|').map(str::trim).collect::<Vec<_>>());
-    let headings = rows.next().unwrap_or_default();
-    let package = |row: Vec<&str>| {
-        let cell = |heading| row.get(headings.iter().position(|known| *known == heading)?).copied();
+    let package = |row: BTreeMap<&str, &str>| {
+        let cell = |heading: &str| row.get(heading).copied();
         Some((
             rpm::qualify(cell("Name")?, cell("Arch")?, native),
             cell("Version").or(cell("Available Version"))?.into(),
         ))
     };
-    rows.filter_map(package).collect()
+    rows(table).filter_map(package).collect()
+}
+
+fn table(view: &View, action: &[&str], repository: Option<&str>, names: &[&str]) -> Result<String> {
+    let command = unattended(tool::command(view, "zypper")?).args(["--no-refresh", "--quiet", "--no-abbrev"]);
+    let output =
+        view.host().probe(&command.args(action).args(option("--repo", repository)).args(operands(names)?))?;
+    if !output.succeeded()
+        && !INFORMATIVE_CODES.contains(&output.code)
+        && !NOTHING_FOUND.contains(&output.code)
+    {
+        search_failed(names, &tool::complaint(&output))?;
+    }
+    Ok(output.stdout_text())
+}
+
+/// The one package that provides a capability. Any other name stays as it is.
+pub fn real_name(view: &View, name: &str) -> Result<String> {
+    let table = table(view, &["search", "--provides", "--match-exact", "--type", "package"], None, &[name])?;
+    let providers: Vec<_> = rows(&table).filter_map(|row| row.get("Name").copied()).collect();
+    if providers.len() > 1 && !providers.contains(&name) {
+        log::warn!("Found ambiguous match for capability '{name}'.");
+    }
+    Ok(if let [only] = providers[..] { only } else { name }.into())
+}
+
+pub fn advisories(view: &View) -> Result<Advisories> {
+    let advisory = |row: BTreeMap<&str, &str>| {
+        let (is_installed, summary) = (row.get("S")?.starts_with('i'), Value::from(*row.get("Summary")?));
+        Some((String::from(*row.get("Name")?), Advisory { is_installed, summary }))
+    };
+    Ok(rows(&table(view, &["search", "--type", "patch"], None, &[])?).filter_map(advisory).collect())
+}
+
+pub fn install_advisories(context: &Context, ids: &[String], options: &Options) -> Result<Output> {
+    change(context, options, &["install", "--type", "patch"], ids)
 }
 
 impl Zypper {
     fn list(&self, view: &View, action: &[&str], repository: Option<&str>, names: &[&str]) -> Result<Offers> {
-        let command =
-            unattended(tool::command(view, "zypper")?).args(["--no-refresh", "--quiet", "--no-abbrev"]);
-        let output = view
-            .host()
-            .probe(&command.args(action).args(option("--repo", repository)).args(operands(names)?))?;
-        if !output.succeeded()
-            && !INFORMATIVE_CODES.contains(&output.code)
-            && !NOTHING_FOUND.contains(&output.code)
-        {
-            search_failed(names, &tool::complaint(&output))?;
-        }
-        Ok(offers(self, parse_table(&output.stdout_text(), &grain(view, "osarch"))))
+        Ok(offers(self, parse_table(&table(view, action, repository, names)?, &grain(view, "osarch"))))
     }
 
     fn search(&self, view: &View, repository: Option<&str>, names: &[&str]) -> Result<Offers> {
@@ -92,7 +123,7 @@ impl Zypper {
 
 impl Provider for Zypper {
     fn inventory(&self, view: &View) -> Result<Rc<Inventory>> {
-        rpm::inventory(view, self, &["/etc/zypp/locks"], |line| line.strip_prefix("solvable_name: "))
+        rpm::inventory(view, self, &[LOCKS], |line| line.strip_prefix("solvable_name: "))
     }
 
     fn compare_versions(&self, left: &str, right: &str) -> Ordering {

@@ -10,7 +10,7 @@ use super::provider::{Action, Options};
 /// first lifts a mask.
 ///
 ///     salt '*' service.start nginx
-#[function]
+#[function(order = "name no_block=False")]
 pub fn start(context: &Context, name: &str, #[group] options: Options) -> Result<bool> {
     provider(context)?.control(context, Action::Start, name, &options)
 }
@@ -34,7 +34,7 @@ pub fn restart(context: &Context, name: &str, #[group] options: Options) -> Resu
 /// Has a service read its configuration again.
 ///
 ///     salt '*' service.reload nginx
-#[function]
+#[function(order = "name no_block=False")]
 pub fn reload(context: &Context, name: &str, #[group] options: Options) -> Result<bool> {
     provider(context)?.control(context, Action::Reload, name, &options)
 }
@@ -42,7 +42,7 @@ pub fn reload(context: &Context, name: &str, #[group] options: Options) -> Resul
 /// Reloads a service if it can do that, and restarts it if not.
 ///
 ///     salt '*' service.force_reload nginx
-#[function]
+#[function(order = "name no_block=True")]
 pub fn force_reload(context: &Context, name: &str, #[group] options: Options) -> Result<bool> {
     provider(context)?.control(context, Action::ForceReload, name, &options)
 }
@@ -50,7 +50,7 @@ pub fn force_reload(context: &Context, name: &str, #[group] options: Options) ->
 /// Has a service start at boot. With systemd, `root` is another system's root directory to work in.
 ///
 ///     salt '*' service.enable nginx
-#[function]
+#[function(order = "name no_block=False")]
 pub fn enable(context: &Context, name: &str, #[group] options: Options) -> Result<bool> {
     provider(context)?.control(context, Action::Enable, name, &options)
 }
@@ -58,7 +58,7 @@ pub fn enable(context: &Context, name: &str, #[group] options: Options) -> Resul
 /// Keeps a service from starting at boot.
 ///
 ///     salt '*' service.disable nginx
-#[function]
+#[function(order = "name no_block=False root")]
 pub fn disable(context: &Context, name: &str, #[group] options: Options) -> Result<bool> {
     provider(context)?.control(context, Action::Disable, name, &options)
 }

@@ -71,7 +71,7 @@ impl Service {
             return Ok(Plan::failed(format!(
                 "Service {name} uses non-existent option \"enabled\".  Perhaps \"enable\" option was intended?"
             )));
-        } else if systemd::is_offline(view) && !crate::replaced::exists(view, "service.start") {
+        } else if systemd::is_offline(view) && crate::replaced::find(view, "service.start").is_none() {
             return Ok(Plan::satisfied("Running in OFFLINE mode. Nothing to do"));
         } else if !provider.is_available(view, name)? {
             return Ok(not_available(name, if running { "started" } else { "stopped" }, !running));

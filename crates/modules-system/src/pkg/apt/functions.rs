@@ -4,28 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use brine_runtime::prelude::*;
 
-use super::{Apt, apt_get, ask, parse, run_in_turn, select};
-use crate::arguments::grain;
+use super::{Apt, apt_get, ask, dpkg, parse, run_in_turn, select};
+use crate::arguments::{CommaList, warn_of_unused};
 use crate::fetching::fetch;
-use crate::pkg::functions::unwrap_single;
+use crate::pkg::contents::Contents;
+use crate::pkg::functions::texts;
 use crate::pkg::provider::{Options, Provider};
-use crate::pkg::transaction::{change, differences};
+use crate::pkg::transaction::{change, differences, refresh_if_older};
+use crate::pkg::{Manager, only_with};
 use crate::tool::{self, flags};
 
 pub static MODULE: Module = Module::new(
     "pkg",
-    &[&AUTOREMOVE, &FILE_DICT, &FILE_LIST, &GET_SELECTIONS, &OWNER, &PARSE_ARCH, &SET_SELECTIONS],
+    &[&AUTOREMOVE, &GET_SELECTIONS, &PARSE_ARCH, &SERVICES_NEED_RESTART, &SET_SELECTIONS, &SHOW, &WHICH],
 )
-.when(|view| match &*grain(view, "os_family") {
-    "Debian" => Ok(()),
-    _ => Err("The pkg module could not be loaded: unsupported OS family".into()),
-});
+.when(|view| only_with(view, |manager| manager == Manager::Apt));
 
 const SELECTIONS: [&str; 4] = ["install", "hold", "deinstall", "purge"];
-
-fn dpkg(view: &View, action: &str, subject: &str) -> Result<String> {
-    Ok(view.host().probe(&tool::command(view, "dpkg")?.args([action, "--", subject]))?.stdout_text())
-}
 
 /// Each package with its selection.
 fn parse_selections(listing: &str) -> Vec<(String, String)> {
@@ -120,44 +115,60 @@ fn set_selections(
     Ok(wanted.iter().map(|(package, selection)| (package, change(current.get(package), selection))).collect())
 }
 
-/// Names the package that a file belongs to. Several paths give a dict.
+/// Names the package that an absolute path belongs to, or gives `False` if there is no such file.
 ///
-///     salt '*' pkg.owner /usr/bin/env
+///     salt '*' pkg.which /usr/bin/env
 #[function]
-fn owner(view: &View, paths: Rest) -> Result<Value> {
-    let owners = Dict::new();
-    for path in paths.0 {
-        let found = dpkg(view, "--search", &path.to_str())?;
-        owners.insert(path, found.split(':').next());
+fn which(view: &View, path: &str) -> Result<Value> {
+    let exists = path.starts_with('/') && std::path::Path::new(path).exists();
+    Ok(if exists { Apt.owner(view, path)?.into() } else { false.into() })
+}
+
+/// Returns what apt knows of each version of these packages. `filter` chooses the fields.
+///
+///     salt '*' pkg.show 'nginx*' filter=description,size
+#[function]
+fn show(
+    context: &Context,
+    names: Rest,
+    #[default(false)] refresh: bool,
+    filter: Option<CommaList>,
+) -> Result<Dict> {
+    if refresh {
+        refresh_if_older(context, None, false)?;
     }
-    Ok(if owners.is_empty() { "".into() } else { unwrap_single(owners) })
+    let (names, filter) = (texts(names)?, filter.unwrap_or_default().0);
+    if names.is_empty() {
+        return Ok(Dict::new());
+    }
+    let output =
+        ask(context, "apt-cache", &["show"], None, &Vec::from_iter(names.iter().map(String::as_str)))?;
+    let (listing, mut packages) = (output.stdout_text(), BTreeMap::<_, Dict>::new());
+    for paragraph in listing.split("\n\n") {
+        let fields =
+            paragraph.lines().filter(|line| !line.starts_with(' ')).filter_map(|it| it.split_once(':'));
+        let mut fields: BTreeMap<_, _> = fields.map(|(field, value)| (field, value.trim())).collect();
+        if let Some((name, version)) = fields.remove("Package").zip(fields.remove("Version")) {
+            fields.retain(|field, _| {
+                filter.is_empty() || filter.iter().any(|it| it.eq_ignore_ascii_case(field))
+            });
+            packages.entry(name).or_default().insert(version, Dict::from_iter(fields));
+        }
+    }
+    Ok(packages.into_iter().collect())
 }
 
-/// The files of each of these packages that is installed, or of all.
-fn files(view: &View, Rest(packages): Rest) -> Result<BTreeMap<String, Vec<String>>> {
-    let (inventory, packages) =
-        (Apt.inventory(view)?, BTreeSet::from_iter(packages.iter().map(Value::to_string)));
-    let chosen = inventory.installed.keys().filter(|name| packages.is_empty() || packages.contains(*name));
-    chosen
-        .map(|name| Ok((name.clone(), dpkg(view, "--listfiles", name)?.lines().map(Into::into).collect())))
-        .collect()
-}
-
-/// Lists the files of these packages, or of all, together.
+/// Lists the services that still use files which an upgrade has replaced. It needs `debian-goodies`.
 ///
-///     salt '*' pkg.file_list nginx nginx-common
+///     salt '*' pkg.services_need_restart
 #[function]
-fn file_list(view: &View, packages: Rest) -> Result<Dict> {
-    let files: BTreeSet<_> = files(view, packages)?.into_values().flatten().collect();
-    Ok(dict! { "errors" => List::new(), "files" => List::from_iter(files) })
-}
-
-/// Lists the files of these packages, or of all, by package.
-///
-///     salt '*' pkg.file_dict nginx nginx-common
-#[function]
-fn file_dict(view: &View, packages: Rest) -> Result<Dict> {
-    Ok(dict! { "errors" => List::new(), "packages" => Dict::from_iter(files(view, packages)?) })
+fn services_need_restart(view: &View, kwargs: Keywords) -> Result<List> {
+    warn_of_unused(view, &kwargs);
+    let command =
+        tool::command(view, "checkrestart").map_err(|error| error.with_hint("install debian-goodies"))?;
+    let listing = view.host().probe(&command.args(["--machine", "--package"]))?.stdout_text();
+    let services = listing.lines().filter_map(|line| line.strip_prefix("SERVICE:")?.split(',').next());
+    Ok(BTreeSet::from_iter(services).into_iter().collect())
 }
 
 /// Splits a package's name from its architecture.

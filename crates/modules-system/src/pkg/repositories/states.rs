@@ -3,8 +3,9 @@
 use brine_runtime::prelude::*;
 
 use super::{Comparison, Settings, repositories};
-use crate::arguments::{Switch, grain};
+use crate::arguments::Switch;
 use crate::pkg::transaction::change;
+use crate::pkg::{Manager, manager};
 
 pub static STATES: Module = Module::new("pkgrepo", &[&ABSENT, &MANAGED])
     .when(|view| repositories(view).map(drop).map_err(|error| error.message().into()));
@@ -22,9 +23,9 @@ fn failed(lead_in: &str, error: Error) -> Result<Outcome> {
 /// The name that the package manager knows, where `ppa` or `copr` stands in for `name`.
 fn identify(view: &View, name: &str, ppa: Option<&str>, copr: Option<&str>) -> String {
     let prefixed = |prefix, name: &str| format!("{prefix}{}", name.strip_prefix(prefix).unwrap_or(name));
-    match (&*grain(view, "os_family"), ppa, copr) {
-        ("Debian", Some(ppa), _) => prefixed("ppa:", ppa),
-        ("RedHat", _, Some(copr)) => prefixed("copr:", copr),
+    match (manager(view), ppa, copr) {
+        (Ok(Manager::Apt), Some(ppa), _) => prefixed("ppa:", ppa),
+        (Ok(Manager::Dnf), _, Some(copr)) => prefixed("copr:", copr),
         _ => name.into(),
     }
 }
@@ -90,7 +91,7 @@ fn managed(
     let [_, _, title] = ["enabled", "disabled", "humanname"].map(|name| settings.0.remove(name));
     settings.0.insert("name", title.unwrap_or_else(|| (&name).into()));
     settings.0.insert("enabled", enabled);
-    if &*grain(view, "os_family") == "Debian" {
+    if manager(view)? == Manager::Apt {
         settings.0.insert("aptkey", aptkey);
     }
     let (repo, lead_in) = (identify(view, &name, ppa, copr), format!("Failed to configure repo '{name}': "));
@@ -133,7 +134,7 @@ fn absent(view: &View, name: &str, ppa: Option<&str>, copr: Option<&str>, kwargs
     let repo = identify(view, name, ppa.filter(|_| super::apt::has_ppas(view)), copr);
     let has_key =
         ["keyid", "keyid_ppa"].iter().any(|key| settings.0.get(*key).is_some_and(|it| it.is_true()));
-    if has_key && &*grain(view, "os_family") != "Debian" {
+    if has_key && manager(view)? != Manager::Apt {
         return Ok(Plan::failed("Repo key management is not implemented for this platform"));
     }
     match repositories.has(view, &repo, &settings) {

@@ -16,7 +16,7 @@ fn targets(view: &View, name: &str, selection: &Selection) -> Result<Vec<Target>
 ///
 ///     postgresql:
 ///       pkg.held
-#[state]
+#[state(order = "name version pkgs replace")]
 pub fn held(
     view: &View,
     name: &str,
@@ -39,7 +39,7 @@ pub fn held(
 ///
 ///     postgresql:
 ///       pkg.unheld
-#[state]
+#[state(order = "name version pkgs all")]
 pub fn unheld(
     view: &View,
     name: &str,

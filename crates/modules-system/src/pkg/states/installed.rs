@@ -1,12 +1,16 @@
 //! The state `pkg.installed`.
 
+use std::collections::BTreeMap;
+
 use brine_runtime::prelude::*;
 
 use super::{Request, brought_by, failed_while};
 use crate::fetching::{after_fetching, at_hand};
-use crate::pkg::provider;
+use crate::pkg::rpm::verify::altered_files;
 use crate::pkg::target::{Matching, Target};
 use crate::pkg::transaction::{self, Installation, change, names_of};
+use crate::pkg::{manager, provider};
+use crate::tool::nested;
 
 /// Up to this length, or this many, packages are named and not counted.
 const SUMMARY_LIMIT: usize = 20;
@@ -20,6 +24,9 @@ const SUMMARY_LIMIT: usize = 20;
 /// - `refresh`: whether to update the package lists first; by default, once a run when something is needed
 /// - `hold`: whether the packages are kept from upgrades
 /// - `reinstall`: install them again every time
+/// - `pkg_verify`: with rpm, install them again if their files are altered; `True`, or a list that holds the
+///   `ignore_types` and `verify_options` of `pkg.verify`
+/// - `resolve_capabilities`: with zypper, a name may be a capability that one package provides
 /// - `fromrepo`, `install_recommends`, `only_upgrade`, `skip_verify`, `force_yes`, `force_conf_new`, `debconf`,
 ///   `cache_valid_time`, `env`: passed to the package manager
 ///
@@ -30,11 +37,14 @@ const SUMMARY_LIMIT: usize = 20;
 ///         - pkgs:
 ///           - certbot
 ///           - nginx: '>=1.22'
-#[state]
+#[state(
+    order = "name version refresh fromrepo skip_verify skip_suggestions pkgs sources allow_updates pkg_verify \
+    normalize ignore_epoch reinstall update_holds"
+)]
 pub fn installed(view: &View, #[group] mut request: Request) -> Result<Plan> {
     if request.selection.is_empty_list() {
         return Ok(Plan::satisfied("No packages to install provided"));
-    } else if request.pkg_verify.is_true() {
+    } else if request.pkg_verify.is_true() && !manager(view)?.uses_rpm() {
         return Ok(Plan::failed("pkg.verify not implemented"));
     }
     let mut wanted = match request.targets(view) {
@@ -43,7 +53,8 @@ pub fn installed(view: &View, #[group] mut request: Request) -> Result<Plan> {
     };
     let inventory = provider(view)?.inventory(view)?;
     let from_files = request.selection.has_sources();
-    let must_refresh = !from_files && wanted.iter().any(wants_latest) && request.refresh_is_due(view);
+    let needs_lists = wanted.iter().any(wants_latest) || request.resolves_names(view);
+    let must_refresh = !from_files && needs_lists && request.refresh_is_due(view);
     let is_unread = move |view: &View, target: &Target| {
         from_files
             && inventory.installed.contains_key(&target.name)
@@ -74,14 +85,16 @@ struct Survey {
     request: Request,
     missing: Vec<Target>,
     again: Vec<Target>,
+    /// The altered files of those in `again` that `pkg_verify` put there.
+    altered: BTreeMap<String, Dict>,
     present: Vec<Target>,
     /// Installed, but marked to be purged.
     doomed: Vec<String>,
 }
 
 impl Survey {
-    fn take(view: &View, request: Request, mut wanted: Vec<Target>) -> Result<Self> {
-        let provider = provider(view)?;
+    fn take(view: &View, request: Request, wanted: Vec<Target>) -> Result<Self> {
+        let (provider, mut wanted) = (provider(view)?, request.by_real_names(view, wanted)?);
         let inventory = provider.inventory(view)?;
         let unresolved = names_of(wanted.iter().filter(|target| wants_latest(target)));
         if !unresolved.is_empty() {
@@ -92,17 +105,37 @@ impl Survey {
         }
         let doomed =
             wanted.iter().map(|it| it.name.clone()).filter(|it| inventory.doomed.contains_key(it)).collect();
-        let mut survey =
-            Self { request, missing: Vec::new(), again: Vec::new(), present: Vec::new(), doomed };
+        let mut survey = Self {
+            request,
+            missing: Vec::new(),
+            again: Vec::new(),
+            altered: BTreeMap::new(),
+            present: Vec::new(),
+            doomed,
+        };
         for target in wanted {
             let list = match inventory.installed.get(&target.name) {
                 Some(_) if survey.request.reinstall => &mut survey.again,
-                Some(version) if survey.is_right(view, &target, version)? => &mut survey.present,
+                Some(version) if survey.is_right(view, &target, version)? => {
+                    match survey.alterations(view, &target)? {
+                        Some(files) => {
+                            survey.altered.insert(target.name.clone(), files);
+                            &mut survey.again
+                        }
+                        None => &mut survey.present,
+                    }
+                }
                 _ => &mut survey.missing,
             };
             list.push(target);
         }
         Ok(survey)
+    }
+
+    fn alterations(&self, view: &View, target: &Target) -> Result<Option<Dict>> {
+        let Some(leniency) = self.request.verification()? else { return Ok(None) };
+        let files = altered_files(view, std::slice::from_ref(&target.name), &leniency)?;
+        Ok(Some(files).filter(|files| !files.is_empty()))
     }
 
     fn is_right(&self, view: &View, target: &Target, version: &str) -> Result<bool> {
@@ -174,11 +207,17 @@ impl Survey {
         let groups = [
             ("would be installed/updated", names_of(&self.missing).into_iter().map(String::from).collect()),
             ("would have their selection status changed from 'purge' to 'install'", self.doomed.clone()),
-            ("would be reinstalled", self.labels(&self.again)),
+            ("would be reinstalled", self.labels(self.again.iter().filter(|_| self.request.reinstall))),
         ];
         for (fate, names) in groups.iter().filter(|(_, names)| !names.is_empty()) {
             lines.push(format!("The following packages {fate}: {}", names.join(", ")));
             names.iter().for_each(|name| changes.insert(name, change("", "installed")));
+        }
+        for (target, label) in self.again.iter().zip(self.labels(&self.again)) {
+            let Some(files) = self.altered.get(&target.name) else { continue };
+            let lead = "would be reinstalled because the following files have been altered";
+            lines.push(format!("Package '{label}' {lead}:\n{}", nested(files)));
+            changes.insert(&target.name, Dict::new());
         }
         if !self.request.selection.has_sources() {
             let unversioned = names_of(self.missing.iter().filter(|target| target.version.is_none()));
@@ -198,12 +237,22 @@ impl Survey {
 
     fn carry_out(&self, context: &Context) -> Result<Outcome> {
         let (request, provider) = (&self.request, provider(context)?);
-        let targets = &[self.missing.as_slice(), &self.again].concat();
+        let mut targets = [self.missing.as_slice(), &self.again].concat();
+        let inventory = provider.inventory(context)?;
+        // A repair is no occasion for an upgrade.
+        for target in targets
+            .iter_mut()
+            .filter(|it| !request.selection.has_sources() && self.altered.contains_key(&it.name))
+        {
+            target.version =
+                inventory.installed.get(&target.name).and_then(|all| all.rsplit(',').next()).map(Into::into);
+        }
+        let targets = &targets;
         let installation = Installation {
             targets,
             from_files: request.selection.has_sources(),
             refresh: !targets.is_empty() && request.refresh_is_due(context),
-            reinstall: request.reinstall,
+            reinstall: !self.again.is_empty(),
             matching: request.matching,
             options: &request.options,
         };
@@ -263,9 +312,30 @@ impl Survey {
             count => lines.push(format!("{count} targeted packages were already installed")),
         }
         lines.extend(other_holds.iter().map(|(_, hold)| hold.comment.clone()));
-        lines.extend(self.labels(&self.again).iter().map(|name| format!("Package {name} was reinstalled.")));
-        let succeeded = failed.is_empty() && holds.iter().all(|(_, hold)| hold.result == Some(true));
+        let is_repaired = self.report_reinstalls(view, &mut lines)?;
+        let succeeded =
+            is_repaired && failed.is_empty() && holds.iter().all(|(_, hold)| hold.result == Some(true));
         Ok(Outcome::new(Some(succeeded), lines.join("\n")).with_changes(changes))
+    }
+
+    /// Says whether they all worked.
+    fn report_reinstalls(&self, view: &View, lines: &mut Vec<String>) -> Result<bool> {
+        let mut is_repaired = true;
+        for (target, label) in self.again.iter().zip(self.labels(&self.again)) {
+            let (mut line, left) =
+                (format!("Package {label} was reinstalled."), self.alterations(view, target)?);
+            if let Some(files) = left {
+                is_repaired = false;
+                line = format!(
+                    "Reinstall was not successful for package {label}. The following files could not be remediated:\n{}",
+                    nested(files)
+                );
+            } else if let Some(files) = self.altered.get(&target.name) {
+                line += &format!(" The following files were remediated:\n{}", nested(files));
+            }
+            lines.push(line);
+        }
+        Ok(is_repaired)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::pkg::transaction::{self, change};
 ///
 ///     telnet:
 ///       pkg.removed
-#[state]
+#[state(order = "name version pkgs normalize ignore_epoch")]
 pub fn removed(view: &View, #[group] request: Request) -> Result<Plan> {
     plan(view, request, false)
 }
@@ -22,7 +22,7 @@ pub fn removed(view: &View, #[group] request: Request) -> Result<Plan> {
 ///     unwanted:
 ///       pkg.purged:
 ///         - pkgs: [telnet, ftp]
-#[state]
+#[state(order = "name version pkgs normalize ignore_epoch")]
 pub fn purged(view: &View, #[group] request: Request) -> Result<Plan> {
     plan(view, request, true)
 }

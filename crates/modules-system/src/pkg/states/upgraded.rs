@@ -6,8 +6,7 @@ use super::{Request, brought_by, failed_while};
 use crate::fetching::after_fetching;
 use crate::pkg::provider;
 use crate::pkg::provider::{Options, Versions};
-use crate::pkg::target::Target;
-use crate::pkg::transaction::{self, Installation, change, names_of, version_in};
+use crate::pkg::transaction::{self, change, install_by_name, names_of, version_in};
 
 /// Up to this many packages are named and not counted.
 const SUMMARY_LIMIT: usize = 10;
@@ -26,7 +25,7 @@ fn upgrades_from(installed: &Versions, newer: &Versions) -> Dict {
 ///     openssl:
 ///       pkg.latest:
 ///         - refresh: True
-#[state]
+#[state(order = "name refresh fromrepo skip_verify pkgs watch_flags")]
 pub fn latest(view: &View, #[group] request: Request) -> Result<Plan> {
     if request.selection.has_sources() {
         return Ok(Plan::failed("The \"sources\" parameter is not supported."));
@@ -46,7 +45,8 @@ pub fn latest(view: &View, #[group] request: Request) -> Result<Plan> {
 }
 
 fn plan_latest(view: &View, request: Request, lists_may_be_stale: bool) -> Result<Plan> {
-    let (targets, inventory) = (request.targets(view)?, provider(view)?.inventory(view)?);
+    let (targets, inventory) =
+        (request.by_real_names(view, request.targets(view)?)?, provider(view)?.inventory(view)?);
     let mut names = names_of(&targets);
     let mut newer = transaction::newer_versions(view, &names, &request.options)?;
     let is_unknown = |name: &&str| !newer.contains_key(*name) && !inventory.installed.contains_key(*name);
@@ -99,11 +99,7 @@ fn install_latest(
     newer: &Versions,
     current: &[String],
 ) -> Result<Outcome> {
-    let targets: &Vec<_> = &newer.keys().map(|name| Target { name: name.clone(), version: None }).collect();
-    let (matching, options) = (request.matching, &request.options);
-    let installation =
-        Installation { targets, from_files: false, refresh: false, reinstall: false, matching, options };
-    let changes = installation.run(context)?.into_answer()?;
+    let changes = install_by_name(context, newer.keys(), &request.options)?.into_answer()?;
     let inventory = provider(context)?.inventory(context)?;
     let (done, failed): (Vec<_>, Vec<_>) =
         names_in(newer).into_iter().partition(|name| inventory.installed.get(*name) == newer.get(*name));

@@ -6,10 +6,22 @@ use super::{
     Systemd, ask, is_installed, is_masked, is_offline, listed_with, reload_daemon, set_masked, unit_files,
 };
 use crate::service::provider::Provider;
+use crate::tool;
 
 pub static MODULE: Module = Module::new(
     "service",
-    &[&EXECS, &GET_RUNNING, &GET_STATIC, &MASK, &MASKED, &OFFLINE, &SHOW, &SYSTEMCTL_RELOAD, &UNMASK],
+    &[
+        &EXECS,
+        &FIRSTBOOT,
+        &GET_RUNNING,
+        &GET_STATIC,
+        &MASK,
+        &MASKED,
+        &OFFLINE,
+        &SHOW,
+        &SYSTEMCTL_RELOAD,
+        &UNMASK,
+    ],
 )
 .when(|view| is_installed(view).then_some(()).ok_or_else(|| "systemd is not installed".into()));
 
@@ -95,6 +107,39 @@ fn execs(view: &View, root: Option<&str>) -> Result<Dict> {
         }
     }
     Ok(programs)
+}
+
+#[derive(Params)]
+struct FirstSettings {
+    locale: Option<String>,
+    locale_message: Option<String>,
+    keymap: Option<String>,
+    timezone: Option<String>,
+    hostname: Option<String>,
+    machine_id: Option<String>,
+    root: Option<String>,
+}
+
+/// Gives a system that has never booted its basic settings. Those that it already has are kept.
+///
+///     salt '*' service.firstboot hostname=web1 timezone=UTC root=/mnt
+#[function]
+fn firstboot(context: &Context, #[group] settings: FirstSettings) -> Result<bool> {
+    let options = [
+        ("--locale", settings.locale),
+        ("--locale-messages", settings.locale_message),
+        ("--keymap", settings.keymap),
+        ("--timezone", settings.timezone),
+        ("--hostname", settings.hostname),
+        ("--machine-id", settings.machine_id),
+        ("--root", settings.root),
+    ];
+    let options = options.into_iter().flat_map(|(flag, value)| tool::option(flag, value));
+    let output = context.writer().run(&tool::command(context, "systemd-firstboot")?.args(options))?;
+    if !output.succeeded() {
+        bail!(Execution, "systemd-firstboot error: {}", output.stderr_text());
+    }
+    Ok(true)
 }
 
 fn parse_properties(listing: &str) -> Dict {

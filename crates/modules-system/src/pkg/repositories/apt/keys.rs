@@ -8,14 +8,14 @@ use brine_text::{base64, path};
 use brine_value::FromValue;
 
 use super::ppa::Ppa;
-use crate::arguments::grain;
 use crate::fetching::fetch;
 use crate::pkg::repositories::{Settings, files_in};
+use crate::pkg::{Manager, only_with};
 use crate::tool::{self, option};
 
 pub static KEY_FUNCTIONS: Module =
     Module::new("pkg", &[&ADD_REPO_KEY, &DEL_REPO_KEY, &GET_REPO_KEYS]).when(|view| {
-        (&*grain(view, "os_family") == "Debian").then_some(()).ok_or("only apt has such keys".into())
+        only_with(view, |manager| manager == Manager::Apt).map_err(|_| "only apt has such keys".into())
     });
 
 pub const KEYRINGS: &str = "/etc/apt/keyrings";
@@ -237,7 +237,7 @@ impl Destination {
 /// worked. With `aptkey=False`, or where there is no `apt-key`, it goes into `keyfile` in `keydir`.
 ///
 ///     salt '*' pkg.add_repo_key salt://nginx.asc aptkey=False keyfile=nginx.gpg
-#[function]
+#[function(order = "path text keyserver keyid saltenv='base'")]
 fn add_repo_key(
     context: &Context,
     path: Option<&str>,
