@@ -12,8 +12,10 @@ use crate::content::Content;
 /// What follows the file's own name and an underscore.
 const STAMP: &str = "%a_%b_%d_%H:%M:%S_%6f_%Y";
 
-pub fn time_of(stamp: &str) -> Option<DateTime> {
-    DateTime::strptime(STAMP, stamp).ok()
+/// The name of the original, and when the copy was made.
+pub fn parse_name(name: &str) -> Option<(&str, DateTime)> {
+    let (start, _) = name.rmatch_indices('_').nth(STAMP.matches('_').count())?;
+    Some((&name[..start], DateTime::strptime(STAMP, &name[start + 1..]).ok()?))
 }
 
 /// The folder that holds the backups of `path`.

@@ -1,5 +1,7 @@
 //! The `cp` functions: fetching and listing the files of the file server and the web.
 
+pub mod cached;
+
 use std::path::{Path, PathBuf};
 
 use brine_host::{Access, Links};
@@ -94,6 +96,10 @@ pub fn list_states(view: &View, saltenv: Option<&str>) -> Result<Vec<String>> {
     Ok(names)
 }
 
+pub fn configured_algorithm(view: &View) -> Algorithm {
+    view.config().text("hash_type").and_then(|name| Algorithm::from_name(&name)).unwrap_or(Algorithm::Sha256)
+}
+
 /// The hash of a `salt://` or local file, as `hsum` and `hash_type`.
 ///
 ///     salt '*' cp.hash_file salt://motd
@@ -102,11 +108,7 @@ pub fn hash_file(view: &View, path: &str, saltenv: Option<&str>) -> Result<Value
     let Some(content) = Source::in_environment(view, path, saltenv)?.content(view)? else {
         return Ok("".into());
     };
-    let algorithm = view
-        .config()
-        .text("hash_type")
-        .and_then(|name| Algorithm::from_name(&name))
-        .unwrap_or(Algorithm::Sha256);
+    let algorithm = configured_algorithm(view);
     Ok(Checksum { algorithm, hex: content.hash(algorithm)? }.to_dict().into())
 }
 
@@ -157,7 +159,7 @@ fn store(context: &Context, content: &Content, path: &Path, access: Access) -> R
     content.write(context.writer(), path, access, Links::Follow)
 }
 
-fn store_in_cache(context: &Context, content: &Content, path: PathBuf) -> Result<PathBuf> {
+pub fn store_in_cache(context: &Context, content: &Content, path: PathBuf) -> Result<PathBuf> {
     context.writer().create_directory(path.parent().unwrap_or(&path), Access::PRIVATE_DIRECTORY)?;
     store(context, content, &path, Access::PRIVATE_FILE).map(|()| path)
 }
@@ -304,11 +306,10 @@ pub fn cache_dir(
 ///
 ///     salt '*' cp.is_cached salt://motd
 #[function]
-pub fn is_cached(context: &Context, path: &str, saltenv: Option<&str>) -> Result<Value> {
-    let context = &context.with_saltenv(environment(context, saltenv));
-    let source = Source::in_environment(context, path, None)?;
-    let cached = cache_path(context, &source).ok().filter(|_| !matches!(source.location, Location::Local(_)));
-    Ok(path_or(cached.filter(|path| path.exists()), ""))
+pub fn is_cached(view: &View, path: &str, saltenv: Option<&str>) -> Result<Value> {
+    let saltenv = environment(view, saltenv);
+    let copy = cached::copy_of(view, &Source::parse(&path.into(), &saltenv)?, &saltenv)?;
+    Ok(path_or(Some(copy).filter(|copy| copy.exists()), ""))
 }
 
 /// With `template`, a source and a destination are themselves templates.

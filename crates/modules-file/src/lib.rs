@@ -11,9 +11,11 @@ mod diff;
 mod edit;
 mod encoding;
 mod functions;
+mod node;
 pub mod paths;
 mod patterns;
 pub mod permissions;
+mod selinux;
 pub mod source;
 mod states;
 pub mod walk;
@@ -26,5 +28,6 @@ pub use crate::source::whole::WholeSource;
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&functions::MODULES);
     registry.functions.add(&[&cp::MODULE]);
+    registry.functions.add(&[&cp::cached::MODULE]);
     registry.states.add(&[&states::MODULE]);
 }

@@ -119,6 +119,18 @@ impl Source {
         Error::new(ErrorKind::Invocation, message)
     }
 
+    /// As [`Self::unverifiable`], for the states that name `use_etag` as well.
+    pub fn unverifiable_without_tag(&self) -> Error {
+        self.unverifiable()
+            .reword(ErrorKind::Invocation, |advice| advice.replace(" to True", " or use_etag to True"))
+    }
+
+    /// As [`Self::not_found`], for the states that fetch into the cache.
+    pub fn not_cached(&self) -> Error {
+        let message = format!("Failed to cache {}, check minion log for more information", self.redacted());
+        Error::new(ErrorKind::NotFound, message).with_hint(self.not_found().message())
+    }
+
     /// Fetches a source that must exist, and must match `source_hash` if there is one.
     pub fn verified(&self, view: &View, source_hash: &Value, names: &Names) -> Result<Content> {
         let checksum = self.checksum(view, source_hash, names, Policy::default(), None)?;

@@ -3,6 +3,7 @@
 mod absent;
 mod accumulated;
 mod append;
+mod cached;
 mod clean;
 mod copy;
 mod decode;
@@ -11,9 +12,11 @@ mod editing;
 mod hardlink;
 mod keyvalue;
 mod managed;
+mod mknod;
 mod patch;
 mod presence;
 mod recurse;
+mod retention;
 mod serialize;
 mod symlink;
 mod tidied;
@@ -30,9 +33,12 @@ pub static MODULE: Module = Module::new(
     "file",
     &[
         &absent::ABSENT,
+        &absent::PRUNED,
         &accumulated::ACCUMULATED,
         &append::APPEND,
         &append::PREPEND,
+        &cached::CACHED,
+        &cached::NOT_CACHED,
         &copy::COPY,
         &copy::RENAME,
         &decode::DECODE,
@@ -45,11 +51,13 @@ pub static MODULE: Module = Module::new(
         &hardlink::HARDLINK,
         &keyvalue::KEYVALUE,
         &managed::MANAGED,
+        &mknod::MKNOD,
         &patch::PATCH,
         &presence::EXISTS,
         &presence::MISSING,
         &presence::TOUCH,
         &recurse::RECURSE,
+        &retention::RETENTION_SCHEDULE,
         &serialize::SERIALIZE,
         &symlink::SYMLINK,
         &tidied::TIDIED,

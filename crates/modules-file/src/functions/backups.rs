@@ -1,5 +1,6 @@
 //! Functions on the copies that `backup: minion` keeps.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use brine_host::{Access, Links};
@@ -11,17 +12,34 @@ use crate::content::Content;
 use crate::walk::{Entry, walk};
 use crate::{backup, paths};
 
-pub static MODULE: Module = Module::new("file", &[&DELETE_BACKUP, &LIST_BACKUPS, &RESTORE_BACKUP])
-    .aliases(&[("list_backup", &LIST_BACKUPS), ("remove_backup", &DELETE_BACKUP)]);
+pub static MODULE: Module =
+    Module::new("file", &[&DELETE_BACKUP, &LIST_BACKUPS, &LIST_BACKUPS_DIR, &RESTORE_BACKUP])
+        .aliases(&[("list_backup", &LIST_BACKUPS), ("remove_backup", &DELETE_BACKUP)]);
 
-/// Newest first.
-fn backups(view: &View, path: &str) -> Result<Vec<(DateTime, Entry)>> {
-    let prefix = format!("{}_", path::basename(path));
-    let dated = |entry: Entry| Some((backup::time_of(entry.name().strip_prefix(&prefix)?)?, entry));
-    let entries = walk(view, &backup::folder(view, Path::new(path)), Some(1), Links::Keep)?;
-    let mut backups: Vec<_> = entries.into_iter().filter_map(dated).collect();
-    backups.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
-    Ok(backups)
+type Backups = Vec<(DateTime, Entry)>;
+
+/// Those of each file in the same folder as `path`, newest first.
+fn backups_beside(view: &View, path: &str) -> Result<BTreeMap<String, Backups>> {
+    let mut by_name = BTreeMap::<_, Backups>::new();
+    for entry in walk(view, &backup::folder(view, Path::new(path)), Some(1), Links::Keep)? {
+        if let Some((original, time)) = backup::parse_name(&entry.name()) {
+            by_name.entry(original.to_owned()).or_default().push((time, entry));
+        }
+    }
+    by_name.values_mut().for_each(|backups| backups.sort_by_key(|(time, _)| std::cmp::Reverse(*time)));
+    Ok(by_name)
+}
+
+fn backups(view: &View, path: &str) -> Result<Backups> {
+    Ok(backups_beside(view, path)?.remove(path::basename(path)).unwrap_or_default())
+}
+
+fn numbered(backups: Backups, limit: Option<usize>) -> Dict {
+    let describe = |(time, entry): (DateTime, Entry)| {
+        let time = time.strftime("%a %b %d %Y %H:%M:%S.%6f").to_string();
+        dict! { "Backup Time" => time, "Size" => entry.metadata.len(), "Location" => entry.path }
+    };
+    backups.into_iter().take(limit.unwrap_or(usize::MAX)).map(describe).enumerate().collect()
 }
 
 /// The backups of a file, numbered from the newest.
@@ -29,12 +47,19 @@ fn backups(view: &View, path: &str) -> Result<Vec<(DateTime, Entry)>> {
 ///     salt '*' file.list_backups /etc/motd
 #[function]
 pub fn list_backups(view: &View, path: &str, limit: Option<usize>) -> Result<Dict> {
-    let describe = |(time, entry): (DateTime, Entry)| {
-        let time = time.strftime("%a %b %d %Y %H:%M:%S.%6f").to_string();
-        dict! { "Backup Time" => time, "Size" => entry.metadata.len(), "Location" => entry.path }
-    };
-    let backups = backups(view, &paths::expand(view, path))?;
-    Ok(backups.into_iter().take(limit.unwrap_or(usize::MAX)).map(describe).enumerate().collect())
+    Ok(numbered(backups(view, &paths::expand(view, path))?, limit))
+}
+
+/// As `file.list_backups`, for each file of a folder. End the path with a slash, or the folder above is meant.
+///
+///     salt '*' file.list_backups_dir /etc/nginx/
+#[function]
+pub fn list_backups_dir(view: &View, path: &str, limit: Option<usize>) -> Result<Dict> {
+    let any_file = path::join(path::dirname(&paths::expand(view, path)), "file");
+    Ok(backups_beside(view, &any_file)?
+        .into_iter()
+        .map(|(name, backups)| (name, numbered(backups, limit)))
+        .collect())
 }
 
 /// Acts on the backup with a number. `act` gives the comment.

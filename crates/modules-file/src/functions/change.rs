@@ -1,6 +1,6 @@
 //! Functions that make, copy, move and remove files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brine_host::{Access, Links, metadata};
@@ -29,6 +29,7 @@ pub static MODULE: Module = Module::new(
         &REMOVE,
         &RENAME,
         &RMDIR,
+        &SEEK_WRITE,
         &SYMLINK,
         &TOUCH,
         &TRUNCATE,
@@ -54,6 +55,15 @@ pub fn touch(context: &Context, name: &str, atime: Option<i64>, mtime: Option<i6
 #[function]
 pub fn truncate(context: &Context, path: &str, length: u64) -> Result<()> {
     context.writer().truncate(paths::expand(context, path), length)
+}
+
+/// Writes `data` over a file's contents from `offset`, and returns the number of bytes.
+///
+///     salt '*' file.seek_write /srv/app/state.bin ok 4096
+#[function]
+pub fn seek_write(context: &Context, path: &str, data: Value, offset: u64) -> Result<usize> {
+    let bytes = data.as_bytes().map_or_else(|| data.to_string().into_bytes(), Vec::from);
+    context.writer().write_at(paths::expand(context, path), offset, &bytes).map(|()| bytes.len())
 }
 
 /// Makes a folder and any missing parents.
@@ -121,26 +131,45 @@ pub fn rmdir(
     older_than: Option<u32>,
 ) -> Result<Value> {
     let path = valid_directory(context, path, MUST_BE_ABSOLUTE)?;
-    let below = walk(context, Path::new(&path), (!recurse).then_some(0), Links::Keep)?.into_iter().rev();
-    let folders = below.filter(|entry| entry.metadata.is_dir()).map(|entry| entry.path).chain([path.into()]);
-    let age = Duration::from_secs(u64::from(older_than.unwrap_or(0)) * SECONDS_A_DAY);
-    let is_old = |folder: &Path| {
-        let changed = folder.metadata().and_then(|found| found.modified());
-        changed.is_ok_and(|time| time.elapsed().unwrap_or_default() >= age)
-    };
-    let (deleted, errors) = (List::new(), List::new());
-    for folder in folders.filter(|folder| is_old(folder)) {
-        match context.writer().remove_empty_directory(&folder) {
-            Ok(()) => deleted.push(folder),
-            Err(error) => errors.push(list![folder, error.message()]),
-        }
+    let pruning = Pruning::carry_out(context, &path, recurse, older_than)?;
+    if !verbose {
+        return Ok(pruning.succeeded.into());
     }
-    let result = errors.is_empty() && (recurse || !deleted.is_empty());
-    Ok(if verbose {
-        dict! { "deleted" => deleted, "errors" => errors, "result" => result }.into()
-    } else {
-        result.into()
-    })
+    let report = pruning.report();
+    report.insert("result", pruning.succeeded);
+    Ok(report.into())
+}
+
+/// What came of removing empty folders.
+pub struct Pruning {
+    pub deleted: Vec<PathBuf>,
+    errors: List,
+    pub succeeded: bool,
+}
+
+impl Pruning {
+    pub fn carry_out(context: &Context, path: &str, recurse: bool, older_than: Option<u32>) -> Result<Self> {
+        let below = walk(context, Path::new(path), (!recurse).then_some(0), Links::Keep)?.into_iter().rev();
+        let folders =
+            below.filter(|entry| entry.metadata.is_dir()).map(|entry| entry.path).chain([path.into()]);
+        let age = Duration::from_secs(u64::from(older_than.unwrap_or(0)) * SECONDS_A_DAY);
+        let is_old = |folder: &Path| {
+            let changed = folder.metadata().and_then(|found| found.modified());
+            changed.is_ok_and(|time| time.elapsed().unwrap_or_default() >= age)
+        };
+        let (mut deleted, errors) = (Vec::new(), List::new());
+        for folder in folders.filter(|folder| is_old(folder)) {
+            match context.writer().remove_empty_directory(&folder) {
+                Ok(()) => deleted.push(folder),
+                Err(error) => errors.push(list![folder, error.message()]),
+            }
+        }
+        Ok(Self { succeeded: errors.is_empty() && (recurse || !deleted.is_empty()), deleted, errors })
+    }
+
+    pub fn report(&self) -> Dict {
+        dict! { "deleted" => self.deleted.clone(), "errors" => &self.errors }
+    }
 }
 
 fn because(sentence: String) -> impl FnOnce(Error) -> Error {

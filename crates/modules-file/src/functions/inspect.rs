@@ -34,6 +34,7 @@ pub static MODULE: Module = Module::new(
         &JOIN,
         &LSTAT,
         &NORMPATH,
+        &PARDIR,
         &PATH_EXISTS_GLOB,
         &READDIR,
         &READLINK,
@@ -41,6 +42,14 @@ pub static MODULE: Module = Module::new(
         &STATVFS,
     ],
 );
+
+/// The name by which a path refers to the folder above.
+///
+///     salt '*' file.pardir
+#[function]
+pub fn pardir() -> Result<&'static str> {
+    Ok("..")
+}
 
 /// The last part of a path.
 ///

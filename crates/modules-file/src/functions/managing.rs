@@ -1,54 +1,18 @@
 //! The steps of `file.managed` as functions, on which custom states build. Each asks that state for a plan.
 
+mod arguments;
+
+use std::path::Path;
+
 use brine_runtime::prelude::*;
+
+use self::arguments::{Comparison, Declared, Encoding, Label, Signing, Tolerance, Wanted};
+use super::is_dry_run;
 
 pub static MODULE: Module = Module::new(
     "file",
     &[&CHECK_FILE_META, &CHECK_MANAGED, &CHECK_MANAGED_CHANGES, &CHECK_PERMS, &GET_MANAGED, &MANAGE_FILE],
 );
-
-#[derive(Params)]
-pub struct Wanted {
-    user: Value,
-    group: Value,
-    mode: Value,
-    attrs: Value,
-}
-
-/// A source that has not been fetched yet.
-#[derive(Params)]
-pub struct Declared {
-    source: Value,
-    source_hash: Value,
-    source_hash_name: Value,
-    #[group]
-    wanted: Wanted,
-    template: Value,
-    context: Value,
-    defaults: Value,
-    saltenv: Str,
-    contents: Option<Value>,
-    #[default(false)]
-    skip_verify: bool,
-}
-
-impl Wanted {
-    fn arguments(self) -> Dict {
-        dict! { "user" => self.user, "group" => self.group, "mode" => self.mode, "attrs" => self.attrs }
-    }
-}
-
-impl Declared {
-    fn changes(self, context: &Context, name: &str, kwargs: &Keywords) -> Result<Dict> {
-        let arguments = self.wanted.arguments();
-        arguments.update(&dict! {
-            "source" => self.source, "source_hash" => self.source_hash, "source_hash_name" => self.source_hash_name,
-            "template" => self.template, "context" => self.context, "defaults" => self.defaults,
-            "contents" => self.contents, "skip_verify" => self.skip_verify,
-        });
-        changes_due(plan(&context.with_saltenv(self.saltenv), name, &arguments, kwargs)?)
-    }
-}
 
 /// `sfn` is what `file.get_managed` rendered, and takes the place of the source.
 fn add_fetched(arguments: &Dict, sfn: Value, source: Value, source_sum: &Value) {
@@ -71,23 +35,53 @@ fn plan(context: &Context, name: &str, arguments: &Dict, kwargs: &Keywords) -> R
     context.plan_with(managed, "file.managed", Args::from_dict(arguments))
 }
 
-fn changes_due(plan: Plan) -> Result<Dict> {
-    let (outcome, _) = plan.preview();
-    if outcome.result == Some(false) {
-        bail!(Execution, "{}", outcome.comment);
+fn keep_mode_if(keep_mode: bool, arguments: &Dict) {
+    if keep_mode {
+        arguments.insert("mode", "keep");
     }
-    Ok(outcome.changes)
+}
+
+/// What would change, in the environment that `arguments` name. Contents are read through a link, while
+/// without `follow_symlinks` the owner is that of the link itself.
+fn foresee(context: &Context, name: &str, arguments: &Dict, kwargs: &Keywords) -> Result<Outcome> {
+    let context = &context.with_saltenv(arguments.remove("saltenv").unwrap_or_default().to_str());
+    let preview = || match plan(context, name, arguments, kwargs)?.preview().0 {
+        Outcome { result: Some(false), comment, .. } => Err(Error::new(ErrorKind::Execution, comment)),
+        outcome => Ok(outcome),
+    };
+    let follows = arguments.remove("follow_symlinks").is_some_and(|follows| follows.is_true());
+    let outcome = preview()?;
+    if !follows && Path::new(name).is_symlink() && Path::new(name).exists() {
+        outcome.changes.entries_mut().retain(|key, _| *key == "diff");
+        arguments.update(&dict! { "replace" => false, "follow_symlinks" => false });
+        outcome.changes.update(&preview()?.changes);
+    }
+    Ok(outcome)
+}
+
+/// The changes; where some kinds are ignored, after whether there are any others.
+fn compare(
+    context: &Context,
+    name: &str,
+    arguments: &Dict,
+    comparison: Comparison,
+    kwargs: &Keywords,
+) -> Result<Value> {
+    let is_tolerant = comparison.add_to(arguments);
+    let Outcome { changes, extra, .. } = foresee(context, name, arguments, kwargs)?;
+    let matters = !changes.is_empty() && !extra.iter().any(|(key, _)| *key == "skip_req");
+    Ok(if is_tolerant { Value::tuple([matters.into(), changes.into()]) } else { changes.into() })
 }
 
 /// Applies the plan unless the run is dry, and adds the outcome to a state's report.
 fn carry_out(context: &Context, name: &str, plan: Plan, report: Option<Dict>) -> Result<(Dict, String)> {
-    let is_dry = context.opts().get("test").is_some_and(|test| test.is_true());
-    let outcome = if is_dry { plan.preview().0 } else { plan.apply(context)? };
+    let outcome = if is_dry_run(context) { plan.preview().0 } else { plan.apply(context)? };
     let report = report.filter(|report| !report.is_empty());
     let report = report.unwrap_or_else(|| dict! { "name" => name, "comment" => "", "result" => true });
     let changes = report.get("changes").and_then(|changes| changes.as_dict().cloned()).unwrap_or_default();
     changes.update(&outcome.changes);
     report.insert("changes", changes);
+    outcome.extra.into_iter().for_each(|(key, value)| report.insert(key, value));
     if outcome.result != Some(true) {
         report.insert("result", outcome.result);
     }
@@ -102,9 +96,13 @@ pub fn check_managed_changes(
     context: &Context,
     name: &str,
     #[group] declared: Declared,
+    #[default(false)] keep_mode: bool,
+    #[group] comparison: Comparison,
     kwargs: Keywords,
-) -> Result<Dict> {
-    declared.changes(context, name, &kwargs)
+) -> Result<Value> {
+    let arguments = declared.arguments();
+    keep_mode_if(keep_mode, &arguments);
+    compare(context, name, &arguments, comparison, &kwargs)
 }
 
 /// As `file.check_managed_changes`, as a result and a comment.
@@ -115,9 +113,14 @@ pub fn check_managed(
     context: &Context,
     name: &str,
     #[group] declared: Declared,
+    #[group] label: Label,
+    #[default(false)] follow_symlinks: bool,
     kwargs: Keywords,
 ) -> Result<Value> {
-    let (result, comment) = match declared.changes(context, name, &kwargs) {
+    let arguments = declared.arguments();
+    label.add_to(&arguments);
+    arguments.insert("follow_symlinks", follow_symlinks);
+    let (result, comment) = match foresee(context, name, &arguments, &kwargs).map(|outcome| outcome.changes) {
         Err(error) => (Some(false), error.to_string()),
         Ok(changes) if changes.is_empty() => (Some(true), format!("The file {name} is in the correct state")),
         Ok(changes) => {
@@ -142,12 +145,13 @@ pub fn check_file_meta(
     #[group] wanted: Wanted,
     saltenv: Str,
     contents: Option<Value>,
+    #[group] comparison: Comparison,
     kwargs: Keywords,
-) -> Result<Dict> {
+) -> Result<Value> {
     let arguments = wanted.arguments();
     add_fetched(&arguments, sfn, source, &source_sum);
-    arguments.insert("contents", contents);
-    changes_due(plan(&context.with_saltenv(saltenv), name, &arguments, &kwargs)?)
+    arguments.update(&dict! { "contents" => contents, "saltenv" => saltenv });
+    compare(context, name, &arguments, comparison, &kwargs)
 }
 
 /// Returns the path of a rendered template (or `''`), the source's hash and any error, for `file.manage_file`.
@@ -167,6 +171,11 @@ pub fn get_managed(
     context: Option<Dict>,
     defaults: Option<Dict>,
     #[default(false)] skip_verify: bool,
+    #[default(true)] verify_ssl: bool,
+    #[default(false)] use_etag: bool,
+    #[group] signing: Signing,
+    #[group] _tolerance: Tolerance,
+    #[default("gpg")] sig_backend: &str,
     _kwargs: Keywords,
 ) -> Result<Value> {
     let answer = |path: Value, sum: Value, error: String| Ok(Value::tuple([path, sum, error.into()]));
@@ -176,9 +185,11 @@ pub fn get_managed(
         (true, Some(_)) => {
             return failure(format!("file.get_managed cannot render the remote source {source}"));
         }
-        (true, None) if skip_verify => Dict::new().into(),
+        (true, None) if skip_verify || use_etag && !source_hash.is_true() => Dict::new().into(),
         (true, None) => {
-            job.call("file.get_source_sum", args![name, source, source_hash, source_hash_name, saltenv])?
+            let mut arguments = args![name, source, source_hash, source_hash_name, saltenv, verify_ssl; "sig_backend" => sig_backend];
+            arguments.named.extend(Args::from_dict(&signing.arguments()).named);
+            job.call("file.get_source_sum", arguments)?
         }
         (false, None) => job.call("cp.hash_file", args![source, saltenv])?,
         (false, Some(engine)) => {
@@ -218,14 +229,33 @@ pub fn manage_file(
     #[default(true)] show_changes: bool,
     contents: Option<Value>,
     dir_mode: Option<Value>,
+    #[default(true)] follow_symlinks: bool,
+    #[default(false)] skip_verify: bool,
+    #[default(false)] keep_mode: bool,
+    #[group] encoding: Encoding,
+    #[group] label: Label,
+    #[default(true)] verify_ssl: bool,
+    #[default(false)] use_etag: bool,
+    signature: Option<Value>,
+    #[group] signing: Signing,
+    #[group] tolerance: Tolerance,
+    #[default(false)] new_file_diff: bool,
+    #[default("gpg")] sig_backend: &str,
     kwargs: Keywords,
 ) -> Result<Dict> {
     let (arguments, context) = (wanted.arguments(), &context.with_saltenv(saltenv));
     add_fetched(&arguments, sfn, source, &source_sum);
     arguments.update(&dict! {
         "backup" => backup, "makedirs" => makedirs, "show_changes" => show_changes,
-        "contents" => contents, "dir_mode" => dir_mode,
+        "contents" => contents, "dir_mode" => dir_mode, "follow_symlinks" => follow_symlinks,
+        "skip_verify" => skip_verify, "verify_ssl" => verify_ssl, "use_etag" => use_etag,
+        "signature" => signature, "new_file_diff" => new_file_diff, "sig_backend" => sig_backend,
     });
+    [encoding.arguments(), signing.arguments(), tolerance.arguments()]
+        .iter()
+        .for_each(|more| arguments.update(more));
+    label.add_to(&arguments);
+    keep_mode_if(keep_mode, &arguments);
     let plan = plan(context, name, &arguments, &kwargs)?;
     let (report, comment) = carry_out(context, name, plan, ret.as_dict().cloned())?;
     report.insert("comment", comment);
@@ -245,11 +275,19 @@ pub fn check_perms(
     mode: Value,
     attrs: Option<Value>,
     #[default(false)] follow_symlinks: bool,
+    #[group] label: Label,
     kwargs: Keywords,
 ) -> Result<Value> {
     let status = context.call("file.stats", args![name; "follow_symlinks" => follow_symlinks])?;
     let arguments = Wanted { user, group, mode, attrs: attrs.into() }.arguments();
+    label.add_to(&arguments);
     let plan = if status.get("type").is_some_and(|kind| kind == "dir") {
+        if arguments.contains("selinux") {
+            bail!(
+                Invocation,
+                "file.check_perms cannot label the folder {name}; use file.set_selinux_context"
+            );
+        }
         arguments.remove("attrs");
         arguments.insert("name", name);
         context.plan("file.directory", Args::from_dict(&arguments))?

@@ -13,7 +13,7 @@ use brine_value::limits::MAX_TEXT;
 use crate::content::Content;
 use crate::edit::{self, BackupSuffix, Edit, replace};
 use crate::source::checksum::{Checksum, LENGTHS, Names};
-use crate::source::signature::Signers;
+use crate::source::signature::Signing;
 use crate::source::web::Policy;
 use crate::source::{Source, SourceArguments};
 use crate::{diff, paths};
@@ -118,13 +118,11 @@ pub fn get_source_sum(
     source_hash_name: Option<&str>,
     #[default("base")] saltenv: Str,
     #[default(true)] verify_ssl: bool,
-    #[default(None)] source_hash_sig: Value,
-    #[group] signers: Signers,
-    #[default("gpg")] sig_backend: &str,
+    #[group] signing: Signing,
 ) -> Result<Dict> {
     let names = Names { source_hash_name, target: file_name, source };
     let policy = Policy { verify_ssl, ..Policy::default() };
-    let signature = signers.signature(&source_hash_sig, sig_backend)?;
+    let signature = signing.of_hashes()?;
     Ok(Checksum::resolve(view, &saltenv, &source_hash, &names, policy, signature.as_ref())?.to_dict())
 }
 
@@ -158,7 +156,8 @@ pub fn source_list(view: &View, source: Value, source_hash: Value, saltenv: Str)
     Ok(Value::tuple([source.url.into(), hash]))
 }
 
-/// A unified diff of two files, each a path or a `salt://` or web address.
+/// A unified diff of two files, each a path or a `salt://` or web address. With an `ignore_`
+/// argument, it returns whether they differ in more than that, and the diff.
 ///
 ///     salt '*' file.get_diff /etc/motd salt://motd
 #[function]
@@ -172,7 +171,8 @@ pub fn get_diff(
     #[default(false)] template: bool,
     #[default(None)] source_hash_file1: Value,
     #[default(None)] source_hash_file2: Value,
-) -> Result<String> {
+    #[group] tolerance: diff::Tolerance,
+) -> Result<Value> {
     let fetch = |url: &Str, hash| {
         Source::parse(url, &saltenv)?.verified(
             view,
@@ -181,15 +181,19 @@ pub fn get_diff(
         )
     };
     let (old, new) = (fetch(&file1, &source_hash_file1)?, fetch(&file2, &source_hash_file2)?);
-    if old.equals(&new)? {
-        Ok(String::new())
+    let diff = if old.equals(&new)? {
+        String::new()
     } else if template && view.config().flag("obfuscate_templates") {
-        Ok(diff::OBFUSCATED.into())
+        diff::OBFUSCATED.into()
     } else if !show_changes {
-        Ok(diff::HIDDEN.into())
+        diff::HIDDEN.into()
     } else {
-        diff::describe(&old, &new, if show_filenames { [&file1, &file2] } else { ["", ""] })
+        diff::describe(&old, &new, if show_filenames { [&file1, &file2] } else { ["", ""] })?
+    };
+    if !tolerance.is_asked_for() {
+        return Ok(diff.into());
     }
+    Ok(Value::tuple([(!diff.is_empty() && !tolerance.covers(&diff)).into(), diff.into()]))
 }
 
 /// Applies `test` to the text of a file. What is not a file holds nothing.

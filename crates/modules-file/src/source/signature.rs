@@ -15,6 +15,27 @@ pub struct Signers {
     gnupghome: Option<Str>,
 }
 
+/// The signature of a list of hashes, and how any signature is checked.
+#[derive(Params)]
+pub struct Signing {
+    #[default(None)]
+    source_hash_sig: Value,
+    #[group]
+    signers: Signers,
+    #[default("gpg")]
+    sig_backend: Str,
+}
+
+impl Signing {
+    pub fn of_hashes(&self) -> Result<Option<Signature<'_>>> {
+        self.of_file(&self.source_hash_sig)
+    }
+
+    pub fn of_file(&self, signature: &Value) -> Result<Option<Signature<'_>>> {
+        self.signers.signature(signature, &self.sig_backend)
+    }
+}
+
 pub struct Signature<'a> {
     /// The address of a detached signature. `None` means that the file carries its own.
     detached: Option<Str>,

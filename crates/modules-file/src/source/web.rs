@@ -52,8 +52,12 @@ pub fn split(url: &str) -> (&str, &str) {
 
 /// Where a copy of `url` is kept. No URL leads out of the cache.
 pub fn cache_path(view: &View, url: &str) -> PathBuf {
+    cache_path_in(view, &view.saltenv(), url)
+}
+
+pub fn cache_path_in(view: &View, saltenv: &str, url: &str) -> PathBuf {
     let (host, path) = split(url);
-    let mut name = format!("{}/{}/{}", view.saltenv(), host.replace(':', ""), path.replacen('?', "-", 1));
+    let mut name = format!("{saltenv}/{}/{}", host.replace(':', ""), path.replacen('?', "-", 1));
     if name.len() > MAX_CACHED_NAME || name.ends_with('/') || name.split('/').any(|part| part == "..") {
         name = Algorithm::Sha256.hex(name);
     }

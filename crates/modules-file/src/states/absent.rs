@@ -1,9 +1,12 @@
-//! `file.absent`.
+//! `file.absent` and `file.pruned`.
+
+use std::path::Path;
 
 use brine_host::{Links, metadata};
 use brine_runtime::prelude::*;
 use brine_text::path;
 
+use crate::functions::change::Pruning;
 use crate::paths;
 
 /// Removes a file, a link, or a folder with all that it holds. Links are never followed.
@@ -26,5 +29,44 @@ pub fn absent(view: &View, name: &str, _kwargs: Keywords) -> Result<Plan> {
     Ok(Plan::change(preview, move |context| {
         context.writer().remove(&name)?;
         Ok(Outcome::succeeded(format!("Removed {kind} {name}")).with_changes(changes))
+    }))
+}
+
+/// Removes a folder if it is empty; with `recurse`, the empty folders below it first.
+///
+/// `ignore_errors` implies `recurse`, and succeeds if any folder could be removed. `older_than` spares those
+/// changed within that many days.
+///
+///     /srv/uploads/incoming:
+///       file.pruned:
+///         - recurse: True
+#[state]
+pub fn pruned(
+    view: &View,
+    name: &str,
+    #[default(false)] recurse: bool,
+    #[default(false)] ignore_errors: bool,
+    older_than: Option<u32>,
+) -> Result<Plan> {
+    let (name, recurse) = (paths::target(view, name, "pruned")?, recurse || ignore_errors);
+    if !Path::new(&name).is_dir() {
+        return Ok(Plan::satisfied(format!("Directory {name} is not present")));
+    }
+    let preview = Outcome::pending(format!("Directory {name} is set for removal"));
+    Ok(Plan::change(preview.with_changes(dict! { "deleted" => &name }), move |context| {
+        let mut pruning = Pruning::carry_out(context, &name, recurse, older_than)?;
+        if !pruning.succeeded && (!ignore_errors || pruning.deleted.is_empty()) {
+            return Ok(
+                Outcome::failed(format!("Failed to remove directory {name}")).with_changes(pruning.report())
+            );
+        }
+        pruning.deleted.sort();
+        Ok(match (recurse, pruning.deleted.is_empty()) {
+            (_, true) => Outcome::succeeded(""),
+            (true, _) => Outcome::succeeded(format!("Recursively removed empty directories under {name}"))
+                .with_changes(dict! { "deleted" => pruning.deleted }),
+            (false, _) => Outcome::succeeded(format!("Removed directory {name}"))
+                .with_changes(dict! { "deleted" => name }),
+        })
     }))
 }

@@ -3,7 +3,6 @@
 mod check;
 mod flags;
 mod inline;
-mod selinux;
 mod supply;
 mod wanted;
 
@@ -15,13 +14,13 @@ use brine_value::FromValue;
 
 pub use self::check::{CheckCommand, TemporaryName};
 use self::inline::InlineOptions;
-use self::selinux::Label;
 use self::supply::Supply;
 pub use self::wanted::Wanted;
 use super::{WindowsOnly, with_warning};
 use crate::diff::Tolerance;
 use crate::paths;
 use crate::permissions::{Account, Mode, Owner, Permissions};
+use crate::selinux::Label;
 use crate::source::signature::Signers;
 use crate::source::{SourceArguments, template};
 

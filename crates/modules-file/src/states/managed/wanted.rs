@@ -8,11 +8,11 @@ use brine_runtime::prelude::*;
 
 use super::check::CheckCommand;
 use super::flags::FlagChange;
-use super::selinux::{self, Label};
 use super::supply::Origin;
 use crate::content::Content;
 use crate::diff::{self, Tolerance};
 use crate::permissions::{self, Mode, Permissions};
+use crate::selinux::{self, Label};
 use crate::states::{Parent, preview};
 use crate::{backup, paths};
 

@@ -1,4 +1,4 @@
-//! `selinux`: a file's security label.
+//! A file's security label.
 
 use std::path::Path;
 
@@ -32,16 +32,20 @@ impl FromValue for Label {
     }
 }
 
+pub fn label_of(path: &str) -> Option<String> {
+    let mut buffer = [0; MAX_LABEL];
+    let length = rustix::fs::getxattr(path, "security.selinux", &mut buffer[..]).ok()?;
+    Some(String::from_utf8_lossy(&buffer[..length]).trim_end_matches('\0').into())
+}
+
 impl Label {
     /// `None` if the file has these parts already.
     pub fn change(&self, path: &str) -> Result<Option<Change>> {
         if self.0.iter().all(Option::is_none) {
             return Ok(None);
         }
-        let mut buffer = [0; MAX_LABEL];
-        let length = rustix::fs::getxattr(path, "security.selinux", &mut buffer[..]).unwrap_or(0);
-        let label = String::from_utf8_lossy(&buffer[..length]);
-        let old: Vec<_> = label.trim_end_matches('\0').splitn(PARTS.len(), ':').map(String::from).collect();
+        let old: Vec<_> =
+            label_of(path).unwrap_or_default().splitn(PARTS.len(), ':').map(String::from).collect();
         if old.len() != PARTS.len() {
             let error = Error::new(ErrorKind::Execution, "Failed to get selinux attributes");
             return Err(error.with_hint(format!("{path} has no label; is SELinux enabled?")));
