@@ -11,35 +11,49 @@ use super::reader::{Entry, Kind};
 /// As many as the kernel follows for one path.
 const MAX_LINKS: u32 = 40;
 
-/// Plays the extraction through. `removed` is what will have been deleted by then.
-pub fn check(entries: &[Entry], destination: &Path, removed: &[PathBuf]) -> Result<()> {
+const WRITTEN_OUTSIDE: &str = "would be written outside it";
+
+/// Plays the extraction through. Links may lead anywhere, but nothing is written through one that leads out.
+///
+/// `removed` is what will have been deleted by then, and `chowned` a path whose owner is set afterwards.
+pub fn check(
+    entries: &[Entry],
+    destination: &Path,
+    removed: &[PathBuf],
+    chowned: Option<&Path>,
+) -> Result<()> {
     let root = resolve_links(destination)?;
     let removed = removed.iter().filter_map(|path| Some(root.join(path.strip_prefix(destination).ok()?)));
-    let mut tree = Tree { removed: removed.collect(), root, links: HashMap::new(), files: HashSet::new() };
-    let refusal = |entry: &Entry, problem: &str| {
-        let (name, destination) = (entry.path.display(), destination.display());
+    let mut tree = Tree { removed: removed.collect(), root, ..Tree::default() };
+    let refusal = |name: &Path, problem: &str| {
+        let (name, destination) = (name.display(), destination.display());
         Error::new(ErrorKind::Execution, format!("Refusing to extract to {destination}: '{name}' {problem}"))
     };
-    let mut symlinks = Vec::new();
+    let chowned = chowned.and_then(|path| path.strip_prefix(destination).ok());
+    let chowned = chowned.filter(|name| tree.place(name).is_some());
     for entry in entries {
-        let place = tree.add(entry).ok_or_else(|| refusal(entry, "would be written outside it"))?;
+        let place = tree.add(entry).ok_or_else(|| refusal(&entry.path, WRITTEN_OUTSIDE))?;
         match &entry.kind {
-            Kind::Symlink(_) => symlinks.push((entry, place)),
             Kind::HardLink(target) if !tree.place(target).is_some_and(|file| tree.files.contains(&file)) => {
-                return Err(refusal(entry, "is a hard link to a file that is not in the archive"));
+                return Err(refusal(&entry.path, "is a hard link to a file that is not in the archive"));
             }
             Kind::File | Kind::HardLink(_) => drop(tree.files.insert(place)),
-            Kind::Directory | Kind::Special => {}
+            Kind::Directory | Kind::Symlink(_) | Kind::Special => {}
         }
     }
-    // Where a link leads depends on the links that come after it.
-    match symlinks.into_iter().find(|(_, place)| tree.resolve_inside(place).is_none()) {
-        Some((entry, _)) => Err(refusal(entry, "is a link that leads outside it")),
+    // Folders get their owners, modes and times last, when later links may have moved them.
+    let mut directories = entries.iter().filter(|entry| entry.kind == Kind::Directory);
+    if let Some(moved) = directories.find(|entry| tree.resolve_inside(&entry.path).is_none()) {
+        return Err(refusal(&moved.path, WRITTEN_OUTSIDE));
+    }
+    match chowned.filter(|name| tree.place(name).is_none()) {
+        Some(name) => Err(refusal(name, "is named by 'enforce_ownership_on', and would lie outside it")),
         None => Ok(()),
     }
 }
 
 /// The destination as it would be after the entries so far.
+#[derive(Default)]
 struct Tree {
     root: PathBuf,
     removed: HashSet<PathBuf>,
@@ -47,14 +61,20 @@ struct Tree {
     links: HashMap<PathBuf, Option<PathBuf>>,
     /// The regular files that came from the archive.
     files: HashSet<PathBuf>,
+    /// Links that led out and were replaced. Some options of `tar` and `unzip` would keep them.
+    barred: HashSet<PathBuf>,
 }
 
 impl Tree {
     /// Where the entry lands, unless that is outside.
     fn add(&mut self, entry: &Entry) -> Option<PathBuf> {
         let place = self.place(&entry.path)?;
+        let resolved = self.resolve_inside(&place);
+        if resolved.is_none() {
+            self.barred.insert(place.clone());
+        }
         match &entry.kind {
-            Kind::Directory => return self.resolve_inside(&place),
+            Kind::Directory => return resolved,
             _ if place == self.root => return None,
             Kind::Symlink(target) => {
                 self.files.remove(&place);
@@ -87,6 +107,9 @@ impl Tree {
                 continue;
             }
             place.push(part);
+            if self.barred.contains(&place) {
+                return None;
+            }
             if let Some(target) = self.link_at(&place) {
                 *followed = Some(*followed + 1).filter(|count| *count <= MAX_LINKS)?;
                 place.pop();
@@ -123,29 +146,41 @@ mod tests {
             };
             Entry { path: name.into(), kind, access: Access::KEEP, modified: None }
         };
-        check(&entries.iter().map(entry).collect::<Vec<_>>(), Path::new("/nowhere/app"), &[]).is_ok()
+        check(&entries.iter().map(entry).collect::<Vec<_>>(), Path::new("/nowhere/app"), &[], None).is_ok()
     }
 
     #[test]
-    fn links_within_the_destination_are_allowed() {
+    fn links_may_lead_anywhere() {
         assert!(is_allowed(&["./", "./lib/a", "bin/a -> ../lib/a", "b == lib/a", "l -> lib", "l/c"]));
         assert!(is_allowed(&["a -> /nowhere/app/b", "dangling -> missing"]));
+        assert!(is_allowed(&[
+            "bin/",
+            "bin/python -> /usr/bin/python3",
+            "up -> ../other",
+            "a -> b",
+            "b -> a"
+        ]));
+        assert!(is_allowed(&["a -> /elsewhere", "a -> /further", "a"]));
     }
 
     #[test]
     fn every_way_out_is_refused() {
-        let archives: [&[&str]; 11] = [
+        let archives: [&[&str]; 15] = [
             &["../a"],
             &["a/../../b"],
             &["/a"],
-            &["a -> /elsewhere"],
-            &["a -> ../application"],
+            &["a -> /elsewhere", "a/b"],
+            &["a -> /elsewhere", "a/"],
+            &["a -> ../application", "a/b -> c"],
             &["a -> ..", "a/b", "a -> ."],
-            &["b -> a/..", "a -> ."],
-            &["a -> .", "a/b -> .."],
+            &["a -> ..", "a -> .", "a/b"],
+            &["a -> .", "a/b/", "a -> /elsewhere"],
+            &["b -> a/..", "a -> .", "b/c"],
+            &["a -> .", "a/b -> ..", "b/c"],
             &["a == ../b"],
             &["d/a -> ../b", "c == d/a"],
-            &["a -> b", "b -> a"],
+            &["a -> /elsewhere", "c == a/b"],
+            &["a -> b", "b -> a", "a/c"],
         ];
         for entries in archives {
             assert!(!is_allowed(entries), "{entries:?}");

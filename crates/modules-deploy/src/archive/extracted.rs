@@ -7,7 +7,7 @@ use brine_modules_file::content::Content;
 use brine_modules_file::paths;
 use brine_modules_file::permissions::{Owner, Permissions};
 use brine_modules_file::source::checksum::{Checksum, Names};
-use brine_modules_file::source::signature::Signers;
+use brine_modules_file::source::signature::Signing;
 use brine_modules_file::source::web::{self, Policy};
 use brine_modules_file::source::{Location, Source, SourceArguments};
 use brine_runtime::Expected;
@@ -53,12 +53,8 @@ pub struct Settings {
     use_etag: bool,
     #[default(None)]
     signature: Value,
-    #[default(None)]
-    source_hash_sig: Value,
     #[group]
-    signers: Signers,
-    #[default("gpg")]
-    sig_backend: String,
+    signing: Signing,
     keep_source: Option<bool>,
     keep: Option<bool>,
 }
@@ -75,7 +71,7 @@ pub struct Request {
 }
 
 /// Extracts a tar or zip archive into the folder `name`, unless all its paths are already there. An archive
-/// with an entry or a link that leads out of that folder is refused.
+/// that would write outside that folder is refused, though its links may point anywhere.
 ///
 /// A web `source` needs `source_hash`, `skip_verify` or `use_etag`. `if_missing` names a path whose presence
 /// means that there is nothing to do. `overwrite` extracts every time, and `source_hash_update` whenever the
@@ -233,7 +229,7 @@ impl Request {
         let format = settings.format(&source)?;
         let names =
             Names { source_hash_name: sources.source_hash_name.as_deref(), target: "", source: &source.url };
-        let signature = settings.signers.signature(&settings.source_hash_sig, &settings.sig_backend)?;
+        let signature = settings.signing.of_hashes()?;
         let checksum = (hash.is_true() && !settings.skip_verify)
             .then(|| {
                 Checksum::resolve(view, &view.saltenv(), &hash, &names, settings.policy(), signature.as_ref())
@@ -251,7 +247,7 @@ impl Request {
         match &self.source.location {
             Location::Local(path) => path.is_file().then(|| resolve_links(path)).transpose(),
             Location::Served { .. } => {
-                Ok(Some(self.source.content(view)?.ok_or_else(|| self.not_cached())?.path()?))
+                Ok(Some(self.source.content(view)?.ok_or_else(|| self.source.not_cached())?.path()?))
             }
             Location::Web => {
                 let cached = web::cache_path(view, &self.source.url);
@@ -265,24 +261,13 @@ impl Request {
         }
     }
 
-    fn not_cached(&self) -> Error {
-        let message =
-            format!("Failed to cache {}, check minion log for more information", self.source.redacted());
-        Error::new(ErrorKind::NotFound, message).with_hint(self.source.not_found().message())
-    }
-
     fn fetch_and_extract(self, context: &Context) -> Result<Outcome> {
         let (url, keeps_source) = (self.source.url.clone(), self.keeps_source());
         if self.checksum.is_none() && !self.settings.skip_verify && !self.settings.use_etag {
-            bail!(
-                Invocation,
-                "Unable to verify upstream hash of source file {}, please set source_hash or set skip_verify or \
-                 use_etag to True",
-                self.source.redacted()
-            );
+            return Err(self.source.unverifiable_without_tag());
         }
         let fetched = self.source.fetch(context, self.checksum.as_ref(), self.settings.policy())?;
-        let fetched = fetched.ok_or_else(|| self.not_cached())?;
+        let fetched = fetched.ok_or_else(|| self.source.not_cached())?;
         self.verify_hash(&fetched.content)?;
         let path = web::keep(context, &url, &fetched.content, fetched.tag.as_deref())?;
         let outcome = Extraction::plan(context, self, path).and_then(|plan| plan.apply(context));
@@ -307,7 +292,7 @@ impl Request {
     /// The archive at `path`, once its signature and password are in order.
     pub fn open(&self, view: &View, path: PathBuf) -> Result<Archive> {
         let settings = &self.settings;
-        if let Some(signature) = settings.signers.signature(&settings.signature, &settings.sig_backend)? {
+        if let Some(signature) = settings.signing.of_file(&settings.signature)? {
             let sentence = |cause: &str| format!("Failed verifying the source file's signature: {cause}");
             let verdict = signature.verify(view, &Content::file(&path));
             verdict.map_err(|error| error.reword(ErrorKind::Execution, sentence))?;

@@ -1,6 +1,6 @@
 //! Comparing an archive with its destination, and bringing the destination up to date.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
@@ -168,7 +168,11 @@ impl Extraction {
             names = BTreeSet::from_iter(roots).into_iter().map(Into::into).collect();
             names.sort_by_key(|name| !name.ends_with('/'));
         }
-        names.iter().map(|relative| path::join(name, relative)).collect()
+        let mut removals: Vec<_> = names.iter().map(|relative| path::join(name, relative)).collect();
+        // What lies below a link that is to go may be outside the destination.
+        let all: HashSet<_> = removals.iter().map(PathBuf::from).collect();
+        removals.retain(|removal| !Path::new(removal).ancestors().skip(1).any(|above| all.contains(above)));
+        removals
     }
 
     fn check_safety(&self, entries: &[Entry]) -> Result<()> {
@@ -183,7 +187,10 @@ impl Extraction {
             _ if entries.is_empty() => {
                 bail!(Execution, "No files were extracted from {}", request.source.redacted())
             }
-            _ => confinement::check(entries, self.destination(), &removals),
+            _ => {
+                let chowned = request.settings.enforce_ownership_on.as_deref().map(path::normalize);
+                confinement::check(entries, self.destination(), &removals, chowned.as_deref().map(Path::new))
+            }
         }
     }
 

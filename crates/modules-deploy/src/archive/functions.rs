@@ -16,8 +16,10 @@ use super::reader::{Archive, Format};
 use super::unpack::{self, Trim, Unpacker, operand};
 use super::{confinement, pack};
 
-pub static FUNCTIONS: Module =
-    Module::new("archive", &[&CMD_UNZIP, &CMD_ZIP, &GUNZIP, &GZIP, &IS_ENCRYPTED, &LIST, &TAR, &UNZIP, &ZIP]);
+pub static FUNCTIONS: Module = Module::new(
+    "archive",
+    &[&CMD_UNZIP, &CMD_ZIP, &GUNZIP, &GZIP, &IS_ENCRYPTED, &LIST, &RAR, &TAR, &UNRAR, &UNZIP, &ZIP],
+);
 
 #[derive(Params)]
 struct Retrieval {
@@ -100,22 +102,27 @@ fn rendered(view: &View, engine: Option<&str>, text: &str) -> Result<String> {
 }
 
 /// How a tool is run.
-struct Run<'a> {
-    template: Option<&'a str>,
-    runas: Option<&'a str>,
-    cwd: Option<&'a str>,
+#[derive(Params)]
+struct Run {
+    template: Option<String>,
+    cwd: Option<String>,
+    runas: Option<String>,
 }
 
-impl Run<'_> {
+impl Run {
+    fn base(&self) -> &Path {
+        Path::new(self.cwd.as_deref().unwrap_or("/"))
+    }
+
     fn path(&self, view: &View, name: &str) -> Result<OsString> {
-        Ok(operand(rendered(view, self.template, name)?).into())
+        Ok(operand(rendered(view, self.template.as_deref(), name)?).into())
     }
 
     /// Expands patterns, which are relative to `cwd`.
     fn sources(&self, view: &View, CommaList(patterns): CommaList) -> Result<Vec<PathBuf>> {
-        let (mut paths, base) = (Vec::new(), Path::new(self.cwd.unwrap_or("/")));
+        let (mut paths, base) = (Vec::new(), self.base());
         for pattern in patterns {
-            let pattern = rendered(view, self.template, &pattern)?;
+            let pattern = rendered(view, self.template.as_deref(), &pattern)?;
             if !glob::is_pattern(&pattern) {
                 paths.push(operand(pattern));
                 continue;
@@ -128,8 +135,8 @@ impl Run<'_> {
     }
 
     fn lines(&self, context: &Context, command: Command) -> Result<Vec<String>> {
-        let command = self.runas.into_iter().fold(command.merge_stderr(), Command::user);
-        unpack::lines_of(context, &self.cwd.into_iter().fold(command, Command::cwd))
+        let command = self.runas.iter().fold(command.merge_stderr(), Command::user);
+        unpack::lines_of(context, &self.cwd.iter().fold(command, Command::cwd))
     }
 }
 
@@ -137,21 +144,18 @@ impl Run<'_> {
 /// paths or patterns to pack, and `dest` is the folder to unpack into. `template` renders the paths.
 ///
 ///     salt '*' archive.tar czf /tmp/etc.tar.gz /etc/hosts,/etc/motd
-#[function]
+#[function(order = "options tarfile sources dest cwd")]
 fn tar(
     context: &Context,
     options: &str,
     tarfile: &str,
     sources: Option<CommaList>,
     dest: Option<&str>,
-    cwd: Option<&str>,
-    template: Option<&str>,
-    runas: Option<&str>,
+    #[group] run: Run,
 ) -> Result<Vec<String>> {
     if options.is_empty() {
         bail!(Invocation, "Tar options can not be empty");
     }
-    let run = Run { template, runas, cwd };
     let mut command =
         tool::command(context, "tar")?.args(options.split_whitespace()).arg(run.path(context, tarfile)?);
     if let Some(dest) = dest {
@@ -163,30 +167,26 @@ fn tar(
 /// Compresses a file in place with `gzip`.
 ///
 ///     salt '*' archive.gzip /var/log/app.log options=-9
-#[function]
+#[function(order = "sourcefile template runas options")]
 fn gzip(
     context: &Context,
     sourcefile: &str,
-    template: Option<&str>,
-    runas: Option<&str>,
+    #[group] run: Run,
     options: Option<&str>,
 ) -> Result<Vec<String>> {
-    let run = Run { template, runas, cwd: None };
     run.lines(context, tool::command(context, "gzip")?.args(options).arg(run.path(context, sourcefile)?))
 }
 
 /// Decompresses a file in place with `gunzip`.
 ///
 ///     salt '*' archive.gunzip /var/log/app.log.gz
-#[function]
+#[function(order = "gzipfile template runas options")]
 fn gunzip(
     context: &Context,
     gzipfile: &str,
-    template: Option<&str>,
-    runas: Option<&str>,
+    #[group] run: Run,
     options: Option<&str>,
 ) -> Result<Vec<String>> {
-    let run = Run { template, runas, cwd: None };
     run.lines(context, tool::command(context, "gunzip")?.args(options).arg(run.path(context, gzipfile)?))
 }
 
@@ -194,15 +194,7 @@ fn gunzip(
 ///
 ///     salt '*' archive.cmd_zip /tmp/site.zip html cwd=/var/www
 #[function]
-fn cmd_zip(
-    context: &Context,
-    zip_file: &str,
-    sources: CommaList,
-    template: Option<&str>,
-    cwd: Option<&str>,
-    runas: Option<&str>,
-) -> Result<Vec<String>> {
-    let run = Run { template, runas, cwd };
+fn cmd_zip(context: &Context, zip_file: &str, sources: CommaList, #[group] run: Run) -> Result<Vec<String>> {
     let command = tool::command(context, "zip")?.arg("-r").arg(run.path(context, zip_file)?);
     run.lines(context, command.args(run.sources(context, sources)?))
 }
@@ -216,21 +208,48 @@ fn zip(
     context: &Context,
     zip_file: &str,
     sources: CommaList,
-    template: Option<&str>,
-    cwd: Option<&str>,
-    runas: Option<&str>,
+    #[group] run: Run,
     #[default(false)] _zip64: bool,
 ) -> Result<Vec<String>> {
-    let run = Run { template, runas, cwd };
-    let (sources, base) = (run.sources(context, sources)?, Path::new(cwd.unwrap_or("/")));
-    if runas.is_some() {
+    let (sources, base) = (run.sources(context, sources)?, run.base());
+    if run.runas.is_some() {
         bail!(Invocation, "'runas' needs the system's zip; use archive.cmd_zip");
     } else if base.is_relative() {
         bail!(Invocation, "cwd must be absolute");
-    } else if cwd.is_none() && sources.iter().any(|source| source.is_relative()) {
+    } else if run.cwd.is_none() && sources.iter().any(|source| source.is_relative()) {
         bail!(Invocation, "Relative paths require the 'cwd' parameter");
     }
     pack::zip(context, &base.join(run.path(context, zip_file)?), base, &sources)
+}
+
+/// Packs the paths or patterns in `sources` with the system's `rar`, and returns what it prints.
+///
+///     salt '*' archive.rar /tmp/site.rar html cwd=/var/www
+#[function]
+fn rar(context: &Context, rarfile: &str, sources: CommaList, #[group] run: Run) -> Result<Vec<String>> {
+    let command = tool::command(context, "rar")?.args(["a", "-idp"]).arg(run.path(context, rarfile)?);
+    run.lines(context, command.args(run.sources(context, sources)?))
+}
+
+/// Unpacks a rar archive into `dest` with the system's `unrar` or `rar`, and returns what it prints.
+///
+///     salt '*' archive.unrar /tmp/site.rar /var/www excludes='*.bak'
+#[function(order = "rarfile dest excludes template runas trim_output")]
+fn unrar(
+    context: &Context,
+    rarfile: &str,
+    dest: &str,
+    excludes: Option<CommaList>,
+    #[group] run: Run,
+    #[default(false)] trim_output: Trim,
+) -> Result<Vec<String>> {
+    let tool =
+        tool::command(context, "unrar").or_else(|missing| tool::command(context, "rar").or(Err(missing)))?;
+    let excludes = excludes.unwrap_or_default().0.into_iter().map(|pattern| format!("-x{pattern}"));
+    // Without a final slash, the tool takes a folder that does not exist for a name in the archive.
+    let operands =
+        [run.path(context, rarfile)?, run.path(context, &format!("{}/", dest.trim_end_matches('/')))?];
+    Ok(trim_output.cut_with_note(run.lines(context, tool.args(["x", "-idp"]).args(excludes).args(operands))?))
 }
 
 #[derive(Params)]
@@ -253,7 +272,7 @@ impl Unzipping {
             |name| rendered(view, self.template.as_deref(), name).map(|name| Path::new("/").join(name));
         let (archive, destination) =
             (zip_archive(path(&self.zip_file)?, self.password.clone()), path(&self.dest)?);
-        confinement::check(&archive.entries(view)?, &destination, &[])?;
+        confinement::check(&archive.entries(view)?, &destination, &[], None)?;
         Ok((archive, destination))
     }
 }
@@ -272,7 +291,7 @@ fn cmd_unzip(context: &Context, #[group] job: Unzipping) -> Result<Vec<String>> 
     if let Some(CommaList(excludes)) = job.excludes {
         command = command.arg("-x").args(excludes.iter().map(operand));
     }
-    let lines = Run { template: None, runas: job.runas.as_deref(), cwd: None }.lines(context, command)?;
+    let lines = Run { template: None, runas: job.runas, cwd: None }.lines(context, command)?;
     Ok(job.trim_output.cut_with_note(lines))
 }
 
