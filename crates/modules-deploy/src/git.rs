@@ -1,18 +1,27 @@
 //! Git repositories, through the system's `git`.
 
+mod call;
 mod changing;
 mod checkout;
 mod config;
 mod detached;
+mod history;
 mod latest;
 mod queries;
 mod repository;
 mod run;
 mod update;
+mod worktrees;
 
 use brine_runtime::prelude::*;
 
-pub static FUNCTIONS: [&Module; 3] = [&queries::FUNCTIONS, &changing::FUNCTIONS, &config::FUNCTIONS];
+pub static FUNCTIONS: [&Module; 5] = [
+    &queries::FUNCTIONS,
+    &changing::FUNCTIONS,
+    &config::FUNCTIONS,
+    &history::FUNCTIONS,
+    &worktrees::FUNCTIONS,
+];
 
 pub static STATES: Module = Module::new(
     "git",

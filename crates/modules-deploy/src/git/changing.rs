@@ -4,8 +4,9 @@ use brine_host::Access;
 use brine_runtime::prelude::*;
 use brine_toolkit::arguments::CommaList;
 
+use super::call::{Call, KeyedCall, Prepared};
 use super::queries::{Caller, Options, Reading, one_remote, text};
-use super::run::{Git, Identities, Login, Name, Runner};
+use super::run::{Git, Login, Name, Runner};
 
 pub static FUNCTIONS: Module = super::functions(&[
     &ADD,
@@ -26,27 +27,6 @@ pub static FUNCTIONS: Module = super::functions(&[
     &SUBMODULE,
     &TAG,
 ]);
-
-/// As [`Caller`], with SSH keys.
-#[derive(Params)]
-struct KeyHolder {
-    #[group]
-    runner: Runner,
-    #[default(None)]
-    identity: Identities,
-    #[default(false)]
-    _ignore_retcode: bool,
-    #[default("base")]
-    saltenv: Str,
-    output_encoding: Option<String>,
-}
-
-impl KeyHolder {
-    fn git(self, view: &View, cwd: &str) -> Git {
-        Git::new(view, cwd, self.runner, self.output_encoding)
-            .with_identities(self.identity, Some(self.saltenv))
-    }
-}
 
 #[derive(Params)]
 pub struct Layout {
@@ -84,10 +64,10 @@ fn init(
     cwd: &str,
     #[default(false)] bare: bool,
     #[group] layout: Layout,
-    #[group] options: Options,
-    #[group] caller: Caller,
+    #[group] call: Call,
 ) -> Result<String> {
-    layout.initialize(context, &options.on(caller.git(context, cwd)), bare, &options.opts.0)
+    let Prepared { git, options } = call.at(context, cwd);
+    layout.initialize(context, &git, bare, &options.opts.0)
 }
 
 /// Clones `url` into `cwd`, or into the folder `name` within it.
@@ -99,12 +79,12 @@ fn clone(
     cwd: &str,
     url: Option<&str>,
     name: Option<&str>,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
+    #[group] call: KeyedCall,
     #[group] login: Login,
 ) -> Result<bool> {
     let Some(url) = url else { bail!(Invocation, "Missing 'url' argument") };
-    let git = options.on(holder.git(context, cwd)).with_login(url, login)?;
+    let Prepared { git, options } = call.at(context, cwd);
+    let git = git.with_login(url, login)?;
     if name.is_some() {
         context.writer().create_directory(&git.directory, Access::KEEP)?;
     }
@@ -119,32 +99,16 @@ fn clone(
 ///
 ///     salt '*' git.add /etc nginx/nginx.conf
 #[function]
-fn add(
-    context: &Context,
-    cwd: &str,
-    filename: &str,
-    #[group] options: Options,
-    #[group] caller: Caller,
-) -> Result<String> {
-    options
-        .on(caller.git(context, cwd))
-        .change(context, &options.between(&["add", "--verbose"], &[Some("--"), Some(filename)]))
+fn add(context: &Context, cwd: &str, filename: &str, #[group] call: Call) -> Result<String> {
+    call.at(context, cwd).change(context, &["add", "--verbose"], &[Some("--"), Some(filename)])
 }
 
 /// Removes a path from the index and the working tree.
 ///
 ///     salt '*' git.rm /etc old.conf
 #[function]
-fn rm(
-    context: &Context,
-    cwd: &str,
-    filename: &str,
-    #[group] options: Options,
-    #[group] caller: Caller,
-) -> Result<String> {
-    options
-        .on(caller.git(context, cwd))
-        .change(context, &options.between(&["rm"], &[Some("--"), Some(filename)]))
+fn rm(context: &Context, cwd: &str, filename: &str, #[group] call: Call) -> Result<String> {
+    call.at(context, cwd).change(context, &["rm"], &[Some("--"), Some(filename)])
 }
 
 /// Commits what is staged, or only `filename`.
@@ -168,17 +132,8 @@ fn commit(
 ///
 ///     salt '*' git.branch /srv/app old opts=-d
 #[function]
-fn branch(
-    context: &Context,
-    cwd: &str,
-    name: Option<Name>,
-    #[group] options: Options,
-    #[group] caller: Caller,
-) -> Result<bool> {
-    options
-        .on(caller.git(context, cwd))
-        .change(context, &options.between(&["branch"], &[text(&name)]))
-        .map(|_| true)
+fn branch(context: &Context, cwd: &str, name: Option<Name>, #[group] call: Call) -> Result<bool> {
+    call.at(context, cwd).change(context, &["branch"], &[text(&name)]).map(|_| true)
 }
 
 /// Checks out `rev`. `force` discards local edits.
@@ -190,17 +145,13 @@ fn checkout(
     cwd: &str,
     rev: Option<Name>,
     #[default(false)] force: bool,
-    #[group] options: Options,
-    #[group] caller: Caller,
+    #[group] call: Call,
 ) -> Result<String> {
-    if rev.is_none() && !options.opts.0.iter().any(|word| word == "-b" || word == "-B") {
+    if rev.is_none() && !call.options.has_any(["-b", "-B"]) {
         bail!(Invocation, "'rev' argument is required unless -b or -B in opts");
     }
     let verb: &[&str] = if force { &["checkout", "--force"] } else { &["checkout"] };
-    options
-        .on(caller.git(context, cwd))
-        .merging_output()
-        .change(context, &options.between(verb, &[text(&rev)]))
+    call.at(context, cwd).merging_output().change(context, verb, &[text(&rev)])
 }
 
 /// Undoes the unstaged edits below `path`.
@@ -226,39 +177,28 @@ fn fetch(
     remote: Option<Name>,
     #[default(false)] force: bool,
     refspecs: Option<CommaList>,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
+    #[group] call: KeyedCall,
 ) -> Result<Dict> {
+    let Prepared { git, options } = call.at(context, cwd);
     let mut arguments = options.between(&[], &[force.then_some("--force"), Some("--"), text(&remote)]);
     arguments.extend(refspecs.iter().flat_map(|refspecs| &refspecs.0).map(String::as_str));
-    options.on(holder.git(context, cwd)).fetch(context, &arguments)
+    git.fetch(context, &arguments)
 }
 
 /// Merges `rev` into the current branch.
 ///
 ///     salt '*' git.merge /srv/app origin/stable opts=--ff-only
 #[function(order = "cwd rev opts git_opts user password identity ignore_retcode output_encoding")]
-fn merge(
-    context: &Context,
-    cwd: &str,
-    rev: Option<Name>,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
-) -> Result<String> {
-    options.on(holder.git(context, cwd)).change(context, &options.between(&["merge"], &[text(&rev)]))
+fn merge(context: &Context, cwd: &str, rev: Option<Name>, #[group] call: KeyedCall) -> Result<String> {
+    call.at(context, cwd).change(context, &["merge"], &[text(&rev)])
 }
 
 /// Fetches and merges the branch's upstream.
 ///
 ///     salt '*' git.pull /srv/app opts=--ff-only
 #[function]
-fn pull(
-    context: &Context,
-    cwd: &str,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
-) -> Result<String> {
-    options.on(holder.git(context, cwd)).change(context, &options.between(&["pull"], &[]))
+fn pull(context: &Context, cwd: &str, #[group] call: KeyedCall) -> Result<String> {
+    call.at(context, cwd).change(context, &["pull"], &[])
 }
 
 /// Pushes `ref` to `remote`.
@@ -270,25 +210,17 @@ fn push(
     cwd: &str,
     remote: Option<Name>,
     ref_: Option<Name>,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
+    #[group] call: KeyedCall,
 ) -> Result<String> {
-    options
-        .on(holder.git(context, cwd))
-        .change(context, &options.between(&["push"], &[text(&remote), text(&ref_)]))
+    call.at(context, cwd).change(context, &["push"], &[text(&remote), text(&ref_)])
 }
 
 /// Runs `git reset` with `opts`.
 ///
 ///     salt '*' git.reset /srv/app opts='--hard origin/stable'
 #[function(order = "cwd opts git_opts user password identity ignore_retcode output_encoding")]
-fn reset(
-    context: &Context,
-    cwd: &str,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
-) -> Result<String> {
-    options.on(holder.git(context, cwd)).change(context, &options.between(&["reset"], &[]))
+fn reset(context: &Context, cwd: &str, #[group] call: KeyedCall) -> Result<String> {
+    call.at(context, cwd).change(context, &["reset"], &[])
 }
 
 /// Runs one `action` of `git stash`.
@@ -299,24 +231,17 @@ fn stash(
     context: &Context,
     cwd: &str,
     #[default("save")] action: Name,
-    #[group] options: Options,
-    #[group] caller: Caller,
+    #[group] call: Call,
 ) -> Result<String> {
-    options.on(caller.git(context, cwd)).change(context, &options.between(&["stash", &action.0], &[]))
+    call.at(context, cwd).change(context, &["stash", &action.0], &[])
 }
 
 /// Runs one `command` of `git submodule`.
 ///
 ///     salt '*' git.submodule /srv/app update opts='--init --recursive'
 #[function]
-fn submodule(
-    context: &Context,
-    cwd: &str,
-    command: Name,
-    #[group] options: Options,
-    #[group] holder: KeyHolder,
-) -> Result<String> {
-    options.on(holder.git(context, cwd)).change(context, &options.between(&["submodule", &command.0], &[]))
+fn submodule(context: &Context, cwd: &str, command: Name, #[group] call: KeyedCall) -> Result<String> {
+    call.at(context, cwd).change(context, &["submodule", &command.0], &[])
 }
 
 /// Tags `ref` as `name`, with an annotation if there is a `message`.
@@ -329,31 +254,40 @@ fn tag(
     name: Name,
     #[default("HEAD")] ref_: Name,
     message: Option<&str>,
-    #[group] options: Options,
-    #[group] caller: Caller,
+    #[group] call: Call,
 ) -> Result<String> {
     let verb = message.map_or(vec!["tag"], |message| vec!["tag", "-a", "-m", message]);
-    let deletes = options.opts.0.iter().any(|word| word == "-d" || word == "--delete");
-    let arguments = options.between(&verb, &[Some(&name.0), Some(ref_.0.as_str()).filter(|_| !deletes)]);
-    options.on(caller.git(context, cwd)).merging_output().change(context, &arguments)
+    let deletes = call.options.has_any(["-d", "--delete"]);
+    let operands = [Some(name.0.as_str()), Some(ref_.0.as_str()).filter(|_| !deletes)];
+    call.at(context, cwd).merging_output().change(context, &verb, &operands)
 }
 
-/// Points `remote` at `url`, and at `push_url` for pushes. Returns both.
+/// Points `remote` at `url`, and at `push_url` for pushes. Returns both. A user and password are stored in the
+/// repository's settings, as part of the address.
 ///
 ///     salt '*' git.remote_set /srv/app https://example.com/app.git
-#[function]
+#[function(
+    order = "cwd url remote user password https_user https_pass push_url push_https_user push_https_pass"
+)]
 fn remote_set(
     context: &Context,
     cwd: &str,
     url: Name,
     #[default("origin")] remote: Name,
     #[group] caller: Caller,
+    #[group] login: Login,
     push_url: Option<Name>,
+    push_https_user: Option<String>,
+    push_https_pass: Option<String>,
 ) -> Result<Value> {
-    let git = caller.git(context, cwd);
+    let (git, address) = (caller.git(context, cwd), login.written_into(&url.0)?);
+    let push_login = Login { https_user: push_https_user, https_pass: push_https_pass };
+    let push_address = push_url.map(|url| push_login.written_into(&url.0)).transpose()?;
     git.set_remote(context, &remote.0, &url.0)?;
-    if let Some(Name(url)) = &push_url {
-        git.change(context, &["remote", "set-url", "--push", &remote.0, url])?;
+    if address != url.0 {
+        git.change(context, &["config", "--local", "--unset", &format!("remote.{}.url", remote.0)])?;
+        git.add_to_remote(context, &remote.0, "url", &address)?;
     }
+    push_address.iter().try_for_each(|address| git.add_to_remote(context, &remote.0, "pushurl", address))?;
     one_remote(&git, &remote.0, true)
 }

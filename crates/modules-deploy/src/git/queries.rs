@@ -64,6 +64,10 @@ impl Options {
         before.iter().copied().chain(given).chain(after.iter().copied().flatten()).collect()
     }
 
+    pub fn has_any(&self, flags: [&str; 2]) -> bool {
+        self.opts.0.iter().any(|word| flags.contains(&word.as_str()))
+    }
+
     pub fn on(&self, git: Git) -> Git {
         git.with_options(self.git_opts.clone())
     }
@@ -176,7 +180,7 @@ fn diff(
 ///
 ///     salt '*' git.is_worktree /srv/app
 #[function]
-fn is_worktree(
+pub fn is_worktree(
     view: &View,
     cwd: &str,
     #[group] runner: Runner,

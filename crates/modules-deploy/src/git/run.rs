@@ -10,7 +10,7 @@ use brine_modules_file::source::Source;
 use brine_runtime::Expected::{Unknown, User};
 use brine_runtime::prelude::*;
 use brine_text::codec::Codec;
-use brine_text::shell;
+use brine_text::{shell, url};
 use brine_toolkit::tool;
 use brine_value::FromValue;
 
@@ -68,10 +68,35 @@ pub struct Login {
     pub https_pass: Option<String>,
 }
 
+impl Login {
+    /// What follows `https://`, unless there is no login.
+    fn site<'a>(&self, url: &'a str) -> Result<Option<&'a str>> {
+        match url.strip_prefix("https://") {
+            _ if self.https_user.is_none() && self.https_pass.is_none() => Ok(None),
+            None => bail!(Invocation, "Basic Auth only supported for HTTPS"),
+            rest => Ok(rest),
+        }
+    }
+
+    pub fn written_into(&self, url: &str) -> Result<String> {
+        let quote = |text: &str| url::quote(text.as_bytes(), false).replace('/', "%2F");
+        let user = quote(self.https_user.as_deref().unwrap_or_default());
+        let password =
+            self.https_pass.as_ref().map(|password| format!(":{}", quote(password))).unwrap_or_default();
+        Ok(self.site(url)?.map_or_else(|| url.into(), |site| format!("https://{user}{password}@{site}")))
+    }
+}
+
 #[derive(Clone, Default, Params)]
 pub struct Runner {
     pub user: Option<String>,
     _password: Option<Value>,
+}
+
+impl Runner {
+    pub fn named(user: Option<String>) -> Self {
+        Self { user, _password: None }
+    }
 }
 
 #[derive(Clone)]
@@ -92,10 +117,9 @@ pub struct Git {
 impl Git {
     /// A relative `directory` is in the user's home.
     pub fn new(view: &View, directory: &str, runner: Runner, encoding: Option<String>) -> Self {
-        let home = paths::expand(view, &format!("~{}", runner.user.as_deref().unwrap_or_default()));
         Self {
             view: view.clone(),
-            directory: Path::new(&home).join(directory),
+            directory: in_home(view, runner.user.as_deref(), directory),
             user: runner.user,
             options: Vec::new(),
             identities: Vec::new(),
@@ -104,6 +128,11 @@ impl Git {
             encoding,
             merges_output: false,
         }
+    }
+
+    /// A path that, if it is relative, is in the user's home.
+    pub fn in_home(&self, path: &str) -> PathBuf {
+        in_home(&self.view, self.user.as_deref(), path)
     }
 
     pub fn with_options(self, Words(options): Words) -> Self {
@@ -116,12 +145,7 @@ impl Git {
     }
 
     pub fn with_login(self, url: &str, login: Login) -> Result<Self> {
-        if login.https_user.is_none() && login.https_pass.is_none() {
-            return Ok(self);
-        }
-        let Some(host) = url.strip_prefix("https://").and_then(|rest| rest.split('/').next()) else {
-            bail!(Invocation, "Basic Auth only supported for HTTPS");
-        };
+        let Some(host) = login.site(url)?.and_then(|site| site.split('/').next()) else { return Ok(self) };
         Ok(Self { login: Some((format!("https://{host}"), login)), ..self })
     }
 
@@ -267,10 +291,24 @@ impl Git {
         self.change(context, &["remote", "add", remote, url]).map(drop)
     }
 
+    /// Adds a setting that may hold a password. `git config` takes values only as arguments, so a shell stands
+    /// in for the editor and appends it.
+    pub fn add_to_remote(&self, context: &Context, remote: &str, key: &str, value: &str) -> Result<()> {
+        let escape = |text: &str| text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
+        let section = format!("[remote \"{}\"]\n\t{key} = \"{}\"", escape(remote), escape(value));
+        let arguments = ["config", "--local", "--edit"];
+        let command = self.command(&arguments)?.env("GIT_EDITOR", r#"printf '%s\n' "$BRINE_GIT_SECTION" >>"#);
+        self.answer(&arguments, context.writer().run(&command.env("BRINE_GIT_SECTION", section))?).map(drop)
+    }
+
     /// Fetches, and says what came of it.
     pub fn fetch(&self, context: &Context, arguments: &[&str]) -> Result<Dict> {
         Ok(fetched(&self.merging_output().change(context, &[&["fetch"], arguments].concat())?))
     }
+}
+
+fn in_home(view: &View, user: Option<&str>, path: &str) -> PathBuf {
+    Path::new(&paths::expand(view, &format!("~{}", user.unwrap_or_default()))).join(path)
 }
 
 /// Reads the lines in which a fetch reports each reference.
