@@ -25,8 +25,9 @@ pub static FUNCTIONS: Module = Module::new(
     require_npm(view, "npm execution module could not be loaded because the npm binary could not be located")
 });
 
-pub static STATES: Module = Module::new("npm", &[&states::BOOTSTRAP, &states::INSTALLED, &states::REMOVED])
-    .when(|view| require_npm(view, "'npm' binary not found on system"));
+pub static STATES: Module =
+    Module::new("npm", &[&states::BOOTSTRAP, &states::CACHE_CLEANED, &states::INSTALLED, &states::REMOVED])
+        .when(|view| require_npm(view, "'npm' binary not found on system"));
 
 fn require_npm(view: &View, reason: &str) -> std::result::Result<(), String> {
     view.host().which("npm").map(drop).ok_or_else(|| reason.into())

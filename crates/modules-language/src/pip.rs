@@ -24,6 +24,7 @@ pub static FUNCTIONS: Module = Module::new(
         &functions::UPGRADE_AVAILABLE,
         &functions::VERSION,
     ],
-);
+)
+.aliases(&[("list_freeze_parse", &functions::LIST)]);
 
 pub static STATES: Module = Module::new("pip", &[&states::INSTALLED, &states::REMOVED, &states::UPTODATE]);

@@ -5,8 +5,10 @@ mod database;
 mod grant;
 mod privilege;
 mod query;
+mod replication;
 mod server;
 mod sql;
+mod text;
 mod user;
 
 use brine_runtime::prelude::*;
@@ -19,7 +21,9 @@ pub fn register(registry: &mut Registry) {
         &database::FUNCTIONS,
         &grant::FUNCTIONS,
         &query::FUNCTIONS,
+        &replication::FUNCTIONS,
         &server::FUNCTIONS,
+        &text::FUNCTIONS,
         &user::FUNCTIONS,
     ]);
     registry.states.add(&[&database::STATES, &grant::STATES, &query::STATES, &user::STATES]);

@@ -8,6 +8,7 @@ mod options;
 mod script;
 mod stateful;
 mod states;
+mod terminal;
 
 use brine_runtime::Module;
 
@@ -32,6 +33,8 @@ pub static FUNCTIONS: Module = Module::new(
         &lookup::WHICH_BIN,
         &lookup::HAS_EXEC,
         &lookup::SHELLS,
+        &lookup::SHELL_INFO,
+        &terminal::TTY,
     ],
 );
 

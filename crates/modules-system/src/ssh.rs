@@ -4,6 +4,7 @@ mod auth_states;
 mod authorized;
 mod host_states;
 mod key_file;
+mod key_pairs;
 mod known_hosts;
 
 use brine_runtime::prelude::*;
@@ -15,12 +16,17 @@ pub static FUNCTIONS: Module = Module::new(
     &[
         &authorized::AUTH_KEYS,
         &authorized::CHECK_KEY,
+        &authorized::CHECK_KEY_FILE,
         &authorized::RM_AUTH_KEY,
         &authorized::RM_AUTH_KEY_FROM_FILE,
         &authorized::SET_AUTH_KEY,
         &authorized::SET_AUTH_KEY_FROM_FILE,
+        &key_pairs::HOST_KEYS,
+        &key_pairs::KEY_IS_ENCRYPTED,
+        &key_pairs::USER_KEYS,
         &known_hosts::CHECK_KNOWN_HOST,
         &known_hosts::GET_KNOWN_HOST_ENTRIES,
+        &known_hosts::HASH_KNOWN_HOSTS,
         &known_hosts::RECV_KNOWN_HOST_ENTRIES,
         &known_hosts::RM_KNOWN_HOST,
         &known_hosts::SET_KNOWN_HOST,

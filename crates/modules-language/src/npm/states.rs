@@ -3,6 +3,7 @@
 use brine_runtime::prelude::*;
 use brine_toolkit::tool::failure;
 
+use super::functions::{cache_clean, cache_list};
 use super::{Install, Npm};
 use crate::tool::{given, installation, unanswered};
 
@@ -127,5 +128,44 @@ pub fn bootstrap(name: String, user: Option<String>, #[default(true)] silent: bo
             Ok(_) => Outcome::succeeded("Directory was successfully bootstrapped")
                 .with_changes(dict! { name => "Bootstrapped" }),
         })
+    }))
+}
+
+/// Removes a package from npm's cache. With `name: ''` it empties the cache on every run, which npm does only
+/// with `force`.
+///
+///     left-pad:
+///       npm.cache_cleaned
+#[state]
+pub fn cache_cleaned(
+    view: &View,
+    name: Option<String>,
+    user: Option<String>,
+    #[default(false)] force: bool,
+) -> Result<Plan> {
+    let what = given(&name).unwrap_or("packages").to_owned();
+    let entries: Vec<_> = match (cache_list(view, given(&name), user.clone(), None), given(&name)) {
+        (Err(error), _) => {
+            return Ok(unanswered(
+                view,
+                given(&user),
+                None,
+                format!("Error looking up cached {what}: {error}"),
+            ));
+        }
+        (Ok(listing), Some(_)) => listing.lines().map(|key| Some(key.to_owned())).collect(),
+        (Ok(_), None) => vec![None],
+    };
+    if entries.is_empty() {
+        return Ok(Plan::satisfied(format!("Package {what} is not in the cache")));
+    }
+    Ok(Plan::change(Outcome::pending(format!("Cached {what} set to be removed")), move |context| {
+        for entry in entries {
+            if !cache_clean(context, entry.as_deref(), user.clone(), None, force)? {
+                return Ok(Outcome::failed(format!("Error cleaning cached {what}")));
+            }
+        }
+        let changes = dict! { given(&name).unwrap_or("cache") => "Removed" };
+        Ok(Outcome::succeeded(format!("Cached {what} successfully removed")).with_changes(changes))
     }))
 }

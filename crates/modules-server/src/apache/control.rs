@@ -1,18 +1,31 @@
 //! The functions that go through `apachectl`.
 
 use brine_host::Command;
+use brine_runtime::Function;
 use brine_runtime::prelude::*;
 use brine_toolkit::arguments::grain;
 use brine_toolkit::tool;
 
 use crate::change::checked;
 
-pub static FUNCTIONS: Module =
-    Module::new("apache", &[&VERSION, &FULLVERSION, &MODULES, &SERVERMODS, &SIGNAL, &USERADD, &USERDEL])
-        .when(|view| {
-            let reason = "The apache execution module cannot be loaded: apache is not installed.";
-            view.host().which(program(view)).map(drop).ok_or_else(|| reason.into())
-        });
+pub static FUNCTIONS: Module = module(&[
+    &VERSION,
+    &FULLVERSION,
+    &MODULES,
+    &SERVERMODS,
+    &DIRECTIVES,
+    &VHOSTS,
+    &SIGNAL,
+    &USERADD,
+    &USERDEL,
+]);
+
+pub const fn module(functions: &'static [&'static Function]) -> Module {
+    Module::new("apache", functions).when(|view| {
+        let reason = "The apache execution module cannot be loaded: apache is not installed.";
+        view.host().which(program(view)).map(drop).ok_or_else(|| reason.into())
+    })
+}
 
 fn program(view: &View) -> &'static str {
     if ["Debian", "Suse"].contains(&&*grain(view, "os_family")) { "apache2ctl" } else { "apachectl" }
@@ -67,6 +80,45 @@ fn modules(view: &View) -> Result<Dict> {
 #[function]
 fn servermods(view: &View) -> Result<List> {
     Ok(ask(view, "-l")?.lines().map(str::trim).filter(|line| line.ends_with(".c")).collect())
+}
+
+/// Returns the help text of each directive.
+///
+///     salt '*' apache.directives
+#[function]
+fn directives(view: &View) -> Result<Dict> {
+    let listing = ask(view, "-L")?.replace("\n\t", "\t");
+    let entries = listing
+        .lines()
+        .filter(|line| !line.is_empty())
+        .map(|line| line.split_once('\t').unwrap_or((line, "")));
+    Ok(entries.map(|(name, help)| (name, help.replace('\t', "\n"))).collect())
+}
+
+/// Returns the named virtual hosts of each address that has several, and where each is set up.
+///
+///     salt '*' apache.vhosts
+#[function]
+fn vhosts(view: &View) -> Result<Dict> {
+    let (addresses, mut hosts) = (Dict::new(), Dict::new());
+    let describe =
+        |name: &str, place: &str| dict! { "vhost" => name, "conf" => place.trim_matches(['(', ')']) };
+    for line in ask(view, "-S")?.lines() {
+        match Vec::from_iter(line.split_whitespace())[..] {
+            [address, "is", "a", "NameVirtualHost"] => {
+                hosts = Dict::new();
+                addresses.insert(address, &hosts);
+            }
+            ["default", _, name, place, ..] => hosts.insert("default", describe(name, place)),
+            ["port", port, _, name, place, ..] => {
+                let host = describe(name, place);
+                host.insert("port", port);
+                hosts.insert(name, host);
+            }
+            _ => {}
+        }
+    }
+    Ok(addresses)
 }
 
 /// Has `apachectl` do one of `start`, `stop`, `restart`, `graceful`, `graceful-stop`, `configtest`, `status`

@@ -3,7 +3,7 @@
 use brine_runtime::prelude::*;
 
 use super::connection::Connection;
-use super::sql::{identifier, literal};
+use super::sql::{identifier, literal, with_numbers};
 use crate::change::{field, or_empty, worked};
 
 pub static FUNCTIONS: Module = super::module(
@@ -13,7 +13,7 @@ pub static FUNCTIONS: Module = super::module(
         &STATUS,
         &SHOWVARIABLES,
         &SHOWGLOBAL,
-        &SLAVE_LAG,
+        &PROCESSLIST,
         &PLUGINS_LIST,
         &PLUGIN_STATUS,
         &PLUGIN_ADD,
@@ -21,7 +21,7 @@ pub static FUNCTIONS: Module = super::module(
     ],
 );
 
-fn show(view: &View, connection_args: Keywords, what: &str) -> Result<Vec<Dict>> {
+pub fn show(view: &View, connection_args: Keywords, what: &str) -> Result<Vec<Dict>> {
     Ok(or_empty(Connection::new(view, connection_args)?.rows(view, &format!("SHOW {what}"))))
 }
 
@@ -70,18 +70,12 @@ fn showglobal(view: &View, connection_args: Keywords) -> Result<Vec<Dict>> {
     show(view, connection_args, "GLOBAL VARIABLES")
 }
 
-/// Returns the seconds that a replica is behind: -1 if it is no replica, -2 if it is stopped, -3 on an error.
+/// Lists the server's connections, and what each is doing.
 ///
-///     salt '*' mysql.slave_lag
+///     salt '*' mysql.processlist
 #[function]
-fn slave_lag(view: &View, connection_args: Keywords) -> Result<Option<i64>> {
-    let rows = or_empty(Connection::new(view, connection_args)?.rows(view, "SHOW SLAVE STATUS").map(Some));
-    Ok(match rows.as_deref() {
-        None => Some(-3),
-        Some([]) => Some(-1),
-        Some([row, ..]) if field(row, "Slave_IO_Running") != "Yes" => Some(-2),
-        Some([row, ..]) => field(row, "Seconds_Behind_Master").parse().ok(),
-    })
+fn processlist(view: &View, connection_args: Keywords) -> Result<Vec<Dict>> {
+    Ok(show(view, connection_args, "FULL PROCESSLIST")?.iter().map(with_numbers).collect())
 }
 
 /// Lists the plugins with their status.

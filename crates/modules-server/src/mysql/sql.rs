@@ -34,3 +34,16 @@ fn cell(xml: &str) -> Option<(String, Value)> {
 fn unescape(xml: &str) -> String {
     xml.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&")
 }
+
+/// A row of the server's own, with its whole numbers as such. The client prints all alike, so the columns
+/// that hold names are known by their endings.
+pub fn with_numbers(row: &Dict) -> Dict {
+    const NAMES: [&str; 9] = ["db", "file", "host", "info", "password", "role", "string", "table", "user"];
+    let typed = |(column, value): (Value, Value)| {
+        let lower = column.to_str().to_lowercase();
+        let text = value.as_str().filter(|_| !NAMES.iter().any(|ending| lower.ends_with(ending)));
+        let number = text.and_then(|text| text.parse::<i64>().ok());
+        (column, number.map_or(value, Value::from))
+    };
+    row.pairs().into_iter().map(typed).collect()
+}

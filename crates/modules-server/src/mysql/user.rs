@@ -5,13 +5,13 @@ use brine_text::hash::Algorithm;
 use brine_toolkit::arguments::Switch;
 
 use super::connection::{Connection, Version};
-use super::sql::{identifier, literal};
+use super::sql::{identifier, literal, with_numbers};
 use super::{found, plan};
 use crate::change::{Change, field, given, or_empty, worked};
 
 pub static FUNCTIONS: Module = super::module(
     "mysql",
-    &[&USER_LIST, &USER_EXISTS, &USER_CREATE, &USER_CHPASS, &USER_REMOVE, &VERIFY_LOGIN],
+    &[&USER_LIST, &USER_EXISTS, &USER_INFO, &USER_CREATE, &USER_CHPASS, &USER_REMOVE, &VERIFY_LOGIN],
 );
 pub static STATES: Module = super::module("mysql_user", &[&PRESENT, &ABSENT]);
 
@@ -160,6 +160,17 @@ impl Wanted {
 #[function]
 fn user_list(view: &View, connection_args: Keywords) -> Result<Vec<Dict>> {
     Ok(or_empty(Connection::new(view, connection_args)?.rows(view, "SELECT User, Host FROM mysql.user")))
+}
+
+/// Returns an account's row in `mysql.user`, with the hash of its password, or `None`.
+///
+///     salt '*' mysql.user_info app localhost
+#[function]
+fn user_info(view: &View, #[group] account: Account, connection_args: Keywords) -> Result<Value> {
+    let (user, host) = (literal(&account.user), literal(&account.host));
+    let query = format!("SELECT * FROM mysql.user WHERE User = {user} AND Host = {host}");
+    let rows = or_empty(Connection::new(view, connection_args)?.rows(view, &query).map(Some));
+    Ok(rows.map_or(false.into(), |rows| rows.first().map(with_numbers).into()))
 }
 
 /// Says whether an account exists, and has the given password or hash, or with `passwordless` has none.

@@ -12,6 +12,7 @@ use crate::fetching::fetch;
 
 const TYPE_PREFIXES: [&str; 5] = ["ssh-", "ecdsa-", "sk-ssh-", "sk-ecdsa-", "rsa-sha2-"];
 const KEY_ORDER: &str = "user key enc comment options config cache_keys";
+const FILE_ORDER: &str = "user source config saltenv";
 
 #[derive(Clone, Debug, PartialEq, Params)]
 pub struct Details {
@@ -311,10 +312,28 @@ fn fetch_keys(
     keys_from(source, &path, options)
 }
 
+/// As `ssh.check_key`, for every key in a file. A file that is missing or holds no keys gives nothing.
+///
+///     salt '*' ssh.check_key_file ann salt://keys/ann.pub
+#[function(order = FILE_ORDER)]
+pub fn check_key_file(
+    context: &Context,
+    user: &str,
+    source: &str,
+    #[group] location: Location,
+    #[default("base")] saltenv: Str,
+) -> Result<Dict> {
+    let keys = fetch_keys(context, source, saltenv, None)
+        .inspect_err(|error| log::error!("{error}"))
+        .unwrap_or_default();
+    let standings = location.standings(context, user, &keys)?;
+    Ok(keys.into_iter().map(|key| key.key).zip(standings.into_iter().map(Standing::word)).collect())
+}
+
 /// As `ssh.set_auth_key`, for every key in a file.
 ///
 ///     salt '*' ssh.set_auth_key_from_file ann salt://keys/ann.pub
-#[function(order = "user source config saltenv")]
+#[function(order = FILE_ORDER)]
 pub fn set_auth_key_from_file(
     context: &Context,
     user: &str,
@@ -329,7 +348,7 @@ pub fn set_auth_key_from_file(
 /// As `ssh.rm_auth_key`, for every key in a file.
 ///
 ///     salt '*' ssh.rm_auth_key_from_file ann salt://keys/old.pub
-#[function(order = "user source config saltenv")]
+#[function(order = FILE_ORDER)]
 pub fn rm_auth_key_from_file(
     context: &Context,
     user: &str,

@@ -50,6 +50,18 @@ fn hash_address(address: &str, salt: &[u8]) -> String {
     )
 }
 
+fn hash_afresh(address: &str) -> String {
+    hash_address(address, &Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(SALT_BYTES)))
+}
+
+/// A line for each of an entry's names, hashed. Patterns cannot be.
+fn hash_line(line: &str) -> Option<String> {
+    let Entry { hostname, .. } =
+        Entry::parse(line).filter(|entry| !entry.hostname.contains(['|', '*', '?', '!']))?;
+    let rest = line.strip_prefix(&hostname)?;
+    Some(hostname.split(',').map(|name| format!("{}{rest}\n", hash_afresh(&name.to_lowercase()))).collect())
+}
+
 /// A host in somebody's file.
 #[derive(Clone)]
 pub struct KnownHost {
@@ -223,9 +235,7 @@ impl KnownHost {
             Entry::parse(line).filter(|it| it.is_for(&address) && trust.covers(it)).map(|_| String::new())
         });
         for Entry { enc, key, .. } in &wanted {
-            let salt: Vec<_> = std::iter::repeat_with(|| fastrand::u8(..)).take(SALT_BYTES).collect();
-            let hostname =
-                if trust.hash_known_hosts { hash_address(&address, &salt) } else { address.clone() };
+            let hostname = if trust.hash_known_hosts { hash_afresh(&address) } else { address.clone() };
             file.append(format!("{hostname} {enc} {key}\n"));
         }
         file.save(context)?;
@@ -364,6 +374,22 @@ pub fn rm_known_host(
     let Some(hostname) = hostname else { return Ok(error_status(NO_HOSTNAME)) };
     let host = KnownHost { hostname, user, config, port, hash_type: None };
     or_error_status(host.remove(context).map(|comment| dict! { "status" => "removed", "comment" => comment }))
+}
+
+/// Replaces the names in a user's `known_hosts`, or with no user in the machine's, by hashes of them.
+///
+///     salt '*' ssh.hash_known_hosts deploy
+#[function]
+pub fn hash_known_hosts(context: &Context, user: Option<String>, config: Option<String>) -> Result<Value> {
+    let any_host = KnownHost { hostname: String::new(), user, config, port: None, hash_type: None };
+    or_error_status(any_host.open(context).and_then(|mut file| {
+        if !file.path.is_file() {
+            bail!(Execution, "Known hosts file {} does not exist", file.path.display());
+        }
+        file.edit(hash_line);
+        file.save(context)?;
+        Ok(dict! { "status" => "updated", "comment" => format!("{} updated.", file.path.display()) })
+    }))
 }
 
 #[cfg(test)]
