@@ -9,6 +9,7 @@ mod link;
 mod master;
 mod minion;
 mod run;
+mod swarm;
 mod worker;
 
 use std::process::ExitCode;
@@ -36,6 +37,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
+    Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },
     Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },
     Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },

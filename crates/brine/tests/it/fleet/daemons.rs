@@ -46,7 +46,7 @@ fn a_daemon_goes_into_the_background_only_once_it_has_started() {
 
 #[test]
 fn a_worker_refuses_a_newer_minion() {
-    let greeting = Greeting { protocol: "worker".into(), version: 2 };
+    let greeting = Greeting { protocol: "worker".into(), version: 99, newest: None };
     let mut worker = Command::new(BRINE);
     let piped = Stdio::piped;
     let mut worker = worker.arg("worker").stdin(piped()).stdout(piped()).stderr(piped()).spawn().unwrap();
@@ -54,6 +54,6 @@ fn a_worker_refuses_a_newer_minion() {
     let output = worker.wait_with_output().unwrap();
     assert!(
         String::from_utf8_lossy(&output.stderr)
-            .starts_with("The peer speaks version 2 of the worker protocol")
+            .starts_with("The peer speaks version 99 of the worker protocol")
     );
 }

@@ -1,11 +1,16 @@
 //! Real daemons on loopback, each fleet in a temporary folder of its own.
 
 mod daemons;
+mod delivery;
 mod demo;
+mod faults;
 mod jobs;
 mod keys;
+mod masters;
 mod mine;
+mod operator;
 mod python;
 mod rig;
 mod security;
 mod states;
+mod wire;

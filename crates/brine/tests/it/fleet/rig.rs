@@ -82,9 +82,19 @@ impl Fleet {
         minions.iter().for_each(|(id, _)| self.await_log(id, "Minion is ready"));
     }
 
+    /// Adds a minion that reaches the master through another port.
+    pub fn add_behind(&mut self, id: &str, port: u16) {
+        self.configure_minion_for(port, id, &format!("id: {id}"));
+        self.start(id);
+        self.await_log(id, "Minion is ready");
+    }
+
     pub fn configure_minion(&self, node: &str, settings: &str) {
-        let text =
-            format!("root_dir: ROOT/{node}\nmaster: 127.0.0.1\nmaster_port: {}\n{settings}\n", self.port);
+        self.configure_minion_for(self.port, node, settings);
+    }
+
+    fn configure_minion_for(&self, port: u16, node: &str, settings: &str) {
+        let text = format!("root_dir: ROOT/{node}\nmaster: 127.0.0.1\nmaster_port: {port}\n{settings}\n");
         self.write(&format!("{node}/minion"), &text);
     }
 
@@ -93,13 +103,20 @@ impl Fleet {
         self.await_log(MASTER, "listening on");
     }
 
-    /// Under umask 0, so that every test also shows that privacy does not rest on it.
     pub fn start(&mut self, node: &str) {
-        let role = if node == MASTER { "master" } else { "minion" };
+        self.start_as(node, if node == MASTER { "master" } else { "minion" });
+    }
+
+    /// Under umask 0, so that every test also shows that privacy does not rest on it. `$LEDGER` names a file
+    /// of the node's own, `NODE.ledger`, for its jobs to write to.
+    pub fn start_as(&mut self, node: &str, line: &str) {
         let mut command = Command::new("sh");
         command
-            .args(["-c", "umask 0; exec \"$@\"", "sh", BRINE, role, "-l", "info", "-c"])
-            .arg(self.path(node));
+            .args(["-c", "umask 0; exec \"$@\"", "sh", BRINE])
+            .args(line.split(' '))
+            .args(["-l", "info", "-c"])
+            .arg(self.path(node))
+            .env("LEDGER", self.path(&format!("{node}.ledger")));
         command.stderr(File::create(self.path(&format!("{node}.log"))).unwrap());
         assert!(self.daemons.insert(node.into(), command.spawn().unwrap()).is_none());
     }
@@ -173,7 +190,7 @@ impl Fleet {
             .into()
     }
 
-    fn expand(&self, text: &str) -> String {
+    pub fn expand(&self, text: &str) -> String {
         text.replace("ROOT", self.folder.path().to_str().unwrap())
     }
 }

@@ -1,0 +1,66 @@
+//! `brine swarm`: many real minions in one process, to put a master under load.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use brine_config::Role;
+use brine_link::TlsDialer;
+use brine_minion::{Minion, Spool};
+use brine_runtime::Node;
+use brine_value::{Data, Result, Value};
+use clap::Parser;
+use tokio::runtime::Builder;
+use tokio::task::JoinSet;
+
+use crate::cli::{ConfigFlags, Invocation, LogFlags};
+use crate::{daemon, wiring};
+
+/// Runs many minions in one process, each with its own key and connection, to put a master under load.
+///
+/// They share this machine, its grains and one configuration, and they run the jobs that they are sent. Their
+/// keys are made on first use and kept in `pki_dir`, in a folder for each id. Their spools are in memory.
+#[derive(Parser)]
+struct Flags {
+    /// How many minions
+    #[arg(long, default_value_t = 100)]
+    count: u32,
+    /// Each id is this and a number, from 0
+    #[arg(long, default_value = "swarm")]
+    prefix: String,
+    #[command(flatten)]
+    config: ConfigFlags,
+    #[command(flatten)]
+    log: LogFlags,
+}
+
+pub fn run(invocation: Invocation) -> Result<ExitCode> {
+    let flags: Flags = invocation.parse()?;
+    let config = flags.config.load(Role::Minion)?;
+    config.check_security()?;
+    flags.log.start(&config);
+    daemon::raise_file_limit();
+    let model = wiring::local_node(Arc::new(config))?;
+    let grains = Value::Dict(model.grains.grains()).freeze()?;
+    let minions =
+        (0..flags.count).map(|number| minion(&model, &grains, &format!("{}{number}", flags.prefix)));
+    let minions = minions.collect::<Result<Vec<_>>>()?;
+    daemon::block_on(Builder::new_current_thread(), async {
+        let stop = daemon::stop_signal()?;
+        let _running: JoinSet<()> =
+            minions.into_iter().map(|minion| minion.run(std::future::pending())).collect();
+        stop.await;
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+fn minion(model: &Node, grains: &Data, id: &str) -> Result<Minion> {
+    let mut config = (*model.config).clone();
+    config.set("id", id);
+    config.set("pki_dir", format!("{}/{id}", config.text("pki_dir").unwrap_or_default()));
+    let config = Arc::new(config);
+    let grains = grains.thaw_dict();
+    grains.insert("id", id);
+    let grains = Arc::new(Value::Dict(grains).freeze()?);
+    let masters = TlsDialer::for_each_master(&config)?;
+    Minion::new(Node { id: id.into(), config, grains, ..model.clone() }, masters, Spool::in_memory(), None)
+}
