@@ -64,8 +64,12 @@ impl Master {
     }
 
     fn state_settings(&self) -> Reply {
-        let settings =
-            STATE_SETTINGS.into_iter().filter_map(|name| Some((name, self.node.config.get(name)?)));
+        // A master can turn aggregation on, but leaves it to each minion otherwise.
+        let aggregation = Some("state_aggregate").filter(|name| self.node.config.flag(name));
+        let settings = STATE_SETTINGS
+            .into_iter()
+            .chain(aggregation)
+            .filter_map(|name| Some((name, self.node.config.get(name)?)));
         Reply::Settings { settings: Data::map(settings) }
     }
 }
