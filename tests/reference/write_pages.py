@@ -1,10 +1,14 @@
-"""Writes docs/compatibility.md and docs/reference from Brine's own signatures and Salt's recorded ones."""
+"""Writes docs/compatibility.md and docs/reference from Brine's own signatures and Salt's recorded ones.
+
+It fails on a difference of names, order or defaults that signature-exceptions.tsv does not explain.
+"""
 
 import argparse
 import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +17,7 @@ DOCS = HERE.parent.parent / "docs"
 TITLES = {"states": "States", "functions": "Execution functions"}
 # The runner calls these; users do not.
 HOOKS = ("mod_aggregate", "mod_beacon", "mod_init", "mod_run_check", "mod_run_check_cmd", "mod_watch")
+EXCEPTIONS = "signature-exceptions.tsv"
 NOTICE = "<!-- Written by tests/reference/write_pages.py. -->\n"
 INTRODUCTION = """\
 # Compatibility
@@ -41,17 +46,56 @@ def named(params: list[str]) -> dict[str, str]:
     return {param.split("=")[0]: param for param in params if not param.startswith("*")}
 
 
-def deviations(salt_params: list[str], own_params: list[str]) -> list[str]:
+def positions(params: list[str]) -> list[str]:
+    return list(named(list(takewhile(lambda param: not param.startswith("*"), params))))
+
+
+def differences(salt_params: list[str], own_params: list[str]) -> dict[str, str]:
+    """Where a call would mean something else, each under its name in the table of exceptions."""
     salt, own = named(salt_params), named(own_params)
-    found = []
-    if lacking := [name for name in salt if name not in own]:
-        found.append(f"lacks {code(lacking)}")
-    shared = [name for name in salt if name in own]
-    if shared != [name for name in own if name in salt]:
-        found.append("takes its arguments in another order")
-    if other := [own[n] for n in shared if own[n] != salt[n] and "=..." not in own[n] + salt[n]]:
-        found.append(f"has the default {code(other)}")
+    found = {}
+    shared = [name for name in positions(salt_params) if name in own]
+    if positions(own_params)[: len(shared)] != shared:
+        found["(order)"] = "takes its arguments in another order"
+    for theirs, ours in zip(positions(salt_params), positions(own_params), strict=False):
+        if theirs not in own and ours not in salt:
+            found[theirs] = f"calls `{theirs}` `{ours}`"
+    for name in salt:
+        if name in own and own[name] != salt[name] and "=..." not in own[name] + salt[name]:
+            found[name] = f"has `{own[name]}` for `{salt[name]}`"
     return found
+
+
+def deviations(salt_params: list[str], own_params: list[str]) -> list[str]:
+    lacking = [name for name in named(salt_params) if name not in named(own_params)]
+    return [*([f"lacks {code(lacking)}"] if lacking else []), *differences(salt_params, own_params).values()]
+
+
+def recorded_signatures(kind: str) -> dict[str, Recorded]:
+    return {row[1]: Recorded(row[2], row[3:]) for row in rows("salt-signatures.tsv") if row[0] == kind}
+
+
+def disagreements(built_in: dict[str, Any]) -> list[str]:
+    found = {
+        (kind, function, subject): sentence
+        for kind in TITLES
+        for function, salt in recorded_signatures(kind).items()
+        if function in built_in[kind] and function.split(".")[1] not in HOOKS
+        for subject, sentence in differences(salt.params, built_in[kind][function]["params"]).items()
+    }
+    excepted = {
+        (kind, function, subject)
+        for kind, function, subjects, reason in rows(EXCEPTIONS)
+        for subject in subjects.split()
+        if reason
+    }
+    unexplained = [
+        f"{kind}: {function} {sentence}; correct that, or list {subject} with a reason in {EXCEPTIONS}"
+        for (kind, function, subject), sentence in found.items()
+        if (kind, function, subject) not in excepted
+    ]
+    stale = [f"{EXCEPTIONS}: {' '.join(key)} does not differ" for key in sorted(excepted - found.keys())]
+    return unexplained + stale
 
 
 def code(names: list[str]) -> str:
@@ -85,10 +129,7 @@ def compatibility(built_in: dict[str, Any]) -> str:
     evidence = {module: f"{how}, {what}" for module, how, what in rows("evidence.tsv")}
     parts = [NOTICE, INTRODUCTION]
     for kind, title in TITLES.items():
-        recorded = {
-            row[1]: Recorded(row[2], row[3:]) for row in rows("salt-signatures.tsv") if row[0] == kind
-        }
-        salt = by_module(recorded)
+        salt = by_module(recorded_signatures(kind))
         parts.append(f"## {title}\n")
         for module, own in by_module(built_in[kind]).items():
             if module not in evidence or module not in salt:
@@ -123,7 +164,10 @@ def main() -> int:
         else:
             path.parent.mkdir(exist_ok=True)
             path.write_text(pages[path])
-    return int(args.check and bool(stale))
+    complaints = disagreements(built_in)
+    for complaint in complaints:
+        print(complaint)
+    return int(bool(complaints) or (args.check and bool(stale)))
 
 
 if __name__ == "__main__":
