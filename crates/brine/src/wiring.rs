@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use brine_config::Config;
+use brine_fileserver::PillarRemotes;
 use brine_grains::Grains;
 use brine_link::TlsDialer;
 use brine_link::local::SocketChannel;
 use brine_pillar::LocalPillar;
 use brine_python::Python;
 use brine_render::Renderers;
-use brine_roots::Roots;
-use brine_runtime::{Node, Registry};
+use brine_runtime::{Attachments, Node, Registry};
 use brine_value::Result;
 
 pub fn registry() -> Registry {
@@ -36,9 +36,9 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         registry: Arc::new(registry()),
         grains: Arc::new(Grains::new(config.clone(), id.clone())),
         pillar: Arc::new(LocalPillar::new(&config)),
-        files: Arc::new(Roots::files(&config)),
+        files: brine_fileserver::configured(&config),
         mine: None,
-        attachments: Default::default(),
+        attachments: Attachments::default().with(PillarRemotes::default()),
         renderer: Arc::new(Renderers::new()),
         id,
         config,

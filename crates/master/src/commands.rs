@@ -42,6 +42,10 @@ impl Master {
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::ListJobs {} => self.list_jobs(&answers).await,
             Command::LookUpJob { jid } => self.look_up_job(jid, &answers).await,
+            Command::ClearPillarCache { target } => self.clear_pillar_cache(target).await,
+            Command::ShowPillarCache { target, pillarenv } => {
+                self.show_pillar_cache(target, pillarenv, &answers).await
+            }
             Command::Presence { target } => self.report_presence(target, &answers).await,
         };
         let last =

@@ -1,128 +1,161 @@
-//! Serves `salt://` files. A minion asks for a file's hash, and for its chunks only if it lacks that content.
+//! Serves `salt://` files: small ones in bundles, large ones in chunks, and neither if the minion holds them.
 
-use std::collections::HashMap;
-use std::fs::Metadata;
+mod hashes;
+
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_host::open_regular;
-use brine_protocol::{Bytes, CHUNK_SIZE, ContentHash, Environment, FileInfo, Reply, ServedPath};
-use brine_runtime::{FileServer, Listing};
-use brine_text::hash::Algorithm;
+use brine_protocol::files::{Delivery, FileQuestion, MAX_AHEAD, Wanted};
+use brine_protocol::{Bytes, CHUNK_SIZE, Environment, FileInfo, Reply, ServedPath};
+use brine_runtime::{FileServer, Listing, Node};
 use brine_value::{Error, Result, bail};
+use tokio::sync::Semaphore;
 
-use crate::pool::Pool;
+use self::hashes::Hashes;
+use crate::pool::off_thread;
 
-const POOL_SIZE: usize = 16;
-const STACK_SIZE: usize = 2 << 20;
-/// A smaller file is hashed each time.
-const REMEMBERED_FROM_SIZE: u64 = 256 << 10;
-const MAX_REMEMBERED: usize = 10_000;
-/// A file changed this lately could change again without its times moving.
-const SETTLING_SECONDS: i64 = 2;
+const MAX_AT_ONCE: usize = 16;
+/// A larger file travels in chunks, and is hashed only for a job that is waiting for it.
+const MAX_BUNDLED_SIZE: u64 = 256 << 10;
 
 pub(crate) struct Files {
-    pool: Pool,
-    source: Arc<Source>,
+    places: Semaphore,
+    server: Arc<dyn FileServer>,
+    shared: Arc<Shared>,
 }
 
+struct Shared {
+    hashes: Hashes,
+    /// The folders of `file_roots`.
+    roots: Vec<String>,
+}
+
+/// One edition of the files, for one request.
 struct Source {
     server: Arc<dyn FileServer>,
-    hashes: Mutex<HashMap<Version, ContentHash>>,
-}
-
-/// One state of one file. Unlike the modification time, the change time cannot be set back.
-#[derive(PartialEq, Eq, Hash)]
-struct Version {
-    device: u64,
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-impl Version {
-    /// `None` for a file whose hash is not worth remembering, or not safe to.
-    fn of(metadata: &Metadata) -> Option<Self> {
-        let is_settled = metadata.ctime() + SETTLING_SECONDS < jiff::Timestamp::now().as_second();
-        (is_settled && metadata.len() >= REMEMBERED_FROM_SIZE).then(|| Self {
-            device: metadata.dev(),
-            inode: metadata.ino(),
-            size: metadata.len(),
-            changed: (metadata.ctime(), metadata.ctime_nsec()),
-        })
-    }
+    shared: Arc<Shared>,
 }
 
 impl Files {
-    pub fn new(server: Arc<dyn FileServer>) -> Self {
-        let source = Arc::new(Source { server, hashes: Mutex::default() });
-        Self { pool: Pool::new("files", POOL_SIZE, STACK_SIZE), source }
+    pub fn new(node: &Node) -> Self {
+        let roots = node.config.file_roots().into_iter().flat_map(|(_, roots)| roots);
+        let fixed_part = |root: &str| root.split("__env__").next().unwrap_or_default().to_owned();
+        let roots = roots.map(|root| fixed_part(&root.to_string_lossy())).collect();
+        let shared = Arc::new(Shared { hashes: Hashes::default(), roots });
+        Self { places: Semaphore::new(MAX_AT_ONCE), server: node.files.clone(), shared }
     }
 
-    pub async fn environments(&self) -> Result<Reply> {
-        self.serve(|source| Ok(Reply::Environments { names: source.server.environments()? })).await
+    /// Answers from the newest edition, as version 1 of the protocol does.
+    pub async fn answer(&self, question: FileQuestion) -> Result<Reply> {
+        Ok(self.serve(None, move |source| source.answer(question)).await?.1)
     }
 
-    pub async fn listing(&self, saltenv: Environment, prefix: ServedPath) -> Result<Reply> {
-        self.serve(move |source| {
-            let Listing { files, directories, empty_directories, symlinks } =
-                source.server.list(&saltenv, &prefix)?;
-            Ok(Reply::Listing { files, directories, empty_directories, symlinks })
-        })
-        .await
+    pub async fn answer_from(&self, edition: Option<u64>, question: FileQuestion) -> Result<Reply> {
+        let (edition, reply) = self.serve(edition, move |source| source.answer(question)).await?;
+        Ok(Reply::Files { edition, reply: Box::new(reply) })
     }
 
     pub async fn describe(&self, saltenv: Environment, path: ServedPath) -> Result<Reply> {
-        self.serve(move |source| Ok(Reply::File { info: source.describe(&saltenv, &path)? })).await
+        let describe = move |source: &Source| {
+            Ok(match source.deliver(&Wanted { saltenv, path, held: None }, true)? {
+                Delivery::Found { info, .. } => Reply::File { info: Some(info) },
+                _ => Reply::File { info: None },
+            })
+        };
+        Ok(self.serve(None, describe).await?.1)
     }
 
-    pub async fn chunk(&self, saltenv: Environment, path: ServedPath, offset: u64) -> Result<Reply> {
-        self.serve(move |source| Ok(Reply::Chunk { bytes: source.chunk(&saltenv, &path, offset)? })).await
-    }
-
-    async fn serve(&self, work: impl FnOnce(&Source) -> Result<Reply> + Send + 'static) -> Result<Reply> {
-        let source = self.source.clone();
-        self.pool.run(move || work(&source)).await
+    async fn serve(
+        &self,
+        wanted: Option<u64>,
+        work: impl FnOnce(&Source) -> Result<Reply> + Send + 'static,
+    ) -> Result<(Option<u64>, Reply)> {
+        let _place = self.places.acquire().await;
+        let (server, shared) = (self.server.clone(), self.shared.clone());
+        off_thread(move || {
+            let (edition, fixed) = server.edition(wanted)?.unzip();
+            Ok((edition, work(&Source { server: fixed.unwrap_or(server), shared })?))
+        })
+        .await
     }
 }
 
 impl Source {
-    fn describe(&self, saltenv: &str, path: &str) -> Result<Option<FileInfo>> {
-        let Some(served) = self.server.fetch(saltenv, path)? else { return Ok(None) };
-        let (file, metadata) = open_regular(&served.local_path)?;
-        let info = |hash| Ok(Some(FileInfo { hash, size: metadata.len(), mode: served.mode }));
-        let version = Version::of(&metadata);
-        if let Some(hash) = version.as_ref().and_then(|version| self.hashes().get(version).cloned()) {
-            return info(hash);
-        }
-        let hash = Algorithm::Sha256.hex_of_reader(file).map_err(|cause| unreadable(path, cause))?;
-        let hash = ContentHash::new(&hash)?;
-        if let Some(version) = version {
-            let mut hashes = self.hashes();
-            if hashes.len() >= MAX_REMEMBERED {
-                hashes.clear();
+    fn answer(&self, question: FileQuestion) -> Result<Reply> {
+        Ok(match question {
+            FileQuestion::Environments {} => Reply::Environments { names: self.server.environments()? },
+            FileQuestion::Listing { saltenv, prefix } => {
+                let Listing { files, directories, empty_directories, symlinks } =
+                    self.server.list(&saltenv, &prefix)?;
+                Reply::Listing { files, directories, empty_directories, symlinks }
             }
-            hashes.insert(version, hash.clone());
+            FileQuestion::Bundle { first, ahead } => {
+                Reply::Bundle { files: self.bundle(&first, &ahead)?, roots: self.shared.roots.clone() }
+            }
+            FileQuestion::Chunk { saltenv, path, offset } => {
+                Reply::Chunk { bytes: self.chunk(&saltenv, &path, offset)? }
+            }
+        })
+    }
+
+    /// Stops early once it holds a chunk's worth of content.
+    fn bundle(&self, first: &Wanted, ahead: &[Wanted]) -> Result<Vec<Delivery>> {
+        let (mut files, mut size) = (vec![self.deliver(first, true)?], 0);
+        for wanted in ahead.iter().take(MAX_AHEAD) {
+            if let Some(Delivery::Found { content: Some(content), .. }) = files.last() {
+                size += content.0.len();
+            }
+            if size >= CHUNK_SIZE {
+                break;
+            }
+            files.push(self.deliver(wanted, false).unwrap_or(Delivery::Deferred {}));
         }
-        info(hash)
+        Ok(files)
+    }
+
+    fn deliver(&self, Wanted { saltenv, path, held }: &Wanted, is_awaited: bool) -> Result<Delivery> {
+        let limit = if is_awaited { u64::MAX } else { MAX_BUNDLED_SIZE };
+        if !self.server.is_within_reach(saltenv, path, limit) {
+            return Ok(Delivery::Deferred {});
+        }
+        let Some(served) = self.server.fetch(saltenv, path)? else { return Ok(Delivery::Absent {}) };
+        let (file, metadata) = open_regular(&served.local_path)?;
+        let (hashes, is_small) = (&self.shared.hashes, metadata.len() <= MAX_BUNDLED_SIZE);
+        let found = |hash, size, content| {
+            Ok(Delivery::Found { info: FileInfo { hash, size, mode: served.mode }, content })
+        };
+        match hashes.recall(&metadata) {
+            Some(hash) if !is_small || held.as_ref() == Some(&hash) => found(hash, metadata.len(), None),
+            _ if is_small => {
+                let content = read(&file, path, metadata.len())?;
+                let hash = hashes.learn(&metadata, &*content.0).map_err(|cause| unreadable(path, cause))?;
+                let (size, is_held) = (content.0.len() as u64, held.as_ref() == Some(&hash));
+                found(hash, size, (!is_held).then_some(content))
+            }
+            _ if is_awaited => {
+                let hash = hashes.learn(&metadata, file).map_err(|cause| unreadable(path, cause))?;
+                found(hash, metadata.len(), None)
+            }
+            _ => Ok(Delivery::Deferred {}),
+        }
     }
 
     fn chunk(&self, saltenv: &str, path: &str, offset: u64) -> Result<Bytes> {
         let Some(served) = self.server.fetch(saltenv, path)? else {
             bail!(NotFound, "salt://{path} was removed while it was being fetched");
         };
-        let (mut file, _) = open_regular(&served.local_path)?;
-        let mut bytes = Vec::new();
-        file.seek(SeekFrom::Start(offset))
-            .and_then(|_| file.take(CHUNK_SIZE as u64).read_to_end(&mut bytes))
-            .map_err(|cause| unreadable(path, cause))?;
-        Ok(Bytes(bytes.into()))
+        let (mut file, metadata) = open_regular(&served.local_path)?;
+        file.seek(SeekFrom::Start(offset)).map_err(|cause| unreadable(path, cause))?;
+        read(&file, path, metadata.len().saturating_sub(offset).min(CHUNK_SIZE as u64))
     }
+}
 
-    fn hashes(&self) -> MutexGuard<'_, HashMap<Version, ContentHash>> {
-        self.hashes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn read(file: &File, path: &str, length: u64) -> Result<Bytes> {
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length).read_to_end(&mut bytes).map_err(|cause| unreadable(path, cause))?;
+    Ok(Bytes(bytes.into()))
 }
 
 fn unreadable(path: &str, cause: std::io::Error) -> Error {

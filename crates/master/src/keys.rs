@@ -186,6 +186,7 @@ impl Master {
             self.roster.remove(id);
             self.give_up_jobs(id).await?;
             self.store.forget_minion(id.clone()).await?;
+            self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));
         }
         if let Some(key) = key {
             self.roster.add(id, key);

@@ -13,12 +13,14 @@ mod keys;
 mod mine;
 mod news;
 mod pillar;
+mod pillar_cache;
 mod pool;
 mod requests;
 mod roster;
 mod runners;
 pub mod store;
 mod upkeep;
+mod uploads;
 mod watchers;
 
 use std::pin::Pin;
@@ -58,6 +60,7 @@ pub struct Master {
     jids: jobs::JidClock,
     files: files::Files,
     pillar_pool: pool::Pool,
+    pillar_cache: pillar_cache::PillarCache,
     runner_pool: pool::Pool,
 }
 
@@ -66,7 +69,8 @@ impl Master {
     pub async fn start(node: Node, store: Arc<dyn Store>, keys: Arc<dyn KeyStore>) -> Result<Arc<Self>> {
         let master = Self {
             roster: roster::Roster::new(store.minions().await?),
-            files: files::Files::new(node.files.clone()),
+            files: files::Files::new(&node),
+            pillar_cache: pillar_cache::PillarCache::new(&node.config)?,
             pillar_pool: pillar::pool(&node.config),
             runner_pool: runners::pool(),
             keys: keys::Keys::new(keys),

@@ -5,10 +5,14 @@ use std::time::Duration;
 
 use brine_config::Config;
 use brine_host::Cancel;
-use brine_protocol::PillarQuery;
+use brine_protocol::client::Answer;
+use brine_protocol::{Environment, JobReturn, PillarQuery, TargetSpec};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node, PillarRequest};
+use brine_value::merge::{Strategy, merge_into};
 use brine_value::{Data, Result, Value, bail};
 
+use crate::commands::Answers;
+use crate::pillar_cache::Occasion;
 use crate::pool::Pool;
 use crate::{Master, Peer};
 
@@ -22,9 +26,64 @@ pub(crate) fn pool(config: &Config) -> Pool {
 
 impl Master {
     pub(crate) async fn render_pillar(&self, peer: &Peer, query: PillarQuery) -> Result<Data> {
-        let grains = proven_grains(peer, &query.grains)?;
+        let (grains, keep) = (proven_grains(peer, &query.grains)?, query.keep);
+        let pillar = match self.pillar_cache.is_on() {
+            true => self.cached_pillar(peer, &grains, query).await?,
+            false => self.fresh_pillar(peer, &grains, query).await?,
+        };
+        if keep {
+            self.remember(peer, grains, Some(pillar.clone())).await?;
+        }
+        Ok(pillar)
+    }
+
+    /// A job's overrides are laid over the cached pillar, and never enter it. Nor does a pillar with errors.
+    async fn cached_pillar(&self, peer: &Peer, grains: &Data, mut query: PillarQuery) -> Result<Data> {
+        let (cache, overrides) = (&self.pillar_cache, query.overrides.take());
+        let occasion = Occasion::new(peer.key(), &query);
+        if query.keep && !query.spares_cache {
+            cache.clear(peer.id()).await?;
+        }
+        let pillar = match cache.get(peer.id(), &occasion).await? {
+            Some(pillar) => pillar,
+            None => {
+                let pillar = self.fresh_pillar(peer, grains, query).await?;
+                if pillar.get("_errors").is_none() {
+                    let stored = cache.put(peer.id(), occasion, pillar.clone()).await;
+                    stored.unwrap_or_else(|error| log::error!("{error}"));
+                }
+                pillar
+            }
+        };
+        overrides.map_or(Ok(pillar.clone()), |overrides| overridden(&self.node.config, &pillar, &overrides))
+    }
+
+    pub(crate) async fn clear_pillar_cache(&self, target: TargetSpec) -> Result<()> {
+        for minion in self.find_targets(target).await? {
+            self.pillar_cache.clear(&minion.record.id).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn show_pillar_cache(
+        &self,
+        target: TargetSpec,
+        pillarenv: Option<Environment>,
+        answers: &Answers,
+    ) -> Result<()> {
+        for minion in self.find_targets(target).await? {
+            let id = minion.record.id;
+            if let Some(value) = self.pillar_cache.latest(&id, &pillarenv).await? {
+                let result = JobReturn { value, retcode: 0, outputter: None };
+                answers.give(Answer::Return { id, result }).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn fresh_pillar(&self, peer: &Peer, grains: &Data, query: PillarQuery) -> Result<Data> {
         let node = Node { id: peer.id().to_str(), grains: Arc::new(grains.clone()), ..self.node.clone() };
-        let (keep, connection, cancel) = (query.keep, peer.connection().clone(), Cancel::default());
+        let (connection, cancel) = (peer.connection().clone(), Cancel::default());
         let job = Job { function: "pillar.items".into(), cancel: cancel.clone(), ..Job::default() };
         let render = move || {
             if !connection.is_open() {
@@ -41,12 +100,15 @@ impl Master {
             cancel.cancel();
             bail!(Timeout, "Pillar timed out after {} seconds", TIME_LIMIT.as_secs());
         };
-        let pillar = pillar?;
-        if keep {
-            self.remember(peer, grains, Some(pillar.clone())).await?;
-        }
-        Ok(pillar)
+        pillar
     }
+}
+
+fn overridden(config: &Config, pillar: &Data, overrides: &Data) -> Result<Data> {
+    let strategy = config.text("pillar_source_merging_strategy").and_then(|name| Strategy::from_name(&name));
+    let (strategy, pillar) = (strategy.unwrap_or(Strategy::Recurse), pillar.thaw_dict());
+    merge_into(&pillar, &overrides.thaw_dict(), strategy, config.flag("pillar_merge_lists"));
+    Value::Dict(pillar).freeze()
 }
 
 /// Grains are the minion's own word, except for `id`, on which pillars decide who gets a secret.

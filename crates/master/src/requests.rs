@@ -1,5 +1,6 @@
 //! Answers a minion's requests.
 
+use brine_protocol::files::FileQuestion;
 use brine_protocol::{Reply, Request};
 use brine_value::{Data, Result};
 
@@ -39,10 +40,16 @@ impl Master {
             Request::Pillar(query) => {
                 self.render_pillar(peer, query).await.map(|pillar| Reply::Pillar { pillar })
             }
-            Request::Environments {} => self.files.environments().await,
-            Request::Listing { saltenv, prefix } => self.files.listing(saltenv, prefix).await,
+            Request::Environments {} => self.files.answer(FileQuestion::Environments {}).await,
+            Request::Listing { saltenv, prefix } => {
+                self.files.answer(FileQuestion::Listing { saltenv, prefix }).await
+            }
             Request::File { saltenv, path } => self.files.describe(saltenv, path).await,
-            Request::Chunk { saltenv, path, offset } => self.files.chunk(saltenv, path, offset).await,
+            Request::Chunk { saltenv, path, offset } => {
+                self.files.answer(FileQuestion::Chunk { saltenv, path, offset }).await
+            }
+            Request::Files { edition, question } => self.files.answer_from(edition, question).await,
+            Request::Upload(upload) => self.take_upload(peer, upload).await,
             Request::ChangeMine { set, remove, clear } => self.change_mine(peer, &set, &remove, clear).await,
             Request::ReadMine { target, functions } => self.read_mine(peer, target, functions).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,

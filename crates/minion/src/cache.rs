@@ -7,13 +7,18 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use brine_config::Config;
-use brine_host::{Access, Host, Links, Writer, open_regular, private, temporary_name};
+use brine_host::{Access, Host, Links, Writer, open_regular, private};
 use brine_protocol::ContentHash;
-use brine_text::hash::Algorithm;
+use brine_text::hash::{Algorithm, to_hex};
 use brine_text::path::basename;
 use brine_value::{Error, Result};
+use sha2::{Digest, Sha256};
 
 const KEEP_UNUSED: Duration = Duration::from_secs(7 * 24 * 3600);
+const MARK_EVERY: Duration = Duration::from_secs(3600);
+
+/// Takes the next bytes of a file.
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 pub(crate) struct Cache {
     root: PathBuf,
@@ -25,31 +30,48 @@ impl Cache {
         Self { root: config.path("cachedir").join("served"), host: Host::default() }
     }
 
-    /// The file with this content, downloaded if need be. `None` if the download is some other content.
-    pub fn get(
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Whether some file has the place of this content. Only [`Self::find`] looks inside it.
+    pub fn has(&self, hash: &ContentHash, served_as: &str) -> bool {
+        self.path(hash, served_as).exists()
+    }
+
+    /// The name proves nothing: the file may have been edited, or cut short by a power failure.
+    pub fn find(&self, hash: &ContentHash, served_as: &str) -> Option<PathBuf> {
+        let path = self.path(hash, served_as);
+        let found = Algorithm::Sha256.hex_of_reader(open_regular(&path).ok()?.0).ok()?;
+        mark_used(path.parent()?);
+        (found == **hash).then_some(path)
+    }
+
+    /// Keeps what `supply` writes. `None`, and no file, if that is some other content.
+    pub fn store(
         &self,
         hash: &ContentHash,
         served_as: &str,
-        download: impl FnOnce(&mut dyn Write) -> Result<()>,
+        supply: impl FnOnce(Sink) -> Result<()>,
     ) -> Result<Option<PathBuf>> {
-        let folder = self.root.join(&**hash);
-        let path = folder.join(basename(served_as));
-        // The name proves nothing: the file may have been damaged or edited since.
-        if has_content(&path, hash) {
-            // If this fails the file is pruned early, and fetched again.
-            drop(File::open(&folder).and_then(|folder| folder.set_modified(SystemTime::now())));
-            return Ok(Some(path));
-        }
+        let (path, mut hasher) = (self.path(hash, served_as), Sha256::new());
         private::create_directory(&self.root)?;
-        private::create_directory(&folder)?;
-        let (writer, unchecked) = (Writer::new(&self.host), folder.join(temporary_name()));
-        let mut draft = writer.draft(&unchecked, Access::PRIVATE_FILE, Links::Keep)?;
-        download(&mut draft)?;
-        draft.commit()?;
-        match has_content(&unchecked, hash) {
-            true => writer.rename(&unchecked, &path).map(|()| Some(path)),
-            false => writer.remove(&unchecked).map(|_| None),
+        private::create_directory(&self.root.join(&**hash))?;
+        let mut draft = Writer::new(&self.host).draft(&path, Access::PRIVATE_FILE, Links::Keep)?;
+        supply(&mut |bytes| {
+            hasher.update(bytes);
+            let failed =
+                |cause| Error::io(format_args!("cache salt://{served_as} in {}", self.root.display()), cause);
+            draft.write_all(bytes).map_err(failed)
+        })?;
+        if to_hex(&hasher.finalize()) != **hash {
+            return Ok(None);
         }
+        draft.commit_unsynced().map(|()| Some(path))
+    }
+
+    fn path(&self, hash: &ContentHash, served_as: &str) -> PathBuf {
+        self.root.join(&**hash).join(basename(served_as))
     }
 
     /// Removes what no job has used for a week.
@@ -69,9 +91,12 @@ impl Cache {
     }
 }
 
-fn has_content(path: &Path, hash: &str) -> bool {
-    open_regular(path)
-        .is_ok_and(|(file, _)| Algorithm::Sha256.hex_of_reader(file).is_ok_and(|found| found == hash))
+/// Spares an entry of the cache for another week. If this fails it is pruned early, and fetched again.
+pub(crate) fn mark_used(entry: &Path) {
+    let used = fs::metadata(entry).and_then(|metadata| metadata.modified());
+    if !used.is_ok_and(|used| used.elapsed().is_ok_and(|idle| idle < MARK_EVERY)) {
+        drop(File::open(entry).and_then(|entry| entry.set_modified(SystemTime::now())));
+    }
 }
 
 #[cfg(test)]
@@ -80,11 +105,8 @@ mod tests {
 
     fn fetch(cache: &Cache, expected: &str, sent: &str) -> Option<PathBuf> {
         let hash = ContentHash::new(&Algorithm::Sha256.hex(expected)).unwrap();
-        cache
-            .get(&hash, "app/motd.txt", |file| {
-                file.write_all(sent.as_bytes()).map_err(|e| Error::io("write", e))
-            })
-            .unwrap()
+        let store = || cache.store(&hash, "app/motd.txt", |write| write(sent.as_bytes())).unwrap();
+        cache.find(&hash, "app/motd.txt").or_else(store)
     }
 
     #[test]

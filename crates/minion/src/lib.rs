@@ -13,6 +13,7 @@ mod line;
 mod masters;
 mod mine;
 mod pillar;
+mod push;
 mod saltutil;
 mod service;
 mod session;
@@ -34,7 +35,7 @@ pub use daemon::Minion;
 pub use spool::Spool;
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[&saltutil::MODULE]);
+    registry.functions.add(&[&push::MODULE, &saltutil::MODULE]);
 }
 
 /// The way to a master, which a transport provides.

@@ -28,11 +28,17 @@ pub(crate) struct MasterPillar {
 }
 
 impl MasterPillar {
-    fn fetch(&self, context: &Context, request: &PillarRequest, keep: bool) -> Result<Data> {
+    fn renew_copy(&self, context: &Context, spares_cache: bool) -> Result<()> {
+        let query =
+            PillarQuery { keep: true, spares_cache, ..Self::query(context, &PillarRequest::default())? };
+        self.fetch(query).map(|pillar| self.copy.set(pillar))
+    }
+
+    fn query(context: &Context, request: &PillarRequest) -> Result<PillarQuery> {
         let config = context.config();
         let saltenv = request.saltenv.clone().or_else(|| config.text("saltenv"));
         let implied = || saltenv.clone().filter(|_| config.flag("pillarenv_from_saltenv"));
-        let query = PillarQuery {
+        Ok(PillarQuery {
             grains: Value::from(context.grains()).freeze()?,
             pillarenv: environment(
                 request.pillarenv.clone().or_else(implied).or_else(|| config.text("pillarenv")),
@@ -43,8 +49,11 @@ impl MasterPillar {
                 .as_ref()
                 .map(|overrides| Value::from(overrides).freeze())
                 .transpose()?,
-            keep,
-        };
+            ..PillarQuery::default()
+        })
+    }
+
+    fn fetch(&self, query: PillarQuery) -> Result<Data> {
         match self.master.ask(Request::Pillar(query))? {
             Reply::Pillar { pillar } => Ok(pillar),
             other => other.unexpected(),
@@ -54,7 +63,7 @@ impl MasterPillar {
 
 impl PillarSource for MasterPillar {
     fn compile(&self, context: &Context, request: &PillarRequest) -> Result<Dict> {
-        Ok(self.fetch(context, request, false)?.thaw_dict())
+        Ok(self.fetch(Self::query(context, request)?)?.thaw_dict())
     }
 
     fn current(&self, context: &Context) -> Result<Dict> {
@@ -65,7 +74,11 @@ impl PillarSource for MasterPillar {
     }
 
     fn refresh(&self, context: &Context) -> Result<()> {
-        self.fetch(context, &PillarRequest::default(), true).map(|pillar| self.copy.set(pillar))
+        self.renew_copy(context, true)
+    }
+
+    fn refresh_uncached(&self, context: &Context) -> Result<()> {
+        self.renew_copy(context, false)
     }
 }
 

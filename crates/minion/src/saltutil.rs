@@ -58,7 +58,8 @@ pub fn kill_job(context: &Context, jid: Value) -> Result<String> {
 }
 
 /// Renews the minion's copy of its pillar, which `pillar.get` reads and pillar targets match.
-/// It always waits for the new copy, whatever the arguments say.
+/// It always waits for the new copy, whatever `wait` says. `clean_cache` also empties the master's
+/// `pillar_cache` for this minion.
 ///
 ///     salt '*' saltutil.refresh_pillar
 #[function]
@@ -66,7 +67,8 @@ pub fn refresh_pillar(
     context: &Context,
     #[default(false)] _wait: Value,
     #[default(30)] _timeout: Value,
-    #[default(true)] _clean_cache: Value,
+    #[default(true)] clean_cache: bool,
 ) -> Result<bool> {
-    context.node().pillar.refresh(context).map(|()| true)
+    let pillar = &context.node().pillar;
+    if clean_cache { pillar.refresh_uncached(context) } else { pillar.refresh(context) }.map(|()| true)
 }

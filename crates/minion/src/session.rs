@@ -84,7 +84,14 @@ impl Session {
         let grains = self.in_context(|context| Value::from(context.grains()).freeze()).await?;
         let (saltenv, pillarenv) =
             (environment(config.text("saltenv"))?, environment(config.text("pillarenv"))?);
-        let query = PillarQuery { grains: grains.clone(), saltenv, pillarenv, overrides: None, keep: true };
+        let query = PillarQuery {
+            grains: grains.clone(),
+            saltenv,
+            pillarenv,
+            overrides: None,
+            keep: true,
+            spares_cache: true,
+        };
         // A minion without a pillar can still be sent the jobs that mend it.
         if let Reply::Failed { message } = self.relay(Request::Pillar(query)).await {
             log::error!("Pillar failed to render: {message}");

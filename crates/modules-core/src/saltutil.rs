@@ -67,6 +67,11 @@ pub fn sync_kind(
     Offer::of(context, saltenv)?.sync(context, kind, filter)
 }
 
+fn renew_pillar(context: &Context, cleans_cache: bool) -> Result<()> {
+    let pillar = &context.node().pillar;
+    if cleans_cache { pillar.refresh_uncached(context) } else { pillar.refresh(context) }
+}
+
 fn is_masterless(view: &View) -> bool {
     view.config().text("file_client").as_deref() == Some("local")
 }
@@ -82,7 +87,7 @@ fn sync_all(
     saltenv: Option<Vec<Str>>,
     #[default(true)] refresh: bool,
     #[group] filter: SyncFilter,
-    #[default(false)] _clean_pillar_cache: bool,
+    #[default(false)] clean_pillar_cache: bool,
 ) -> Result<Dict> {
     let is_masterless = is_masterless(context);
     let (offer, copied) = (Offer::of(context, saltenv)?, Dict::new());
@@ -90,7 +95,7 @@ fn sync_all(
         copied.insert(function.trim_start_matches("sync_"), offer.sync(context, kind, &filter)?);
     }
     if refresh {
-        refresh_grains(context, true, false)?;
+        refresh_grains(context, true, clean_pillar_cache)?;
     }
     Ok(copied)
 }
@@ -104,11 +109,11 @@ fn sync_grains(
     saltenv: Option<Vec<Str>>,
     #[default(true)] refresh: bool,
     #[group] filter: SyncFilter,
-    #[default(false)] _clean_pillar_cache: bool,
+    #[default(false)] clean_pillar_cache: bool,
 ) -> Result<Vec<String>> {
     let copied = sync_kind(context, "grains", saltenv, &filter)?;
     if refresh {
-        refresh_grains(context, true, false)?;
+        refresh_grains(context, true, clean_pillar_cache)?;
     }
     Ok(copied)
 }
@@ -134,14 +139,14 @@ fn sync_pillar(
     saltenv: Option<Vec<Str>>,
     #[default(true)] refresh: bool,
     #[group] filter: SyncFilter,
-    #[default(false)] _clean_pillar_cache: bool,
+    #[default(false)] clean_pillar_cache: bool,
 ) -> Result<Vec<String>> {
     if !is_masterless(context) {
         bail!(Execution, "Pillar modules can only be synced to masterless minions");
     }
     let copied = sync_kind(context, "pillar", saltenv, &filter)?;
     if refresh {
-        context.node().pillar.refresh(context)?;
+        renew_pillar(context, clean_pillar_cache)?;
     }
     Ok(copied)
 }
@@ -161,11 +166,11 @@ fn list_extmods(view: &View) -> Result<Dict> {
 fn refresh_grains(
     context: &Context,
     #[default(true)] refresh_pillar: bool,
-    #[default(false)] _clean_pillar_cache: bool,
+    #[default(false)] clean_pillar_cache: bool,
 ) -> Result<bool> {
     context.node().grains.refresh();
     if refresh_pillar {
-        context.node().pillar.refresh(context)?;
+        renew_pillar(context, clean_pillar_cache)?;
     }
     Ok(true)
 }

@@ -1,6 +1,7 @@
 //! The `cp` functions: fetching and listing the files of the file server and the web.
 
 pub mod cached;
+mod receive;
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +38,8 @@ pub static MODULE: Module = Module::new(
         &LIST_MASTER_DIRS,
         &LIST_MASTER_SYMLINKS,
         &LIST_STATES,
+        &receive::RECV,
+        &receive::RECV_CHUNKED,
         &STAT_FILE,
     ],
 );
@@ -289,10 +292,15 @@ pub fn cache_dir(
     #[group] filter: Filter,
 ) -> Result<List> {
     let (folder, copies) = (Folder::list(context, path, saltenv)?, List::new());
+    let mut admitted = Vec::new();
     for file in &folder.files {
         if filter.admits(file)? {
-            copies.push(cache(context, &folder.source(file)?.url, None)?);
+            context.files().expect(&folder.saltenv, file);
+            admitted.push(file);
         }
+    }
+    for file in admitted {
+        copies.push(cache(context, &folder.source(file)?.url, None)?);
     }
     for empty in folder.empty_directories.iter().filter(|_| include_empty) {
         let copy = cache_path(context, &folder.source(empty)?)?;
@@ -364,6 +372,7 @@ pub fn get_dir(
     let copy_of = |served: &String| {
         format!("{dest}/{}", served[path::dirname(&folder.path).len()..].trim_start_matches('/'))
     };
+    folder.files.iter().for_each(|file| context.files().expect(&folder.saltenv, file));
     for file in &folder.files {
         let source = folder.source(file)?;
         let content = source.content(context)?.ok_or_else(|| source.not_found())?;

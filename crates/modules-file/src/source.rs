@@ -192,3 +192,12 @@ impl SourceArguments {
         bail!(Execution, "none of the specified sources were found")
     }
 }
+
+/// Tells the file server that a source is about to be fetched.
+pub fn expect(view: &View, url: &str) {
+    if let Ok(Source { location: Location::Served { saltenv, path }, .. }) =
+        Source::in_environment(view, url, None)
+    {
+        view.files().expect(&saltenv, &path);
+    }
+}

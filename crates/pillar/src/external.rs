@@ -1,5 +1,7 @@
 //! External pillars: the `ext_pillar` setting.
 
+mod git;
+
 use brine_runtime::{Context, Kind};
 use brine_text::{shell, suggest};
 use brine_value::{Args, Dict, Error, ErrorKind, Result, Value, args, bail, json};
@@ -44,6 +46,11 @@ fn load(context: &Context, name: &str, settings: Value, pillar: &Dict) -> Result
         };
         args.positional.splice(..0, [Value::from(&context.node().id), pillar.into()]);
         return context.with_pillar(pillar.clone()).call_extension(Kind::PILLAR, &function, args);
+    }
+    if name == git::MODULE.name {
+        let mut args = args![&context.node().id, pillar];
+        args.positional.extend(settings.to_vec().unwrap_or_else(|| vec![settings]));
+        return context.call_with(&git::EXT_PILLAR, &function, args);
     }
     let Some((_, parse)) = built_in else {
         let error = Error::new(ErrorKind::Unavailable, "Brine lacks it, and no _pillar module supplies it");

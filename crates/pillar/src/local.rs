@@ -6,7 +6,7 @@ use brine_config::{Config, Role, SALT_VERSION};
 use brine_roots::Roots;
 use brine_runtime::{Context, FileServer, Node, PillarRequest, PillarSource, View};
 use brine_value::merge::Strategy;
-use brine_value::{Data, Dict, Error, ErrorKind, Result, Str};
+use brine_value::{Data, Dict, Error, ErrorKind, Result, Str, Value};
 use indexmap::IndexSet;
 
 use crate::compiler::{Compiler, Policy};
@@ -28,16 +28,47 @@ impl PillarSource for Seed {
 }
 
 /// The environments of one request.
-struct Selection {
-    saltenv: Option<Str>,
-    pillarenv: Option<Str>,
+pub(crate) struct Selection {
+    pub saltenv: Option<Str>,
+    pub pillarenv: Option<Str>,
     /// Those that have roots, `base` first. `__env__` has become the one that was asked for.
-    available: IndexSet<Str>,
+    pub available: IndexSet<Str>,
+}
+
+impl Selection {
+    /// The environments whose top files count.
+    fn with_top_files(&self, policy: Policy) -> Vec<Str> {
+        let unmerged = (policy.strategy == Strategy::None).then(|| self.saltenv.as_deref().unwrap_or("base"));
+        let only = self.pillarenv.as_deref().or(unmerged);
+        self.available.iter().filter(|name| only.is_none_or(|only| only == &***name)).cloned().collect()
+    }
+
+    /// A context in which to render the pillar files of `node`.
+    pub fn enter(&self, context: &Context, node: Node) -> Context {
+        context
+            .on(node)
+            .with_option("saltenv", self.saltenv.clone())
+            .with_option("pillarenv", self.pillarenv.clone())
+            .with_option("minion_id", &context.node().id)
+            .with_option("file_client", "local")
+    }
 }
 
 impl LocalPillar {
     pub fn new(config: &Config) -> Self {
         Self { roots: Arc::new(Roots::pillar(config)) }
+    }
+
+    /// The merged top files as they render for this minion, or else the list of their errors.
+    pub fn show_top(&self, context: &Context, request: &PillarRequest) -> Result<Value> {
+        let (selection, mut errors) = (self.select(context.config(), request)?, Vec::new());
+        let context = self.own_context(context, &selection, &Data::default());
+        let files =
+            top::load(&context, &selection.with_top_files(Policy::new(context.config())), &mut errors);
+        if !errors.is_empty() {
+            return Ok(errors.iter().map(Error::to_string).collect::<Vec<_>>().into());
+        }
+        top::describe(&files, selection.pillarenv.as_deref()).map(Value::from)
     }
 
     fn select(&self, config: &Config, request: &PillarRequest) -> Result<Selection> {
@@ -57,13 +88,7 @@ impl LocalPillar {
     /// The same minion, with the pillar's files behind `salt://` and its imports.
     fn own_context(&self, context: &Context, selection: &Selection, seed: &Data) -> Context {
         let (files, pillar) = (self.roots.clone(), Arc::new(Seed(seed.clone())));
-        let node = Node { files, pillar, ..context.node().clone() };
-        context
-            .on(node)
-            .with_option("saltenv", selection.saltenv.clone())
-            .with_option("pillarenv", selection.pillarenv.clone())
-            .with_option("minion_id", &context.node().id)
-            .with_option("file_client", "local")
+        selection.enter(context, Node { files, pillar, ..context.node().clone() })
     }
 }
 
@@ -95,27 +120,20 @@ impl PillarSource for LocalPillar {
         }
         policy.merge(&pillar, &overrides.deep_copy());
         errors.extend(decrypt_configured(&context, &pillar));
-        if !errors.is_empty() {
-            pillar.insert("_errors", errors.iter().map(|error| report(error, policy)).collect::<Vec<_>>());
-        }
+        report(&pillar, &errors, policy);
         Ok(pillar)
     }
 }
 
 /// Merges into `pillar` the SLS files that the top files give this minion.
-fn merge_files(
+pub(crate) fn merge_files(
     context: &Context,
     selection: &Selection,
     policy: Policy,
     pillar: &Dict,
     errors: &mut Vec<Error>,
 ) -> Result<()> {
-    let unmerged =
-        (policy.strategy == Strategy::None).then(|| selection.saltenv.as_deref().unwrap_or("base"));
-    let only = selection.pillarenv.as_deref().or(unmerged);
-    let searched: Vec<Str> =
-        selection.available.iter().filter(|name| only.is_none_or(|only| only == &***name)).cloned().collect();
-    let files = top::load(context, &searched, errors);
+    let files = top::load(context, &selection.with_top_files(policy), errors);
     let mut environments =
         top::assign(context, &files, selection.pillarenv.as_deref()).unwrap_or_else(|error| {
             let cause = error.message().to_owned();
@@ -145,8 +163,12 @@ fn master_settings(view: &View) -> Dict {
     settings.deep_copy()
 }
 
-/// Logs an error in full, and gives as much of it as the minion may read.
-fn report(error: &Error, policy: Policy) -> String {
-    log::error!("Pillar render error: {error}");
-    if policy.hides_sources { error.message().to_owned() } else { error.to_string() }
+/// Logs each error in full, and lists under `_errors` as much of it as the minion may read.
+pub(crate) fn report(pillar: &Dict, errors: &[Error], policy: Policy) {
+    errors.iter().for_each(|error| log::error!("Pillar render error: {error}"));
+    let shown =
+        |error: &Error| if policy.hides_sources { error.message().to_owned() } else { error.to_string() };
+    if !errors.is_empty() {
+        pillar.insert("_errors", errors.iter().map(shown).collect::<Vec<_>>());
+    }
 }

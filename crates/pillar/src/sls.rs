@@ -8,13 +8,24 @@ use brine_value::{Dict, Result, Str};
 
 /// The file of `app.config`, `app/config.sls` or else `app/config/init.sls`, with that path.
 pub fn locate(files: &dyn FileServer, saltenv: &str, sls: &str) -> Result<Option<(String, ServedFile)>> {
-    let stem = sls.replace('.', "/");
-    for path in [format!("{stem}.sls"), format!("{stem}/init.sls")] {
+    for path in paths(sls) {
         if let Some(file) = files.fetch(saltenv, &path)? {
             return Ok(Some((path, file)));
         }
     }
     Ok(None)
+}
+
+/// Tells the file server that an SLS is about to be located.
+pub fn expect(files: &dyn FileServer, saltenv: &str, sls: &str) {
+    if !glob::is_pattern(sls) {
+        paths(sls).iter().for_each(|path| files.expect(saltenv, path));
+    }
+}
+
+fn paths(sls: &str) -> [String; 2] {
+    let stem = sls.replace('.', "/");
+    [format!("{stem}.sls"), format!("{stem}/init.sls")]
 }
 
 /// The name of every SLS in an environment, sorted.

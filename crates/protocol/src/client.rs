@@ -25,6 +25,10 @@ pub enum Command {
     ListJobs {},
     /// Answered by `Return` or `Missing` for each target.
     LookUpJob { jid: Jid },
+    /// Empties the `pillar_cache` of each matching minion.
+    ClearPillarCache { target: TargetSpec },
+    /// Answered by a `Return` for each matching minion that has a pillar there.
+    ShowPillarCache { target: TargetSpec, pillarenv: Option<crate::Environment> },
     /// Answered by a `Presence` for each matching minion.
     Presence { target: TargetSpec },
 }

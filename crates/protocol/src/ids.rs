@@ -96,6 +96,13 @@ validated_text!(
     |text| text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 );
 
+impl ContentHash {
+    /// From what a SHA-256 hasher gave, in hexadecimal.
+    pub fn from_digest(digits: &str) -> Self {
+        Self(digits.into())
+    }
+}
+
 fn is_name(text: &str) -> bool {
     (1..=MAX_NAME).contains(&text.len()) && !text.contains(char::is_control)
 }

@@ -5,6 +5,7 @@
 //! [`Protocol`], and is sent only to a peer that speaks it.
 
 pub mod client;
+pub mod files;
 pub mod frame;
 mod ids;
 mod job;

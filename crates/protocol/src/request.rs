@@ -3,6 +3,7 @@
 use brine_value::{Data, Error, ErrorKind, Result, Str};
 use serde::{Deserialize, Serialize};
 
+use crate::files::{Delivery, FileQuestion, Upload};
 use crate::{Bytes, Call, ContentHash, Environment, Jid, JobReturn, ServedPath, TargetSpec};
 
 /// The most bytes of a file in one reply.
@@ -39,6 +40,12 @@ pub enum Request {
         path: ServedPath,
         offset: u64,
     },
+    /// A job passes the edition of its first reply with each later question, and so sees one state of a git remote.
+    Files {
+        edition: Option<u64>,
+        question: FileQuestion,
+    },
+    Upload(Upload),
     ChangeMine {
         set: Data,
         remove: Vec<Str>,
@@ -96,6 +103,9 @@ pub struct PillarQuery {
     pub overrides: Option<Data>,
     /// Whether the answer becomes the minion's own copy.
     pub keep: bool,
+    /// Whether even such a copy may come from the master's `pillar_cache`, which it otherwise clears.
+    #[serde(default)]
+    pub spares_cache: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,6 +132,15 @@ pub enum Reply {
     /// No bytes means the end of the file.
     Chunk {
         bytes: Bytes,
+    },
+    Files {
+        edition: Option<u64>,
+        reply: Box<Reply>,
+    },
+    /// For the first file and a leading part of the others. The roots are the master's `file_roots`.
+    Bundle {
+        files: Vec<Delivery>,
+        roots: Vec<String>,
     },
     /// By function, then by minion.
     Mine {

@@ -28,14 +28,15 @@ pub struct Assignment {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToWorker {
-    Reply { reply: Reply },
+    Reply { number: u64, reply: Reply },
     Cancel {},
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum FromWorker {
-    /// A worker has one request open at a time.
+    /// Requests may be answered in any order. The reply repeats the number.
     Request {
+        number: u64,
         request: Request,
     },
     /// The level is `ERROR`, `WARN`, `INFO`, `DEBUG` or `TRACE`.

@@ -7,10 +7,13 @@ mod channel;
 mod config;
 mod doc;
 mod error;
+mod fileserver;
 mod fleet;
+mod git_pillar;
 mod jobs;
 mod manage;
 mod mine;
+mod pillar;
 mod salt;
 mod survey;
 mod test;
@@ -26,9 +29,12 @@ pub fn register(registry: &mut Registry) {
         &config::MODULE,
         &doc::MODULE,
         &error::MODULE,
+        &fileserver::MODULE,
+        &git_pillar::MODULE,
         &jobs::MODULE,
         &manage::MODULE,
         &mine::MODULE,
+        &pillar::MODULE,
         &salt::MODULE,
         &survey::MODULE,
         &test::MODULE,

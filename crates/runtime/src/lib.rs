@@ -45,8 +45,8 @@ pub use options::over_settings;
 pub use plan::{Action, Expected, Outcome, Plan};
 pub use registry::{Module, Namespace, Registry};
 pub use seams::{
-    FileServer, GrainsSource, Listing, Mine, Origins, PillarRequest, PillarSource, Rendered, Renderer,
-    ServedFile, Source, Template,
+    Edition, FileServer, GrainsSource, Listing, Mine, Origins, PillarRequest, PillarSource, Rendered,
+    Renderer, ServedFile, Source, Template,
 };
 pub use signature::{Given, Keywords, Literal, Param, ParamKind, Params, Rest, Slots};
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use brine_value::{Data, Dict, Place, Result, Str, Value};
 
@@ -16,7 +17,27 @@ pub trait FileServer: Send + Sync {
 
     /// Everything whose path starts with `prefix`.
     fn list(&self, saltenv: &str, prefix: &str) -> Result<Listing>;
+
+    /// Says that a file will probably be fetched, so that it can travel with another. It never waits.
+    fn expect(&self, _saltenv: &str, _path: &str) {}
+
+    /// Says that the job has changed this path, or anything at all, which may outdate what travelled early.
+    fn note_change(&self, _path: Option<&str>) {}
+
+    /// `false` if [`Self::fetch`] would have to copy more than this many bytes.
+    fn is_within_reach(&self, _saltenv: &str, _path: &str, _bytes: u64) -> bool {
+        true
+    }
+
+    /// For a server whose files change together, as in git: the edition that is wanted if it is still there,
+    /// and else the newest.
+    fn edition(&self, _wanted: Option<u64>) -> Result<Option<Edition>> {
+        Ok(None)
+    }
 }
+
+/// Files that stay as they are, and the number by which to ask for them again.
+pub type Edition = (u64, Arc<dyn FileServer>);
 
 #[derive(Clone, Debug)]
 pub struct ServedFile {
@@ -76,6 +97,11 @@ pub trait PillarSource: Send + Sync {
     /// Renews that copy, where there is one.
     fn refresh(&self, _context: &Context) -> Result<()> {
         Ok(())
+    }
+
+    /// As [`Self::refresh`], after emptying what the master's `pillar_cache` holds for this minion.
+    fn refresh_uncached(&self, context: &Context) -> Result<()> {
+        self.refresh(context)
     }
 }
 

@@ -48,6 +48,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let listener = Listener::bind(&config, &Identity::of(&config)?)?;
     let commands = local::Server::bind(&config)?;
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
+    brine_fileserver::keep_updated(&config)?;
     let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
     let address = listener.address()?;
     let serving = async move {

@@ -1,6 +1,7 @@
 //! The table of commands.
 
 mod call;
+mod cp;
 mod demo;
 mod exec;
 mod functions;
@@ -36,6 +37,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "minion", salt_name: Some("salt-minion"), summary: "Run the minion", run: minion::run },
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
+    Command { name: "cp", salt_name: Some("salt-cp"), summary: "Copy files to minions", run: cp::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },

@@ -8,7 +8,7 @@ const ORDER: &[&[&str]] = &[
     &["value", "macros", "text", "yaml", "host", "http"],
     &["jinja", "config", "target", "protocol", "output"],
     &["runtime"],
-    &["roots", "render", "grains", "pillar", "state", "toolkit"],
+    &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit"],
     &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
     &["modules-settings", "modules-firewall", "modules-server"],
     &["runners", "python", "minion", "master"],

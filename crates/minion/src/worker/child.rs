@@ -1,6 +1,8 @@
 //! The worker's side: it runs one job, and sends its requests and its log to whoever started it.
 
+use std::collections::HashMap;
 use std::fs::File;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread;
 
@@ -38,8 +40,8 @@ pub fn serve(
     let entry = Entry::new(assignment.spool.clone(), &assignment.order.jid, assignment.master.clone());
     let _held = entry.hold()?;
 
-    let (reply_sender, replies) = mpsc::sync_channel(1);
-    let parent = Arc::new(Parent { output: Mutex::new(output), replies: Mutex::new(replies) });
+    let open = Mutex::new(Some(HashMap::new()));
+    let parent = Arc::new(Parent { output: Mutex::new(output), next_number: AtomicU64::new(0), open });
     if log::set_boxed_logger(Box::new(ForwardedLog(parent.clone()))).is_ok() {
         log::set_max_level(assignment.log_level.parse().unwrap_or(LevelFilter::Warn));
     }
@@ -54,11 +56,9 @@ pub fn serve(
 
     // A minion that did not start this worker can reach it only by a signal.
     let cancel = Cancel::on_interrupt();
-    let job_cancel = cancel.clone();
+    let (job_cancel, listener) = (cancel.clone(), parent.clone());
     let no_thread = |cause| Error::io("start a thread", cause);
-    thread::Builder::new()
-        .spawn(move || listen(input, decoder, &reply_sender, &cancel))
-        .map_err(no_thread)?;
+    thread::Builder::new().spawn(move || listen(input, decoder, &listener, &cancel)).map_err(no_thread)?;
     let work = move || {
         let result = execute::run(node, &assignment.order, job_cancel);
         entry.keep(&result);
@@ -72,13 +72,17 @@ pub fn serve(
 }
 
 /// When the minion goes away the job carries on.
-fn listen(mut input: File, mut decoder: Decoder, replies: &mpsc::SyncSender<Reply>, cancel: &Cancel) {
+fn listen(mut input: File, mut decoder: Decoder, parent: &Parent, cancel: &Cancel) {
     while let Ok(Some(message)) = decoder.read_from(&mut input) {
         match message {
-            ToWorker::Reply { reply } => drop(replies.send(reply)),
+            ToWorker::Reply { number, reply } => {
+                let asker = lock(&parent.open).as_mut().and_then(|open| open.remove(&number));
+                drop(asker.map(|asker| asker.send(reply)));
+            }
             ToWorker::Cancel {} => cancel.cancel(),
         }
     }
+    *lock(&parent.open) = None;
 }
 
 fn minion_gone() -> Error {
@@ -87,7 +91,9 @@ fn minion_gone() -> Error {
 
 struct Parent {
     output: Mutex<File>,
-    replies: Mutex<mpsc::Receiver<Reply>>,
+    next_number: AtomicU64,
+    /// Who waits for each reply. `None` once the minion has gone.
+    open: Mutex<Option<HashMap<u64, mpsc::Sender<Reply>>>>,
 }
 
 impl Parent {
@@ -99,9 +105,10 @@ impl Parent {
 impl Upstream for Parent {
     fn ask(&self, request: Request) -> Result<Reply> {
         frame::check_size(&request)?;
-        let replies = lock(&self.replies);
-        self.send(&FromWorker::Request { request }).map_err(|_| minion_gone())?;
-        replies.recv().map_err(|_| minion_gone())
+        let (number, (asker, reply)) = (self.next_number.fetch_add(1, Ordering::Relaxed), mpsc::channel());
+        lock(&self.open).as_mut().ok_or_else(minion_gone)?.insert(number, asker);
+        self.send(&FromWorker::Request { number, request }).map_err(|_| minion_gone())?;
+        reply.recv().map_err(|_| minion_gone())
     }
 }
 

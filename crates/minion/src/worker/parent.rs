@@ -3,8 +3,9 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::process::Stdio;
+use std::task::Poll;
 use std::time::Duration;
 
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
@@ -110,11 +111,22 @@ async fn converse(
 ) -> Result<Option<JobReturn>> {
     let Some(greeting) = output.next().await? else { return Ok(None) };
     Protocol::WORKER.check(&greeting)?;
-    while let Some(message) = output.next().await? {
-        match message {
-            FromWorker::Request { request } => {
-                let reply = frame::encode(&ToWorker::Reply { reply: session.relay(request).await })?;
+    let mut open: Vec<Relay<'_>> = Vec::new();
+    loop {
+        let message = tokio::select! {
+            message = output.next::<FromWorker>() => message?,
+            reply = first_answered(&mut open) => {
+                let reply = frame::encode(&reply)?;
                 drop(to_worker.send(reply).await);
+                continue;
+            }
+        };
+        let Some(message) = message else { return Ok(None) };
+        match message {
+            FromWorker::Request { number, request } => {
+                open.push(Box::pin(async move {
+                    ToWorker::Reply { number, reply: session.relay(request).await }
+                }));
             }
             FromWorker::Log { level, target, message } => {
                 log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
@@ -123,7 +135,23 @@ async fn converse(
             FromWorker::Return { result } => return Ok(Some(result)),
         }
     }
-    Ok(None)
+}
+
+/// A request on its way to the master.
+type Relay<'a> = Pin<Box<dyn Future<Output = ToWorker> + Send + 'a>>;
+
+/// Drives every open request, and takes out the first that is answered.
+async fn first_answered(open: &mut Vec<Relay<'_>>) -> ToWorker {
+    std::future::poll_fn(|waiter| {
+        for index in 0..open.len() {
+            if let Poll::Ready(reply) = open[index].as_mut().poll(waiter) {
+                drop(open.swap_remove(index));
+                return Poll::Ready(reply);
+            }
+        }
+        Poll::Pending
+    })
+    .await
 }
 
 /// A write fails only if the worker has gone, which the reading side reports.

@@ -47,6 +47,7 @@ impl Offer {
             let python = listed.filter(|file| PYTHON_EXTENSIONS.contains(&path::split_extension(file).1));
             files.extend(python.map(|file| (file, environment.clone())));
         }
+        files.iter().for_each(|(file, environment)| context.files().expect(environment, file));
         Ok(Self(files))
     }
 

@@ -153,6 +153,7 @@ impl Tree {
             };
             steps.add(path, plan)?;
         }
+        layout.files.values().for_each(|url| crate::source::expect(view, url));
         for (relative, source) in &layout.files {
             let (mut args, path) = common(relative);
             self.add_file_arguments(&mut args, source);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use brine_runtime::{Context, View};
-use brine_value::{Error, ErrorKind, Result, Str, Value};
+use brine_value::{Dict, Error, ErrorKind, List, Result, Str, Value, dict};
 use indexmap::IndexMap;
 
 use super::file::TopFile;
@@ -48,21 +48,44 @@ pub(crate) fn load(context: &Context, environments: &[Str], errors: &mut Vec<Err
 }
 
 /// A later file's target replaces the same target of an earlier one. Then `order` sorts the targets.
-pub(crate) fn assign(
-    view: &View,
-    files: &[TopFile],
-    pillarenv: Option<&str>,
-) -> Result<IndexMap<Str, Assigned>> {
+fn merge(files: &[TopFile], pillarenv: Option<&str>) -> Result<IndexMap<Str, IndexMap<Value, Rule>>> {
     let mut merged: IndexMap<Str, IndexMap<Value, Rule>> = IndexMap::new();
     let sections = files.iter().flat_map(TopFile::sections);
     for section in sections.filter(|section| pillarenv.is_none_or(|only| only == &*section.saltenv)) {
         let rules = section.rules()?.into_iter().map(|rule| (rule.target.clone(), rule));
         merged.entry(section.saltenv).or_default().extend(rules);
     }
+    merged.values_mut().for_each(|rules| rules.sort_by(|_, a, _, b| a.order.cmp(&b.order)));
+    Ok(merged)
+}
 
+/// The merged top files as data, with every target, whether it matches or not.
+pub(crate) fn describe(files: &[TopFile], pillarenv: Option<&str>) -> Result<Dict> {
+    let listed = |rule: Rule| {
+        let names = rule.items.into_iter().filter_map(|item| match item {
+            Item::Sls(name, _) => Some(Value::from(name)),
+            Item::Foreign { .. } => None,
+        });
+        rule.kind
+            .map(|kind| Value::from(dict! { "match" => kind }))
+            .into_iter()
+            .chain(names)
+            .collect::<List>()
+    };
+    let section = |rules: IndexMap<Value, Rule>| {
+        Dict::from_iter(rules.into_iter().map(|(target, rule)| (target, listed(rule))))
+    };
+    Ok(merge(files, pillarenv)?.into_iter().map(|(saltenv, rules)| (saltenv, section(rules))).collect())
+}
+
+/// What the merged top files give the minion, by environment.
+pub(crate) fn assign(
+    view: &View,
+    files: &[TopFile],
+    pillarenv: Option<&str>,
+) -> Result<IndexMap<Str, Assigned>> {
     let mut environments = IndexMap::new();
-    for (saltenv, mut rules) in merged {
-        rules.sort_by(|_, a, _, b| a.order.cmp(&b.order));
+    for (saltenv, rules) in merge(files, pillarenv)? {
         let mut assigned = Assigned::default();
         for rule in rules.into_values() {
             let applies = rule.applies(view)?;

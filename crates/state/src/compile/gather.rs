@@ -48,6 +48,7 @@ impl<'a> Gatherer<'a> {
         let matches = &assigned.matches;
         let mut gatherer = Self::new(view, matches.iter().map(|(saltenv, _)| saltenv.clone()).collect());
         for (saltenv, patterns) in matches {
+            patterns.iter().for_each(|pattern| sls::expect(view.files(), saltenv, pattern));
             for pattern in patterns {
                 if let Err(error) = gatherer.add_matching(saltenv, pattern, &[], Spot::default()) {
                     gatherer.high.findings.add(Spot::default(), assigned.locate(saltenv, pattern, error));
@@ -88,6 +89,7 @@ impl<'a> Gatherer<'a> {
         if names.is_empty() {
             names.push(pattern.clone());
         }
+        names.iter().for_each(|sls| sls::expect(self.view.files(), saltenv, sls));
         for sls in names {
             self.view.job().cancel.check()?;
             if self.seen.contains(&(saltenv.clone(), sls.clone())) {
@@ -130,6 +132,11 @@ impl<'a> Gatherer<'a> {
         let first = self.high.bodies.len();
         let includes = self.high.read(data, &home);
         let own = first..self.high.bodies.len();
+        for included in includes.iter().filter_map(|include| include.entry.as_str()) {
+            if let Some(absolute) = resolve_relative(included, home.sls_name(), name.ends_with("/init.sls")) {
+                sls::expect(self.view.files(), home.saltenv_name(), &absolute);
+            }
+        }
         for include in includes {
             if let Err(error) = self.include(&home, name, &include) {
                 self.high.findings.add(include.spot, error);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use brine_pillar::top::{self, Assigned};
-use brine_roots::Roots;
 use brine_runtime::prelude::*;
 use brine_runtime::{FileServer, Node, PillarRequest};
 use brine_text::suggest;
@@ -362,7 +361,7 @@ fn with_settings(context: &Context, path: &str) -> Result<Context> {
     }
     let mut node = context.node().clone();
     if config.text("file_client").as_deref() == Some("local") {
-        node.files = Arc::new(Roots::files(&config));
+        node.files = brine_fileserver::configured(&config);
         node.pillar = Arc::new(brine_pillar::LocalPillar::new(&config));
     }
     let node = Node { config: Arc::new(config), ..node };

@@ -11,6 +11,7 @@ pub mod pause;
 mod report;
 mod retry;
 mod slots;
+mod sources;
 mod task;
 mod verdict;
 
@@ -116,6 +117,7 @@ impl<'a> Runner<'a> {
 
     fn walk(&mut self, order: &[usize]) {
         self.groups = Groups::find(&self.context, self.program, order);
+        order.iter().for_each(|&step| sources::announce(&self.context, self.program.chunk_of(step)));
         for &step in order {
             while self.collect_parallel(false) {}
             if self.is_stopped || !self.pauses.allows(&self.program.chunk_of(step).id) {
@@ -312,6 +314,9 @@ impl<'a> Runner<'a> {
     fn publish(&mut self, chunk: &Chunk, mut report: Report, number: usize) -> Summary {
         report.add_warnings(self.notices.about(&self.context, chunk, &self.program.sources));
         let summary = report.summary();
+        if summary.has_changes && !self.mode.is_dry {
+            sources::note_change(&self.context, chunk);
+        }
         if summary.has_run
             && let Err(error) = self.reload(chunk, summary)
         {

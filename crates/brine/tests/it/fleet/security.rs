@@ -8,6 +8,7 @@ use std::path::Path;
 
 use brine_link::{Identity, tls};
 use brine_protocol::client::Command;
+use brine_protocol::files::{FileQuestion, Upload};
 use brine_protocol::frame::{self, Decoder, MAX_EARLY_FRAME, MAX_FRAME};
 use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
 use brine_protocol::{
@@ -124,6 +125,14 @@ async fn no_request_is_answered_before_acceptance() {
         Request::Environments {},
         Request::Listing { saltenv: saltenv.clone(), prefix: path.clone() },
         file_request("file"),
+        Request::Files { edition: None, question: FileQuestion::Environments {} },
+        Request::Upload(Upload {
+            path: path.clone(),
+            size: 0,
+            offset: 0,
+            bytes: Default::default(),
+            hash: None,
+        }),
         Request::Chunk { saltenv, path, offset: 0 },
         Request::ChangeMine { set: Data::None, remove: Vec::new(), clear: true },
         Request::ReadMine { target: everyone, functions: Vec::new() },

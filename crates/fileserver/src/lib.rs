@@ -1,0 +1,24 @@
+//! The backends of the file server, and git remotes for files and pillar.
+//!
+//! Each remote is a bare repository in `cachedir`, which the system's `git` keeps. Files are read from commits,
+//! never from a work tree, so a fetch changes nothing that a reader holds.
+
+mod backend;
+mod git;
+mod gitfs;
+mod layers;
+mod pillar;
+mod updates;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use backend::{Backend, configured};
+pub use git::{Purpose, Remote};
+pub use layers::Layers;
+pub use pillar::{PillarRemotes, PillarTree};
+pub use updates::{keep_updated, update_all};
+
+/// These locks guard caches, which a panic does not spoil.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
