@@ -322,7 +322,12 @@ impl<'a> Runner<'a> {
         {
             report.add_warnings(vec![format!("Cannot reload the pillar: {error}")]);
         }
+        let parts = report.take_parts(&chunk.low, &self.zone);
         self.reports.insert(&chunk.tag, report.conclude(number, is_set(chunk, "no_log")));
+        for (tag, part) in parts {
+            let number = self.number(&part);
+            self.reports.insert(tag, part.conclude(number, is_set(chunk, "no_log")));
+        }
         if summary.result == Some(false) {
             let fails_hard = chunk.low.get("failhard").map_or(self.fails_hard, |flag| flag.is_true());
             self.is_stopped |=

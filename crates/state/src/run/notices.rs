@@ -52,6 +52,8 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         _ if keywords::is_global(key) => return None,
         // Every other key is an option of the tool, which refuses those that it does not know.
         _ if &*chunk.module == "iptables" => return None,
+        // These take many keys that they do not declare, and themselves report those that they have no use for.
+        _ if matches!(&*chunk.module, "nftables" | "x509") => return None,
         _ => {}
     }
     // Without `**kwargs`, the state fails and says so itself.

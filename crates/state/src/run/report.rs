@@ -68,6 +68,29 @@ impl Report {
         Self::new(low, outcome, Stopwatch::start(zone))
     }
 
+    /// Takes out `sub_state_run`: the states that this one ran, which are shown as reports of their own.
+    pub fn take_parts(&mut self, low: &Dict, zone: &TimeZone) -> Vec<(String, Self)> {
+        let as_report = |part: Value| {
+            let field = |key: &str| part.get(key).unwrap_or_default();
+            let [state, id, name, function] =
+                ["state", "__id__", "name", "fun"].map(|key| field("low").get(key).unwrap_or_default());
+            let mut outcome = Outcome::new(
+                field("result").as_bool(),
+                part.get("comment").as_ref().map(Value::to_string).unwrap_or_default(),
+            );
+            outcome.changes = field("changes").as_dict().cloned().unwrap_or_default();
+            outcome.extra.push(("__state_ran__", true.into()));
+            (format!("{state}_|-{id}_|-{name}_|-{function}"), Self::new(low, outcome, Stopwatch::start(zone)))
+        };
+        self.data
+            .remove("sub_state_run")
+            .and_then(|parts| parts.to_vec())
+            .into_iter()
+            .flatten()
+            .map(as_report)
+            .collect()
+    }
+
     pub fn summary(&self) -> Summary {
         Summary {
             result: self.data.get("result").and_then(|result| result.as_bool()),
