@@ -10,7 +10,7 @@ const ORDER: &[&[&str]] = &[
     &["runtime"],
     &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit"],
     &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
-    &["modules-settings", "modules-firewall", "modules-server"],
+    &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
     &["runners", "python", "minion", "master"],
     &["link", "store"],
     &["brine"],
