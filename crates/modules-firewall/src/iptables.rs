@@ -191,18 +191,3 @@ impl Destination {
         self.family.save(context, self.file.as_deref())
     }
 }
-
-/// Every iptables state reports its change under this odd key.
-fn changed(name: impl Into<Value>, comment: String) -> Outcome {
-    Outcome::succeeded(comment).with_changes(dict! { "locale" => name })
-}
-
-/// Takes an argument that Salt's states expect among their keywords.
-fn take_required<T: FromValue>(keywords: &Dict, name: &str) -> Result<T> {
-    match keywords.remove(name).filter(Value::is_true) {
-        Some(value) => {
-            T::from_value(value).map_err(|error| error.with_hint(format!("in the argument '{name}'")))
-        }
-        None => bail!(Invocation, "The argument '{name}' needs to be specified"),
-    }
-}

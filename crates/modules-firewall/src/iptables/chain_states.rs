@@ -4,7 +4,8 @@ use brine_runtime::prelude::*;
 use brine_toolkit::tool;
 use brine_value::FromValue;
 
-use super::{Chain, Destination, Family, changed, take_required};
+use super::{Chain, Destination, Family};
+use crate::{changed, take_required};
 
 pub static STATES: Module =
     Module::new("iptables", &[&CHAIN_ABSENT, &CHAIN_PRESENT, &FLUSH, &SET_POLICY]).when(super::has_functions);

@@ -6,7 +6,8 @@ use brine_value::FromValue;
 
 use super::chain_states::Subject;
 use super::rule::Rule;
-use super::{Chain, Destination, Family, changed, take_required};
+use super::{Chain, Destination, Family};
+use crate::{changed, take_required};
 
 pub static STATES: Module = Module::new("iptables", &[&APPEND, &DELETE, &INSERT]).when(super::has_functions);
 
