@@ -6,6 +6,7 @@ mod change;
 mod docker;
 mod mysql;
 mod postgres;
+mod supervisord;
 mod webutil;
 
 use brine_runtime::Registry;
@@ -15,5 +16,6 @@ pub fn register(registry: &mut Registry) {
     docker::register(registry);
     mysql::register(registry);
     postgres::register(registry);
+    supervisord::register(registry);
     webutil::register(registry);
 }
