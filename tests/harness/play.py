@@ -147,7 +147,7 @@ def main() -> None:
     os.umask(0o022)
     if case.packages:
         packages.unpack(case.packages)
-        ENV["FIXTURES"] = str(CASES.parent / "fixtures")
+    ENV["FIXTURES"] = str(CASES.parent / "fixtures")
     lay_out(case, Path(salt_call))
     if python:
         usual = Path("/usr/local/bin/python3")

@@ -1,20 +1,39 @@
-//! Docker's images, networks and containers, through its command-line client.
+//! Docker's images, networks, volumes and containers, through its command-line client.
 
 mod attachment;
 mod client;
 mod container;
+mod engine;
+mod execution;
 mod functions;
 mod image;
+mod lifecycle;
+mod listing;
 mod network;
+mod one_off;
 mod options;
 mod spelling;
+mod volume;
 
 use brine_runtime::prelude::*;
 use brine_runtime::{Function, Registry};
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[&functions::FUNCTIONS]);
-    registry.states.add(&[&container::STATES, &image::STATES, &network::STATES]);
+    registry.functions.add(&[
+        &execution::FUNCTIONS,
+        &functions::FUNCTIONS,
+        &lifecycle::FUNCTIONS,
+        &listing::FUNCTIONS,
+        &one_off::FUNCTIONS,
+        &volume::FUNCTIONS,
+    ]);
+    registry.states.add(&[
+        &container::STATES,
+        &image::STATES,
+        &network::STATES,
+        &one_off::STATES,
+        &volume::STATES,
+    ]);
 }
 
 const fn module(name: &'static str, functions: &'static [&'static Function]) -> Module {
@@ -51,9 +70,17 @@ impl Translation {
         if self.skip_translate.as_ref().is_some_and(Value::is_true) {
             bail!(Invocation, "Brine does not support the argument 'skip_translate'");
         }
-        match arguments.keys().iter().find(|name| !name.to_str().starts_with("__")) {
-            Some(name) => bail!(Invocation, "Brine does not support the argument '{name}'"),
-            None => Ok(()),
-        }
+        refuse_any(arguments)
     }
+}
+
+fn refuse_any(arguments: &Dict) -> Result<()> {
+    match arguments.keys().iter().find(|name| !name.to_str().starts_with("__")) {
+        Some(name) => bail!(Invocation, "Brine does not support the argument '{name}'"),
+        None => Ok(()),
+    }
+}
+
+fn take_flag(Keywords(arguments): &Keywords, name: &str) -> bool {
+    arguments.remove(name).is_some_and(|flag| flag.is_true())
 }

@@ -18,6 +18,9 @@ const SETTINGS: [(&str, &str, &str); 5] = [
     ("link_local_ips", "link-local-ip", "IPAMConfig:LinkLocalIPs"),
 ];
 
+const AUTOMATIC: &str = "automatic";
+const ADDRESSING: &str = "IPConfiguration";
+
 /// The flags that attach one container to one network, sorted.
 #[derive(Clone, PartialEq)]
 pub struct Attachment(Vec<String>);
@@ -31,6 +34,36 @@ impl Attachment {
         let mut flags = SETTINGS.map(flags).into_iter().collect::<Result<Vec<_>>>()?.concat();
         flags.sort();
         Ok(Self(flags))
+    }
+
+    /// The settings under the engine's keys.
+    fn describe(&self) -> [(&'static str, Value); 3] {
+        let [aliases, links, four, six, local] = SETTINGS.map(|(_, flag, _)| {
+            let words: List =
+                self.0.iter().filter_map(|word| word.strip_prefix(&format!("--{flag}="))).collect();
+            (!words.is_empty()).then_some(words)
+        });
+        let only = |words: Option<List>| words?.to_vec().pop();
+        let addresses = [
+            ("IPv4Address", only(four)),
+            ("IPv6Address", only(six)),
+            ("LinkLocalIPs", local.map(Value::from)),
+        ];
+        let addresses: Dict = addresses.into_iter().filter(|(_, address)| address.is_some()).collect();
+        [
+            ("Aliases", aliases.into()),
+            ("Links", links.into()),
+            ("IPAMConfig", (!addresses.is_empty()).then_some(addresses).into()),
+        ]
+    }
+
+    /// How the container gets its address, in Salt's words.
+    fn addressing(attachment: Option<&Self>) -> &'static str {
+        match attachment.map(Self::describe) {
+            None => "not connected",
+            Some([.., (_, Value::None)]) => AUTOMATIC,
+            Some(_) => "static",
+        }
     }
 
     pub fn plain() -> Self {
@@ -49,6 +82,28 @@ impl Attachment {
 
 pub fn disconnect(context: &Context, network: &str, container: &str) -> Result<()> {
     client::tell(context, ["network", "disconnect", "--", network, container]).map(drop)
+}
+
+/// Says which addresses the engine chose, in place of the bare word that it does.
+fn name_addresses(change: &Dict, container: &Description, network: &Value, side: &str) {
+    if change.get(ADDRESSING).and_then(|addressing| addressing.get(side)) != Some(AUTOMATIC.into()) {
+        return;
+    }
+    let endpoint = container.dict("NetworkSettings:Networks").get(network).unwrap_or_default();
+    for key in ["IPAddress", "Gateway", "GlobalIPv6Address", "IPv6Gateway"] {
+        if let Some(address) = endpoint.get(key).filter(Value::is_true) {
+            change.remove(ADDRESSING);
+            change
+                .insert(key, if side == "old" { old_and_new(address, ()) } else { old_and_new((), address) });
+        }
+    }
+}
+
+/// Completes [`Attachments::differences`] once the container runs.
+pub fn name_new_addresses(differences: &Dict, container: &Description) {
+    for (network, change) in differences.pairs() {
+        change.as_dict().into_iter().for_each(|change| name_addresses(change, container, &network, "new"));
+    }
 }
 
 /// A container's attachments, by network.
@@ -88,22 +143,33 @@ impl Attachments {
             .map(Self)
     }
 
-    /// The networks on which a container is not as wanted, with the flags before and after.
+    /// The networks on which a container is not as wanted, with each setting before and after.
     pub fn differences(&self, container: &Description) -> Result<Dict> {
         let current = Self::of(container)?;
-        let flags = |all: &Self, network: &str| all.0.get(network).map(|attachment| attachment.0.clone());
+        let change = |network: &String| {
+            let sides = [current.0.get(network), self.0.get(network)];
+            let [old, new] = sides.map(|side| side.cloned().unwrap_or_else(Attachment::plain).describe());
+            let differing = old.into_iter().zip(new).filter(|(old, new)| old != new);
+            let change: Dict = differing.map(|((key, old), (_, new))| (key, old_and_new(old, new))).collect();
+            let [old, new] = sides.map(Attachment::addressing);
+            if old != new && [old, new].contains(&AUTOMATIC) {
+                change.insert(ADDRESSING, old_and_new(old, new));
+                name_addresses(&change, container, &network.into(), "old");
+            }
+            change
+        };
         let networks =
             self.0.keys().chain(current.0.keys()).filter(|it| self.0.get(*it) != current.0.get(*it));
-        Ok(networks.map(|it| (it, old_and_new(flags(&current, it), flags(self, it)))).collect())
+        Ok(networks.map(|it| (it, change(it))).collect())
     }
 
     /// Returns a sentence for each network that changed.
     pub fn apply(&self, context: &Context, name: &str) -> Result<Vec<String>> {
         let container = Description::require(context, "container", name)?;
-        let mut sentences = Vec::new();
-        for (network, change) in self.differences(&container)?.pairs() {
+        let (current, mut sentences) = (Self::of(&container)?, Vec::new());
+        for network in self.differences(&container)?.keys() {
             let network = network.to_str();
-            let was_attached = change.get("old").is_some_and(|old| !old.is_none());
+            let was_attached = current.0.contains_key(&*network);
             if was_attached {
                 disconnect(context, &network, name)?;
             }

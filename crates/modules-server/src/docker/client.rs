@@ -24,7 +24,7 @@ pub fn tell<'a>(context: &Context, words: impl IntoIterator<Item = &'a str>) -> 
     run(context, &command(context, words)?)
 }
 
-/// What `docker inspect` says about a container, an image or a network.
+/// What `docker inspect` says about a container, an image, a network or a volume.
 #[derive(Clone, Default)]
 pub struct Description(pub Value);
 
@@ -65,6 +65,23 @@ impl Description {
 
     pub fn dict(&self, path: &str) -> Dict {
         self.at(path).as_dict().cloned().unwrap_or_default()
+    }
+
+    /// The keys of a section in which another container differs, but for those that always do.
+    pub fn differences(&self, other: &Self, section: &str) -> Dict {
+        let change = |key: Value| {
+            let [mut old, mut new] = [self, other].map(|it| it.dict(section).get(&key).unwrap_or_default());
+            if &key == "Env" {
+                [old, new] = [old, new].map(|words| {
+                    let mut words = words.to_vec().unwrap_or_default();
+                    words.sort_by_key(Value::to_str);
+                    words.into()
+                });
+            }
+            let counts = !["Hostname", "MacAddress", "Image"].contains(&&*key.to_str());
+            (counts && old != new && (old.is_true() || new.is_true())).then(|| (key, old_and_new(old, new)))
+        };
+        self.dict(section).keys().into_iter().chain(other.dict(section).keys()).filter_map(change).collect()
     }
 
     pub fn name(&self) -> String {

@@ -3,7 +3,7 @@
 use brine_runtime::prelude::*;
 use brine_toolkit::tool::option;
 
-use super::attachment::Attachments;
+use super::attachment::{Attachments, name_new_addresses};
 use super::client::{self, Description, old_and_new};
 use super::options::Options;
 use super::{Translation, image};
@@ -12,7 +12,7 @@ use crate::change::{Change, field};
 pub static STATES: Module = super::module("docker_container", &[&RUNNING, &STOPPED, &ABSENT, &MOD_WATCH]);
 
 /// Stops a container, and describes that as Salt does.
-fn stop(context: &Context, name: &str, timeout: Option<u32>) -> Result<Dict> {
+pub fn stop(context: &Context, name: &str, timeout: Option<u32>) -> Result<Dict> {
     let old = Description::require(context, "container", name)?.state();
     if old == "paused" {
         client::tell(context, ["unpause", "--", name])?;
@@ -42,6 +42,29 @@ struct Wanted {
 struct Progress {
     comments: Vec<String>,
     changes: Dict,
+    /// What goes under `container` in the changes.
+    settings: Dict,
+}
+
+impl Progress {
+    /// Puts the engine's own values in place of those that were foreseen.
+    fn note_replacement(
+        &self,
+        old: Option<&Description>,
+        new: &Description,
+        networks: Option<&Attachments>,
+    ) -> Result<()> {
+        for section in ["Config", "HostConfig"] {
+            let Some(old) = old.filter(|_| self.settings.contains(section)) else { continue };
+            let differences = old.differences(new, section);
+            if !differences.is_empty() {
+                self.settings.insert(section, differences);
+            }
+        }
+        let networks = networks.map(|networks| networks.differences(old.unwrap_or(new))).transpose()?;
+        networks.filter(|it| !it.is_empty()).into_iter().for_each(|it| self.settings.insert("Networks", it));
+        Ok(())
+    }
 }
 
 impl Wanted {
@@ -53,6 +76,8 @@ impl Wanted {
             self.options.add_to(client::command(context, ["create", "--name", &draft])?, &self.image)?;
         let ids = dict! { "added" => client::run(context, &create)? };
         let prepare = || {
+            let new = Description::require(context, "container", &draft)?;
+            progress.note_replacement(old, &new, self.networks.as_ref())?;
             self.networks.as_ref().map(|networks| networks.apply(context, &draft)).transpose()?;
             old.filter(|old| old.state() != "stopped")
                 .map(|_| stop(context, name, self.shutdown_timeout))
@@ -112,7 +137,11 @@ impl Wanted {
             client::tell(context, [verb, "--", name])
                 .map_err(|error| error.reword(ErrorKind::Execution, failed))?;
         }
-        let (before, after) = (old.map(Description::state), state()?);
+        let container = Description::require(context, "container", name)?;
+        if let Some(Value::Dict(networks)) = progress.settings.get("Networks") {
+            name_new_addresses(&networks, &container);
+        }
+        let (before, after) = (old.map(Description::state), container.state());
         if before != Some(after) {
             progress.changes.insert("state", old_and_new(before, after));
             progress
@@ -171,16 +200,18 @@ impl Wanted {
         if !replaces && !starts && settings.is_empty() {
             return Ok(Plan::satisfied(sentences(&preview.comments)));
         }
-        let mut progress = Progress::default();
+        let mut progress = Progress { settings: settings.deep_copy(), ..Progress::default() };
         if !settings.is_empty() {
-            [&preview, &progress].iter().for_each(|it| it.changes.insert("container", &settings));
+            preview.changes.insert("container", settings);
         }
         Ok(Plan::change(
             Outcome::pending(sentences(&preview.comments)).with_changes(preview.changes),
             move |context| {
                 let failure = self.converge(context, old.as_ref(), replaces, &mut progress).err();
-                if failure.is_some() && !progress.changes.contains("container_id") {
-                    progress.changes.remove("container");
+                if !progress.settings.is_empty()
+                    && (failure.is_none() || progress.changes.contains("container_id"))
+                {
+                    progress.changes.insert("container", &progress.settings);
                 }
                 progress.comments.extend(failure.as_ref().map(Error::to_string));
                 Ok(Outcome::new(Some(failure.is_none()), sentences(&progress.comments))

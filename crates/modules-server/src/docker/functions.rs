@@ -1,9 +1,10 @@
 //! The `docker` execution module.
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool;
 
 use super::client::{self, Description};
-use super::image;
+use super::{image, refuse_any, take_flag};
 
 pub static FUNCTIONS: Module = super::module(
     "docker",
@@ -17,6 +18,10 @@ pub static FUNCTIONS: Module = super::module(
         &LIST_TAGS,
         &PULL,
         &SIGNAL,
+        &LOGIN,
+        &REMOVE_NETWORK,
+        &RMI,
+        &TAG,
     ],
 );
 
@@ -92,4 +97,86 @@ fn pull(context: &Context, image: &str) -> Result<Dict> {
 #[function]
 fn signal(context: &Context, name: &str, signal: &str) -> Result<bool> {
     client::tell(context, ["kill", "--signal", signal, "--", name]).map(|_| true)
+}
+
+/// Gives an image a further name.
+///
+///     salt '*' docker.tag redis:7 registry.example.com/redis stable
+#[function]
+fn tag(
+    context: &Context,
+    name: &str,
+    repository: &str,
+    #[default("latest")] tag: &str,
+    #[default(false)] _force: bool,
+) -> Result<bool> {
+    let id = Description::require(context, "image", name)?.text("Id");
+    client::tell(context, ["tag", "--", &id, &format!("{repository}:{tag}")]).map(|_| true)
+}
+
+/// Removes images. One that is in use or has several names needs `force`, and `prune=False` keeps untagged parents.
+///
+///     salt '*' docker.rmi redis:6 redis:7
+#[function]
+fn rmi(context: &Context, names: Rest, kwargs: Keywords) -> Result<Dict> {
+    let keeps_parents = kwargs.0.remove("prune").is_some_and(|flag| !flag.is_true());
+    let flags = tool::flags([("--force", take_flag(&kwargs, "force")), ("--no-prune", keeps_parents)]);
+    refuse_any(&kwargs.0)?;
+    let ids =
+        names.0.iter().map(|name| Ok(Description::require(context, "image", &name.to_str())?.text("Id")));
+    let (report, output) = image::remove(context, flags, ids.collect::<Result<_>>()?)?;
+    if !output.succeeded() {
+        report.insert("Errors", output.stderr_text().lines().collect::<List>());
+    }
+    Ok(report)
+}
+
+/// Removes a network.
+///
+///     salt '*' docker.remove_network backend
+#[function]
+fn remove_network(context: &Context, network_id: &str) -> Result<bool> {
+    client::tell(context, ["network", "rm", "--", network_id]).map(|_| true)
+}
+
+/// Signs in to the named registries, or to all, with the `username` and `password` under `docker-registries` or
+/// `*-docker-registries` in the pillar or the settings. `hub` stands for Docker Hub.
+///
+///     salt '*' docker.login registry.example.com
+#[function]
+fn login(context: &Context, registries: Rest) -> Result<Dict> {
+    let (known, results, errors) = (Dict::new(), Dict::new(), List::default());
+    let more = context.query("config.option", args!["*-docker-registries"; "wildcard" => true])?;
+    let first = context.query("config.get", args!["docker-registries", Dict::new()])?;
+    for accounts in std::iter::once(first).chain(more.as_dict().map(Dict::values).unwrap_or_default()) {
+        match accounts.as_dict() {
+            Some(accounts) => known.update(accounts),
+            None => errors.push("'docker-registries' Pillar value must be a dictionary"),
+        }
+    }
+    for registry in if registries.0.is_empty() { known.keys() } else { registries.0 } {
+        let [user, password] =
+            match known.get(&registry).map(|account| ["username", "password"].map(|key| account.get(key))) {
+                Some([Some(user), Some(password)]) => [user.to_string(), password.to_string()],
+                Some([user, _]) => {
+                    errors.push(format!(
+                        "Missing '{}' for registry '{registry}'",
+                        if user.is_none() { "username" } else { "password" }
+                    ));
+                    continue;
+                }
+                None => {
+                    errors.push(format!("No match found for registry '{registry}'"));
+                    continue;
+                }
+            };
+        let server = Some(registry.to_string()).filter(|name| !name.eq_ignore_ascii_case("hub"));
+        let command = client::command(context, ["login", "--username", &user, "--password-stdin", "--"])?;
+        let output = context.writer().run(&command.args(server).stdin(password))?;
+        results.insert(registry, output.succeeded());
+        if !output.succeeded() {
+            errors.push(tool::complaint(&output));
+        }
+    }
+    Ok(dict! { "retcode" => i32::from(!errors.is_empty()), "Errors" => errors, "Results" => results })
 }

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use brine_host::Output;
 use brine_runtime::prelude::*;
 use brine_toolkit::tool::{flags, option};
 
@@ -25,6 +26,24 @@ pub fn pull(context: &Context, image: &str) -> Result<Dict> {
         answer.insert("Layers", layers);
     }
     Ok(answer)
+}
+
+/// Removes images, and describes that as Salt does.
+pub fn remove(
+    context: &Context,
+    flags: impl Iterator<Item = &'static str>,
+    images: Vec<String>,
+) -> Result<(Dict, Output)> {
+    let output =
+        context.writer().run(&client::command(context, ["rmi"])?.args(flags).arg("--").args(images))?;
+    let printed = output.stdout_text();
+    let marked = |mark| printed.lines().filter_map(move |line| line.strip_prefix(mark));
+    let mut tags: Vec<_> = marked("Untagged: ").filter(|tag| !tag.contains('@')).collect();
+    tags.sort_unstable();
+    Ok((
+        dict! { "Layers" => marked("Deleted: ").collect::<List>(), "Tags" => tags, "retcode" => output.code },
+        output,
+    ))
 }
 
 enum Source {
@@ -173,19 +192,14 @@ fn absent(
             .into(),
     };
     Ok(Plan::change(Outcome::pending(pending), move |context| {
-        let remove =
-            client::command(context, ["rmi"])?.args(flags([("--force", force)])).arg("--").args(present);
-        let output = context.writer().run(&remove)?;
-        let printed = output.stdout_text();
-        let marked = |mark| printed.lines().filter_map(|line| line.strip_prefix(mark)).collect::<List>();
-        let changes = dict! { "Layers" => marked("Deleted: "), "Tags" => marked("Untagged: "), "retcode" => output.code };
+        let (changes, output) = remove(context, flags([("--force", force)]), present)?;
         let outcome = match output.succeeded() {
             true => Outcome::succeeded(done),
             false => {
                 Outcome::failed(format!("The following errors were encountered: {}", output.stderr_text()))
             }
         };
-        Ok(if printed.is_empty() { outcome } else { outcome.with_changes(changes) })
+        Ok(if output.stdout.is_empty() { outcome } else { outcome.with_changes(changes) })
     }))
 }
 

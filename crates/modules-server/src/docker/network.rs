@@ -32,6 +32,17 @@ static POOL_SETTINGS: [Setting; 4] = [
     (&["aux_addresses", "aux_address"], "aux-address", "AuxiliaryAddresses", assignments),
 ];
 
+/// The value that the engine holds for the words of a flag.
+fn typed(flag: &str, words: &[String]) -> Value {
+    match flag {
+        "internal" | "attachable" | "ipv6" => (!words.is_empty()).into(),
+        "opt" | "label" | "ipam-opt" | "aux-address" => {
+            Dict::from_iter(words.iter().filter_map(|word| word.split_once('='))).into()
+        }
+        _ => words.first().into(),
+    }
+}
+
 /// The settings that a state gives. The engine chooses the rest.
 struct Settings(Vec<(&'static Setting, Vec<String>)>);
 
@@ -52,13 +63,18 @@ impl Settings {
             .flat_map(|((_, flag, ..), words)| words.iter().map(move |word| format!("--{flag}={word}")))
     }
 
+    /// The settings under the engine's keys.
+    fn describe(&self) -> Dict {
+        self.0.iter().map(|((_, flag, path, _), words)| (*path, typed(flag, words))).collect()
+    }
+
     fn differences(&self, current: &Description) -> Result<Dict> {
         let differences = Dict::new();
-        for ((_, _, path, spell), new) in &self.0 {
+        for ((_, flag, path, spell), new) in &self.0 {
             let old = spell(&current.at(path))?;
             let is_switched_off = new.is_empty() && current.at(path).as_bool() == Some(true);
             if is_switched_off || !new.iter().all(|word| old.contains(word)) {
-                differences.insert(*path, old_and_new(old, new.clone()));
+                differences.insert(*path, old_and_new(current.at(path), typed(flag, new)));
             }
         }
         Ok(differences)
@@ -94,8 +110,8 @@ impl Wanted {
             pool.differences(&Description(it.clone())).is_ok_and(|it| it.is_empty())
         };
         if !self.pools.iter().all(|pool| current.iter().any(|it| fits(pool, it))) {
-            let flags: List = self.pools.iter().flat_map(Settings::flags).collect();
-            differences.insert("IPAM", dict! { "Config" => old_and_new(current, flags) });
+            let pools: List = self.pools.iter().map(Settings::describe).collect();
+            differences.insert("IPAM", dict! { "Config" => old_and_new(current, pools) });
         }
         Ok(differences)
     }
