@@ -17,6 +17,10 @@ pub fn start(console: Option<&str>, file: Option<&str>, path: PathBuf) {
     _ = log::set_boxed_logger(Box::new(logger));
 }
 
+pub fn is_level(name: &str) -> bool {
+    LEVEL_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
 fn filter(name: Option<&str>) -> LevelFilter {
     match name.map(str::to_ascii_lowercase).as_deref() {
         Some("all" | "garbage" | "trace") => LevelFilter::Trace,

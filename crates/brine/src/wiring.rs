@@ -24,6 +24,9 @@ pub fn registry() -> Registry {
     brine_modules_firewall::register(&mut registry);
     brine_modules_server::register(&mut registry);
     brine_modules_x509::register(&mut registry);
+    brine_modules_machine::register(&mut registry);
+    brine_pillar::register(&mut registry);
+    brine_pillar_sql::register(&mut registry);
     brine_state::register(&mut registry);
     brine_runners::register(&mut registry);
     brine_minion::register(&mut registry);

@@ -8,7 +8,7 @@ use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, bail, merge};
 use brine_yaml::Marks;
 
-use crate::{Role, notices};
+use crate::{Role, notices, sdb};
 
 const SYSTEM_DIRECTORY: &str = "/etc/salt";
 const MAX_FILES: usize = 10_000;
@@ -42,7 +42,21 @@ pub(crate) fn load(role: Role, directory: &Path) -> Result<Loaded> {
     let include = settings.get("include").unwrap_or_default();
     settings.update(&reader.read_all(&default_include, &file, Missing::IsUsual)?);
     settings.update(&reader.read_all(&include, &file, Missing::IsReported)?);
+    resolve_addresses(&settings, &reader.places)?;
     Ok(Loaded { settings, places: reader.places, directory: file.parent().unwrap_or(directory).to_owned() })
+}
+
+/// A setting that is an `sdb://` address has its type checked only once it has its value.
+fn resolve_addresses(settings: &Dict, places: &BTreeMap<Str, Place>) -> Result<()> {
+    let mut addressed = settings.pairs();
+    addressed.retain(|(_, value)| sdb::address(value).is_some());
+    sdb::resolve_all(settings)?;
+    addressed.iter().try_for_each(|(name, _)| {
+        notices::check_type(&name.to_str(), &settings.get(name).unwrap_or_default()).map_err(|mut error| {
+            error.places_mut().extend(places.get(&name.to_str()).cloned());
+            error
+        })
+    })
 }
 
 fn main_file(role: Role, directory: &Path) -> PathBuf {
@@ -77,7 +91,9 @@ impl Reader {
         for (index, (name, value)) in settings.pairs().into_iter().enumerate() {
             let name = name.to_str();
             let place = Place::new(file.clone(), marks.line(settings.id(), index).unwrap_or(1));
-            notices::check_type(&name, &value).map_err(|error| error.at(place.clone()))?;
+            if sdb::address(&value).is_none() {
+                notices::check_type(&name, &value).map_err(|error| error.at(place.clone()))?;
+            }
             self.places.insert(name, place);
         }
         Ok(settings)

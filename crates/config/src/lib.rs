@@ -8,6 +8,7 @@ mod files;
 mod identity;
 mod notices;
 pub mod saltfile;
+pub mod sdb;
 mod setting;
 mod table;
 

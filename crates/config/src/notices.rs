@@ -3,17 +3,19 @@
 use brine_text::suggest;
 use brine_value::{Error, ErrorKind, Result, Value, bail};
 
-use crate::Config;
 use crate::setting::{Class, Setting};
 use crate::table::SETTINGS;
+use crate::{Config, sdb};
 
 /// Only a setting that Brine reads has to have its type.
 pub(crate) fn check_type(name: &str, value: &Value) -> Result<()> {
     let Some(setting) = Setting::find(name).filter(|setting| setting.class() == Class::Honoured) else {
         return Ok(());
     };
-    if value.as_str().is_some_and(|text| text.starts_with("sdb://")) {
-        bail!(Config, "Config option '{name}' uses an sdb:// address, which Brine does not support");
+    if value.as_str().is_some_and(|text| text.starts_with(sdb::SCHEME)) {
+        let message = format!("Config option '{name}' has an sdb:// address that cannot be resolved");
+        let hint = "it needs a profile in the configuration, with the driver 'env' or 'yaml' and no 'gpg'";
+        return Err(Error::new(ErrorKind::Config, message).with_hint(hint));
     }
     match setting.wanted_instead_of(value) {
         Some(wanted) => bail!(

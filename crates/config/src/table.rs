@@ -313,7 +313,7 @@ pub(crate) static SETTINGS: &[Setting] = &[
     Setting("netapi_enable_clients", Lacking, List, Master(NO_ITEMS)),
     Setting("no_proxy", Honoured, List, Neither),
     Setting("nodegroups", Honoured, Any, Master(NO_ENTRIES)),
-    Setting("on_demand_ext_pillar", Lacking, List, Both(Items(&[Word("libvirt"), Word("virtkey")]))),
+    Setting("on_demand_ext_pillar", Honoured, List, Both(Items(&[Word("libvirt"), Word("virtkey")]))),
     Setting("open_mode", Lacking, Flag, Both(Off)),
     Setting("optimization_order", Tuning, List, Both(Items(&[Int(0), Int(1), Int(2)]))),
     Setting("order_masters", Lacking, Flag, Master(Off)),

@@ -9,6 +9,8 @@ use brine_text::glob;
 use brine_value::merge::{Strategy, merge_into};
 use brine_value::traverse;
 
+use crate::sdb;
+
 pub static MODULE: Module = Module::new(
     "config",
     &[&GET, &OPTION, &MERGE, &DOT_VALS, &ITEMS, &BACKUP_MODE, &MANAGE_MODE, &VALID_FILEPROTO],
@@ -77,6 +79,7 @@ impl Source {
 /// Returns the value at a path from the first of these that has it: settings, grains, pillar, the master's settings.
 ///
 /// With `merge=recurse` or `merge=overwrite`, all of them are merged instead, the first being the strongest.
+/// An `sdb://` address is replaced by its value.
 ///
 ///     salt '*' config.get nginx:port default=80
 #[function]
@@ -96,12 +99,12 @@ fn get(
     let sources = Source::all_but(omit_opts, omit_grains, omit_pillar, omit_master);
     if let Some(strategy) = merge {
         let merged = merged_entry(view, sources, top, strategy)?;
-        return Ok(traverse::get_by(&merged.into(), &key, delimiter).unwrap_or(default));
+        let found = traverse::get_by(&merged.into(), &key, delimiter);
+        return found.map_or(Ok(default), |value| sdb::get(view, value, false));
     }
     for source in sources {
         if let Some(value) = traverse::get_by(&source.read(view, top)?.into(), &key, delimiter) {
-            refuse_sdb(view, &value)?;
-            return Ok(value);
+            return sdb::get(view, value, false);
         }
     }
     Ok(default)
@@ -135,17 +138,6 @@ fn master_merges_lists(view: &View) -> bool {
     let load =
         || Config::load(Role::Master, Path::new("/etc/salt")).is_ok_and(|it| it.flag("pillar_merge_lists"));
     *view.cache::<MergesLists>().0.get_or_init(load)
-}
-
-/// An `sdb://` address of a configured profile stands for a secret, and must not be used in its place.
-fn refuse_sdb(view: &View, value: &Value) -> Result<()> {
-    let address = value.as_str().and_then(|text| text.strip_prefix("sdb://")?.split_once('/'));
-    match address {
-        Some((profile, _)) if view.opts().contains(profile) || view.pillar()?.contains(profile) => {
-            bail!(Execution, "Cannot resolve '{value}': sdb profiles are not supported")
-        }
-        _ => Ok(()),
-    }
 }
 
 /// Returns a top-level key, dots and all, from the first of these that has it: settings, grains, pillar,

@@ -1,13 +1,15 @@
 //! The `dnsutil` module: lookups, the hosts file, and serial numbers for zones.
 
 mod hosts;
+mod zone;
 
 use std::net::IpAddr;
 
-use brine_host::{Command, names};
+use brine_host::names;
 use brine_runtime::prelude::*;
 use brine_text::date;
 use brine_text::ip::Interface;
+use brine_toolkit::tool;
 
 pub static MODULE: Module = Module::new(
     "dnsutil",
@@ -22,17 +24,30 @@ pub static MODULE: Module = Module::new(
         &hosts::HOSTS_APPEND,
         &hosts::HOSTS_REMOVE,
         &SERIAL,
+        &zone::PARSE_ZONE,
     ],
 );
 
 /// The same lookups, under the name that they have where `dig` is installed.
 pub static DIG_MODULE: Module = Module::new(
     "dig",
-    &[&IPV4_RECORDS, &IPV6_RECORDS, &NAME_SERVERS, &MAIL_SERVERS, &MAIL_SENDERS, &CHECK_IP],
+    &[
+        &IPV4_RECORDS,
+        &IPV6_RECORDS,
+        &NAME_SERVERS,
+        &MAIL_SERVERS,
+        &MAIL_SENDERS,
+        &IS_ADDRESS,
+        &CANONICAL_NAME,
+        &REVERSE_NAMES,
+        &TEXT_RECORDS,
+    ],
 )
 .aliases(&[
     ("a", &IPV4_RECORDS),
     ("aaaa", &IPV6_RECORDS),
+    ("cname", &CANONICAL_NAME),
+    ("ptr", &REVERSE_NAMES),
     ("ns", &NAME_SERVERS),
     ("mx", &MAIL_SERVERS),
     ("spf", &MAIL_SENDERS),
@@ -154,6 +169,42 @@ fn check_ip(ip_addr: Value) -> Result<bool> {
     Ok(parsed.is_some_and(|parsed| parsed.prefix() >= if parsed.address.is_ipv4() { 1 } else { 8 }))
 }
 
+/// Says whether the text is an IP address, with or without a prefix length.
+///
+///     salt '*' dig.check_ip 192.0.2.0/24
+#[function(name = "check_ip")]
+fn is_address(addr: Value) -> Result<bool> {
+    check_ip(addr)
+}
+
+/// Returns the name that `host` is an alias of.
+///
+///     salt '*' dig.CNAME www.example.com
+#[function(name = "CNAME")]
+fn canonical_name(view: &View, host: &str, nameserver: Option<&str>) -> Result<Value> {
+    Ok(answer(view, &["-q", host, "-t", "CNAME"], nameserver)?
+        .map_or_else(|| List::new().into(), Value::from))
+}
+
+/// Lists the names that the address `host` leads back to.
+///
+///     salt '*' dig.PTR 192.0.2.1
+#[function(name = "PTR")]
+fn reverse_names(view: &View, host: &str, nameserver: Option<&str>) -> Result<List> {
+    Ok(answer(view, &["-x", host], nameserver)?.iter().flat_map(|text| text.split('\n')).collect())
+}
+
+/// Lists the text records of `host`, in their quotes.
+///
+///     salt '*' dig.TXT example.com
+#[function(name = "TXT")]
+fn text_records(view: &View, host: &str, nameserver: Option<&str>) -> Result<List> {
+    Ok(answer(view, &["-q", host, "-t", "TXT"], nameserver)?
+        .iter()
+        .flat_map(|text| text.split('\n'))
+        .collect())
+}
+
 /// Returns a zone's serial number, `YYYYMMDDnn`, which is kept in a grain. `update` moves it on first.
 ///
 ///     salt '*' dnsutil.serial example.com update=True
@@ -190,12 +241,19 @@ fn addresses(view: &View, host: &str, record_type: &str, nameserver: Option<&str
 
 /// The records, or nothing if `dig` is not installed.
 fn dig(view: &View, name: &str, record_type: &str, nameserver: Option<&str>) -> Result<Option<Vec<String>>> {
-    let Some(program) = view.host().which("dig") else { return Ok(None) };
-    let command = Command::new(program).args(["+short", "-q", name, "-t", record_type]);
+    if view.host().which("dig").is_none() {
+        return Ok(None);
+    }
+    let text = answer(view, &["-q", name, "-t", record_type], nameserver)?.unwrap_or_default();
+    Ok(Some(text.lines().map(str::to_owned).collect()))
+}
+
+/// What `dig` prints, or nothing if it fails.
+fn answer(view: &View, question: &[&str], nameserver: Option<&str>) -> Result<Option<String>> {
+    let command = tool::command(view, "dig")?.arg("+short").args(question);
     let output = view.host().probe(&command.args(nameserver.map(|server| format!("@{server}"))))?;
     if !output.succeeded() {
         log::warn!("dig returned exit code '{}'. Returning empty list as fallback.", output.code);
-        return Ok(Some(Vec::new()));
     }
-    Ok(Some(output.stdout_text().lines().map(str::to_owned).collect()))
+    Ok(output.succeeded().then(|| output.stdout_text()))
 }

@@ -12,6 +12,9 @@ use reply::Wanted;
 
 pub static MODULE: Module = Module::new("http", &[&QUERY, &WAIT_FOR_SUCCESSFUL_QUERY]);
 
+/// Seconds between tries.
+pub(crate) const USUAL_INTERVAL: f64 = 0.1;
+
 /// Salt's keywords for what this client does not do. Going on without one would send another request.
 const UNSUPPORTED: [&str; 9] = [
     "cert",
@@ -71,7 +74,6 @@ fn wait_for_successful_query(
     #[default(300)] wait_for: f64,
     kwargs: Keywords,
 ) -> Result<Dict> {
-    const USUAL_INTERVAL: f64 = 0.1;
     let (started, options) = (Instant::now(), Options(kwargs.0));
     let interval = options.take("request_interval")?.unwrap_or(USUAL_INTERVAL);
     loop {

@@ -18,8 +18,10 @@ mod options;
 mod pillar;
 mod random;
 mod saltutil;
+mod sdb;
 mod slsutil;
 mod smbios;
+mod states;
 mod sys;
 mod test;
 mod text_file;
@@ -46,9 +48,11 @@ pub fn register(registry: &mut Registry) {
         &pillar::MODULE,
         &random::MODULE,
         &saltutil::MODULE,
+        &sdb::MODULE,
         &slsutil::MODULE,
         &smbios::MODULE,
         &sys::MODULE,
         &test::MODULE,
     ]);
+    registry.states.add(&[&states::grains::MODULE, &states::http::MODULE, &states::repeat::MODULE]);
 }

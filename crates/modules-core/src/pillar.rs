@@ -1,15 +1,18 @@
 //! The `pillar` module.
 
+use brine_config::Role;
 use brine_pillar::mask::{map_scalars, masked};
-use brine_runtime::PillarRequest;
 use brine_runtime::prelude::*;
+use brine_runtime::{Node, PillarRequest};
 use brine_value::{merge, traverse};
 
 use crate::lookup_table::{self, Layers};
 
-pub static MODULE: Module =
-    Module::new("pillar", &[&GET, &ITEMS, &ITEM, &RAW, &KEYS, &LS, &OBFUSCATE, &FILE_EXISTS, &FILTER_BY])
-        .aliases(&[("fetch", &GET), ("data", &ITEMS)]);
+pub static MODULE: Module = Module::new(
+    "pillar",
+    &[&GET, &ITEMS, &ITEM, &RAW, &KEYS, &LS, &OBFUSCATE, &FILE_EXISTS, &FILTER_BY, &EXT],
+)
+.aliases(&[("fetch", &GET), ("data", &ITEMS)]);
 
 /// Which pillar to read, and whether to show its values.
 #[derive(Params)]
@@ -227,4 +230,32 @@ fn file_exists(view: &View, path: &str, saltenv: Option<&str>) -> Result<bool> {
 #[function]
 fn filter_by(view: &View, lookup_dict: Dict, pillar: Value, #[group] layers: Layers) -> Result<Value> {
     lookup_table::choose(&lookup_dict, view.pillar()?, &pillar, &layers)
+}
+
+/// Renders the pillar with one more external source, which `on_demand_ext_pillar` must list. It works only
+/// without a master.
+///
+///     salt-call --local pillar.ext '{cmd_yaml: cat /etc/site.yaml}'
+#[function]
+fn ext(context: &Context, external: Value, pillar: Option<Dict>, unmask: Option<bool>) -> Result<Value> {
+    let mut config = context.config().clone();
+    if config.role() == Role::Minion && config.text("file_client").as_deref() != Some("local") {
+        bail!(Execution, "Brine's master renders no on-demand pillar; list the source in its ext_pillar");
+    }
+    let external = external.as_str().map_or_else(|| Ok(external.clone()), brine_yaml::load)?;
+    let Some(names) = external.as_dict().map(Dict::keys) else {
+        bail!(Invocation, "On-demand pillar {external} is not formatted as a dictionary");
+    };
+    let allowed = config.texts("on_demand_ext_pillar");
+    if let Some(name) = names.iter().find(|name| !allowed.contains(&name.to_str())) {
+        let message =
+            format!("The following ext_pillar modules are not allowed for on-demand pillar data: {name}");
+        return Err(Error::new(ErrorKind::Execution, message).with_hint("list it in on_demand_ext_pillar"));
+    }
+    let mut sources = config.get("ext_pillar").unwrap_or_default().thaw().to_vec().unwrap_or_default();
+    sources.push(external);
+    config.set("ext_pillar", Value::from(sources).freeze()?);
+    let with_source = context.on(Node { config: config.into(), ..context.node().clone() });
+    let request = PillarRequest { overrides: pillar, ..PillarRequest::default() };
+    shown(context, with_source.compile_pillar(&request)?.into(), unmask)
 }

@@ -1,7 +1,7 @@
 //! The `sys` module: what the registry knows about functions.
 
 use brine_runtime::prelude::*;
-use brine_runtime::{Function, Namespace, ParamKind};
+use brine_runtime::{Function, Literal, Namespace, Param, ParamKind};
 use brine_text::glob;
 
 pub static MODULE: Module = Module::new(
@@ -19,6 +19,9 @@ pub static MODULE: Module = Module::new(
         &RUNNER_ARGSPEC,
         &LIST_RUNNER_FUNCTIONS,
         &LIST_RUNNERS,
+        &LIST_RENDERERS,
+        &RENDERER_DOC,
+        &STATE_SCHEMA,
         &RELOAD_MODULES,
     ],
 );
@@ -119,6 +122,36 @@ fn list_runners(view: &View, args: Rest) -> Result<Vec<String>> {
     Ok(modules(view, &view.registry().runners, &args.0))
 }
 
+/// Lists the built-in renderers. Names or globs narrow the list.
+///
+///     salt '*' sys.list_renderers 'j*'
+#[function]
+fn list_renderers(view: &View, args: Rest) -> Result<Vec<Value>> {
+    Ok(renderer_doc(view, args)?.keys())
+}
+
+/// Returns the help pages of the named built-in renderers, or of all. Names may be globs.
+///
+///     salt '*' sys.renderer_doc jinja
+#[function]
+fn renderer_doc(view: &View, args: Rest) -> Result<Dict> {
+    let mut pages = view.node().renderer.pages();
+    pages.retain(|(name, _)| args.0.is_empty() || args.0.iter().any(|it| glob::matches(&it.to_str(), name)));
+    pages.sort_unstable();
+    Ok(pages.into_iter().collect())
+}
+
+/// Returns a JSON Schema for the arguments of a state function, of a module's functions, or of all.
+///
+///     salt '*' sys.state_schema pkg.installed
+#[function]
+fn state_schema(view: &View, #[default("")] module: &str) -> Result<List> {
+    let patterns = [module.into()];
+    Ok(select(view, &view.registry().states, &patterns)
+        .map(|(name, function)| schema(&name, function))
+        .collect())
+}
+
 /// Returns `True`. There is nothing to reload, as each call checks afresh whether its module works here.
 ///
 ///     salt '*' sys.reload_modules
@@ -177,5 +210,30 @@ fn signature(function: &'static Function) -> Dict {
         "defaults" => Some(defaults).filter(Value::is_true),
         "varargs" => has(ParamKind::Rest),
         "kwargs" => has(ParamKind::Keywords),
+    }
+}
+
+fn schema(name: &str, function: &'static Function) -> Dict {
+    let property = |param: &Param| {
+        let choices = ["boolean", "integer", "number", "string"].map(|kind| {
+            let choice = dict! { "type" => kind, "title" => param.name, "description" => param.name };
+            match param.kind {
+                ParamKind::Optional(Literal::None | Literal::Unset) => {}
+                ParamKind::Optional(default) => choice.insert("default", default.to_value()),
+                _ => {}
+            }
+            choice
+        });
+        (param.name, dict! { "oneOf" => Vec::from(choices) })
+    };
+    let properties: Dict = function.params().iter().filter(|param| param.is_named()).map(property).collect();
+    dict! {
+        "$schema" => "http://json-schema.org/draft-04/schema#",
+        "title" => name,
+        "description" => name,
+        "type" => "object",
+        "properties" => &properties,
+        "x-ordering" => properties.keys(),
+        "additionalProperties" => false,
     }
 }

@@ -10,6 +10,7 @@ mod supervisord;
 mod webutil;
 
 use brine_runtime::Registry;
+pub use mysql::connection::Connection as MysqlConnection;
 
 pub fn register(registry: &mut Registry) {
     apache::register(registry);

@@ -1,6 +1,6 @@
 //! MySQL and MariaDB, through their command-line client.
 
-mod connection;
+pub mod connection;
 mod database;
 mod grant;
 mod privilege;

@@ -1,17 +1,20 @@
 //! External pillars: the `ext_pillar` setting.
 
+mod command;
+mod file_tree;
 mod git;
+mod stack;
 
-use brine_runtime::{Context, Kind};
-use brine_text::{shell, suggest};
-use brine_value::{Args, Dict, Error, ErrorKind, Result, Value, args, bail, json};
+use brine_runtime::{Body, Context, Kind, Registry};
+use brine_text::suggest;
+use brine_value::{Args, Dict, Error, ErrorKind, Result, Value};
 
 use crate::compiler::Policy;
 
-type Parser = fn(&str) -> Result<Value>;
-
-/// Each runs a command, and reads what it prints.
-const COMMANDS: [(&str, Parser); 2] = [("cmd_json", json::load), ("cmd_yaml", brine_yaml::load)];
+/// Adds the sources that need no database.
+pub fn register(registry: &mut Registry) {
+    registry.pillars.add(&[&command::JSON, &command::YAML, &file_tree::MODULE, &git::MODULE, &stack::MODULE]);
+}
 
 /// Merges each source into `pillar` in turn. One that fails is left out and added to `errors`.
 pub(crate) fn merge_all(context: &Context, policy: Policy, pillar: &Dict, errors: &mut Vec<Error>) {
@@ -37,41 +40,24 @@ fn failure(name: &Value, error: Error) -> Error {
 }
 
 fn load(context: &Context, name: &str, settings: Value, pillar: &Dict) -> Result<Value> {
-    let built_in = COMMANDS.iter().find(|(known, _)| *known == name);
-    let function = format!("{name}.ext_pillar");
-    if context.find_extension(Kind::PILLAR, &function, built_in.is_some())?.is_some() {
-        let mut args = match settings {
-            Value::Dict(named) => Args::from_dict(&named),
-            other => Args { positional: other.to_vec().unwrap_or_else(|| vec![other]), named: Vec::new() },
-        };
-        args.positional.splice(..0, [Value::from(&context.node().id), pillar.into()]);
-        return context.with_pillar(pillar.clone()).call_extension(Kind::PILLAR, &function, args);
-    }
-    if name == git::MODULE.name {
-        let mut args = args![&context.node().id, pillar];
-        args.positional.extend(settings.to_vec().unwrap_or_else(|| vec![settings]));
-        return context.call_with(&git::EXT_PILLAR, &function, args);
-    }
-    let Some((_, parse)) = built_in else {
+    let (sources, full_name) = (&context.registry().pillars, format!("{name}.ext_pillar"));
+    let built_in = sources.built_in(context, &full_name)?;
+    let own = context.find_extension(Kind::PILLAR, &full_name, built_in.is_some())?;
+    let Some(function) = own.or(built_in) else {
         let error = Error::new(ErrorKind::Unavailable, "Brine lacks it, and no _pillar module supplies it");
-        return Err(match suggest::closest(name, COMMANDS.map(|(known, _)| known)) {
+        return Err(match suggest::closest(name, sources.modules().iter().map(|module| module.name)) {
             Some(known) => error.with_hint(format!("did you mean '{known}'?")),
             None => error,
         });
     };
-    parse(&output_of(context, &settings.to_str())?)
-}
-
-fn output_of(context: &Context, command: &str) -> Result<String> {
-    let id = &context.node().id;
-    // The command may put quotes of its own around `%s`, so no quoting of the id would be safe.
-    if command.contains("%s") && (shell::quote(id) != **id || id.starts_with('-')) {
-        bail!(Invocation, "the minion id '{id}' cannot be passed to a shell as it is");
+    let mut args = match settings {
+        Value::Dict(named) => Args::from_dict(&named),
+        other => Args { positional: other.to_vec().unwrap_or_else(|| vec![other]), named: Vec::new() },
+    };
+    args.positional.splice(..0, [Value::from(&context.node().id), pillar.into()]);
+    let context = context.with_pillar(pillar.clone());
+    match function.body {
+        Body::Extension => context.call_extension(Kind::PILLAR, &full_name, args),
+        _ => context.call_with(function, &full_name, args),
     }
-    let ran = context.call("cmd.run_all", args![command.replace("%s", id); "python_shell" => true])?;
-    let field = |name| ran.get(name).unwrap_or_default();
-    if field("retcode").is_true() {
-        bail!(Execution, "the command exited with status {}", field("retcode"));
-    }
-    Ok(field("stdout").to_string())
 }

@@ -9,4 +9,5 @@ pub mod sls;
 pub mod top;
 
 pub use decrypt::decrypt;
+pub use external::register;
 pub use local::LocalPillar;

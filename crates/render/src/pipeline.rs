@@ -19,6 +19,11 @@ pub trait Engine: Send + Sync {
     fn is_template_language(&self) -> bool {
         false
     }
+
+    /// Its page in `sys.renderer_doc`.
+    fn help(&self) -> &'static str {
+        ""
+    }
 }
 
 /// One renderer's turn in a pipeline.
@@ -141,6 +146,10 @@ impl Renderer for Renderers {
             &mut document,
         )?;
         Ok([mark, &document.text(name)?].concat())
+    }
+
+    fn pages(&self) -> Vec<(&str, &'static str)> {
+        self.engines.iter().map(|(name, engine)| (name.as_str(), engine.help())).collect()
     }
 }
 

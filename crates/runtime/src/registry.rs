@@ -142,6 +142,8 @@ pub struct Registry {
     pub runners: Namespace,
     /// The functions that manage the master itself, such as its keys.
     pub wheel: Namespace,
+    /// External pillars. Each has the one function `ext_pillar`.
+    pub pillars: Namespace,
     pub extensions: Option<Box<dyn Extensions>>,
 }
 
@@ -153,6 +155,7 @@ impl Default for Registry {
             states: empty(Kind::STATES),
             runners: empty(Kind::RUNNERS),
             wheel: empty(Kind::WHEEL),
+            pillars: empty(Kind::PILLAR),
             extensions: None,
         }
     }

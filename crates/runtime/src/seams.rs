@@ -149,4 +149,9 @@ pub trait Renderer: Send + Sync {
 
     /// Renders a file template with one engine, as `template: jinja` does.
     fn text(&self, context: &Context, template: &Template, engine: &str) -> Result<String>;
+
+    /// The name and the help page of each built-in renderer.
+    fn pages(&self) -> Vec<(&str, &'static str)> {
+        Vec::new()
+    }
 }

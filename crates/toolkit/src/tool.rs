@@ -54,6 +54,19 @@ pub fn run(context: &Context, command: &Command) -> Result<Output> {
     Ok(output)
 }
 
+/// All that a tool prints, complaints included, whatever its status. The tool must only look.
+pub fn says(view: &View, name: &str, args: &[&str]) -> Result<String> {
+    Ok(view.host().probe(&command(view, name)?.args(args).merge_stderr())?.stdout_text())
+}
+
+/// A user's word for a tool that has no `--`, and would take it for an option if it began with a dash.
+pub fn operand(word: &str) -> Result<&str> {
+    if word.starts_with('-') {
+        bail!(Invocation, "'{word}' cannot begin with a dash");
+    }
+    Ok(word)
+}
+
 /// What a failed tool said.
 pub fn complaint(output: &Output) -> String {
     Some(output.stderr_text()).filter(|text| !text.is_empty()).unwrap_or_else(|| output.stdout_text())

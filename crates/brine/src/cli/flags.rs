@@ -61,5 +61,13 @@ impl LogFlags {
         let file = setting(&self.log_level_logfile, "log_level_logfile").or_else(|| config.text("log_level"));
         let path = self.log_file.clone().unwrap_or_else(|| config.path("log_file"));
         logging::start(console.as_deref(), file.as_deref(), path);
+        for name in ["log_level", "log_level_logfile"] {
+            if let Some(level) = config.text(name).filter(|level| !logging::is_level(level)) {
+                let known = logging::LEVEL_NAMES.join(", ");
+                log::warn!(
+                    "The setting '{name}' is '{level}', which is taken as 'warning'; it takes {known}"
+                );
+            }
+        }
     }
 }

@@ -48,6 +48,17 @@ pub struct Printer {
     file: Option<(PathBuf, File)>,
 }
 
+fn warn_if_unknown(state_output: &str) {
+    const MODES: [&str; 5] = ["full", "terse", "mixed", "changes", "filter"];
+    let mode = state_output.to_lowercase();
+    if !MODES.contains(&mode.strip_suffix("_id").unwrap_or(&mode)) {
+        log::warn!(
+            "There is no state_output '{state_output}'; it takes {}, or one with _id",
+            MODES.join(", ")
+        );
+    }
+}
+
 impl Printer {
     /// Make it before the work starts, so that a bad format or file loses no result.
     pub fn new(flags: &OutputFlags, config: &Config) -> Result<Self> {
@@ -68,7 +79,11 @@ impl Printer {
             .into_iter()
             .filter(|(_, value)| !value.is_none())
             .for_each(|(name, value)| opts.insert(name, value));
-        let options = Options::from_opts(&brine_runtime::over_settings(opts, config.clone().into()));
+        let opts = brine_runtime::over_settings(opts, config.clone().into());
+        if let Some(mode) = opts.get("state_output").filter(Value::is_true) {
+            warn_if_unknown(&mode.to_str());
+        }
+        let options = Options::from_opts(&opts);
 
         let chosen = flags.output.clone().or_else(|| config.text("output").map(|name| name.to_string()));
         if let Some(name) = &chosen {

@@ -11,6 +11,7 @@ const ORDER: &[&[&str]] = &[
     &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit"],
     &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
     &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
+    &["modules-machine", "pillar-sql"],
     &["runners", "python", "minion", "master"],
     &["link", "store"],
     &["brine"],
@@ -20,7 +21,8 @@ const ORDER: &[&[&str]] = &[
 const CONFINED: &[(&str, &[&str])] = &[
     ("tokio", &["minion", "master", "link", "store", "brine"]),
     ("rustls", &["http", "link"]),
-    ("rusqlite", &["store"]),
+    ("rusqlite", &["store", "pillar-sql"]),
+    ("postgres", &["store", "pillar-sql"]),
     ("ureq", &["http"]),
     ("clap", &["brine"]),
 ];

@@ -41,7 +41,7 @@ pub(super) fn fqdns() -> Result<Dict> {
 ///     salt '*' network.connect db.example.com 5432 timeout=3
 #[function]
 pub(super) fn connect(
-    host: Option<&str>,
+    host: Value,
     port: Option<u16>,
     #[default("tcp")] proto: &str,
     #[default(5)] timeout: f64,
@@ -49,14 +49,14 @@ pub(super) fn connect(
 ) -> Result<Dict> {
     let answer = |result: bool, comment: String| Ok(dict! { "result" => result, "comment" => comment });
     let missing = |name| answer(false, format!("Required argument, {name}, is missing."));
-    let Some(host) = host.filter(|host| !host.is_empty()) else { return missing("host") };
+    let Some(host) = host.is_true().then(|| host.to_str()) else { return missing("host") };
     let Some(port) = port.filter(|&port| port != 0) else { return missing("port") };
     let Ok(timeout) = Duration::try_from_secs_f64(timeout) else {
         bail!(Invocation, "Timeout value out of range")
     };
     let proto = if proto == "udp" { "udp" } else { "tcp" };
     let unwanted = |is_ipv4| family == Some(if is_ipv4 { "ipv6" } else { "ipv4" });
-    let Some(ip) = names::addresses(host).into_iter().find(|ip| !unwanted(ip.is_ipv4())) else {
+    let Some(ip) = names::addresses(&host).into_iter().find(|ip| !unwanted(ip.is_ipv4())) else {
         return answer(false, format!("Unable to resolve host {host} on {proto} port {port}"));
     };
     let peer = SocketAddr::new(ip, port);

@@ -26,7 +26,7 @@ pub fn client(view: &View) -> Result<Command> {
 }
 
 /// The client's options, by its own names.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Connection(BTreeMap<String, String>);
 
 impl Connection {
@@ -69,10 +69,14 @@ impl Connection {
     }
 
     fn command(&self, view: &View, script: &str) -> Result<Command> {
+        Ok(self.unformatted(view, script)?.arg("--xml"))
+    }
+
+    fn unformatted(&self, view: &View, script: &str) -> Result<Command> {
         let options = self.0.iter().filter(|(name, _)| *name != "password");
         Ok(client(view)?
             // `--binary-mode` turns off the client's own commands, such as `system`.
-            .args(["--no-defaults", "--batch", "--xml", "--binary-mode", "--default-character-set=utf8mb4"])
+            .args(["--no-defaults", "--batch", "--binary-mode", "--default-character-set=utf8mb4"])
             .args(options.map(|(name, value)| format!("--{name}={value}")))
             .env("MYSQL_PWD", self.0.get("password").map_or("", String::as_str))
             .stdin(script))
@@ -97,6 +101,16 @@ impl Connection {
     /// Runs the user's own statements, up to the first that fails.
     pub fn run(&self, context: &Context, script: &str) -> Result<Vec<Vec<Row>>> {
         read_results(&context.writer().run(&self.command(context, script)?)?)
+    }
+
+    /// The type of each column that `script` gives, such as `LONG`. The client tells them only with a table.
+    pub fn column_types(&self, view: &View, script: &str) -> Result<Vec<String>> {
+        let command = self.unformatted(view, script)?.args(["--table", "--column-type-info"]);
+        let output = view.host().probe(&command)?;
+        read_results(&output)?;
+        let text = output.stdout_text();
+        let heading = text.lines().take_while(|line| !line.starts_with('+'));
+        Ok(heading.filter_map(|line| Some(line.strip_prefix("Type:")?.trim().to_owned())).collect())
     }
 
     /// Runs statements built with [`sql`].

@@ -26,6 +26,10 @@ pub(crate) struct Gpg;
 struct Plaintexts(RefCell<HashMap<String, Vec<u8>>>);
 
 impl Engine for Gpg {
+    fn help(&self) -> &'static str {
+        "Decrypts each PGP message in text or data, with the keys in `gpg_keydir`."
+    }
+
     fn render(&self, step: &Step, document: &mut Document) -> Result<()> {
         if let Some(plain) = decrypt_value(step.context, &document.value)? {
             document.value = plain;

@@ -15,6 +15,10 @@ use crate::{Document, Engine, Step};
 pub(crate) struct Yaml;
 
 impl Engine for Yaml {
+    fn help(&self) -> &'static str {
+        "Reads text as YAML 1.1, and gives its data."
+    }
+
     fn render(&self, _: &Step, document: &mut Document) -> Result<()> {
         let text = document.text("yaml")?;
         warn_of_no_break_space(&text, document);
@@ -61,6 +65,10 @@ fn blame_expression(error: Error, document: &Document) -> Error {
 pub(crate) struct Json;
 
 impl Engine for Json {
+    fn help(&self) -> &'static str {
+        "Reads text as JSON, and gives its data."
+    }
+
     fn render(&self, _: &Step, document: &mut Document) -> Result<()> {
         let text = document.text("json")?;
         let has_shebang = text.starts_with("#!");

@@ -7,6 +7,10 @@ use crate::{Document, Engine, Step};
 pub(crate) struct Toml;
 
 impl Engine for Toml {
+    fn help(&self) -> &'static str {
+        "Reads text as TOML, and gives its data."
+    }
+
     fn render(&self, _: &Step, document: &mut Document) -> Result<()> {
         let text = document.text("toml")?.replace("\r\n", "\n");
         let table = toml::from_str(&text).map_err(|cause| {

@@ -4,7 +4,8 @@ use brine_jinja::{Dynamic, Runtime, Undefined, bind, callable, collect, dynamic,
 use brine_runtime::Context;
 use brine_value::{Args, Object, Result, Value};
 
-pub(super) fn salt(context: &Context) -> Value {
+/// What templates know as `salt`.
+pub fn salt(context: &Context) -> Value {
     dynamic(Functions { context: context.clone(), module: None })
 }
 

@@ -12,6 +12,7 @@ use brine_jinja::{Libraries, Library, Settings, Tag};
 use brine_value::{Error, ErrorKind, Result, bail};
 use cache::Cache;
 use environment::Environment;
+pub use functions::salt;
 
 use crate::{Document, Engine, Step, filters};
 
@@ -37,6 +38,10 @@ pub(crate) struct Jinja {
 }
 
 impl Engine for Jinja {
+    fn help(&self) -> &'static str {
+        "Runs a Jinja template, which sees `salt`, `grains`, `pillar` and `opts`, and gives its text."
+    }
+
     fn render(&self, step: &Step, document: &mut Document) -> Result<()> {
         if !matches!(step.arguments, "" | "-s") {
             bail!(Render, "Unknown renderer option: {}", step.arguments);

@@ -1,0 +1,14 @@
+//! External pillars that query a database. A minion's id reaches each as a bound parameter, never as SQL.
+
+mod mysql;
+mod nesting;
+mod postgres;
+mod query;
+mod settings;
+mod sqlite;
+
+use brine_runtime::Registry;
+
+pub fn register(registry: &mut Registry) {
+    registry.pillars.add(&[&mysql::MODULE, &postgres::MODULE, &sqlite::MODULE]);
+}
