@@ -37,9 +37,10 @@ impl Master {
             return Ok(());
         }
         match self.roster.route(id).filter(|_| is_queued) {
-            Some(route) => self.send_queued(id, &route).await,
-            None => Ok(self.watchers.settle(jid, News::Missing(id.clone(), why))),
+            Some(route) => self.send_queued(id, &route).await?,
+            None => self.watchers.settle(jid, News::Missing(id.clone(), why)),
         }
+        Ok(())
     }
 
     async fn send_queued(&self, id: &MinionId, route: &Route) -> Result<()> {

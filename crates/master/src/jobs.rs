@@ -79,7 +79,7 @@ impl Master {
         };
         let telling = async {
             answers.give(published).await?;
-            if is_awaited { self.tell(&order.jid, news, answers).await } else { Ok(drop(news)) }
+            if is_awaited { self.tell(&order.jid, news, answers).await } else { Ok(()) }
         };
         tokio::join!(work, telling).1
     }

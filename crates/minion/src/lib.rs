@@ -32,6 +32,7 @@ use tokio::sync::mpsc;
 
 pub use caller::{report, through_master};
 pub use daemon::Minion;
+pub use job_thread::fit_for_jobs;
 pub use spool::Spool;
 
 pub fn register(registry: &mut Registry) {

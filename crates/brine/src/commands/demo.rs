@@ -59,7 +59,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     let folder = Folder::create()?;
     logging::start(Some("error"), Some("quiet"), PathBuf::new());
-    daemon::block_on(Builder::new_multi_thread(), async {
+    daemon::block_on(brine_minion::fit_for_jobs(Builder::new_multi_thread()), async {
         let mut fleet = JoinSet::new();
         let shown = show(&folder, &mut fleet, flags.stay).await;
         fleet.shutdown().await;

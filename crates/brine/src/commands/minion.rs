@@ -25,7 +25,7 @@ struct Flags {
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     flags.daemon.run(Role::Minion, |daemon| {
-        daemon::block_on(Builder::new_current_thread(), async {
+        daemon::block_on(brine_minion::fit_for_jobs(Builder::new_current_thread()), async {
             let stop = daemon::stop_signal()?;
             let minion = prepare(daemon.config.clone())?;
             daemon.started()?;

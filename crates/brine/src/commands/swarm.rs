@@ -44,7 +44,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let minions =
         (0..flags.count).map(|number| minion(&model, &grains, &format!("{}{number}", flags.prefix)));
     let minions = minions.collect::<Result<Vec<_>>>()?;
-    daemon::block_on(Builder::new_current_thread(), async {
+    daemon::block_on(brine_minion::fit_for_jobs(Builder::new_current_thread()), async {
         let stop = daemon::stop_signal()?;
         let _running: JoinSet<()> =
             minions.into_iter().map(|minion| minion.run(std::future::pending())).collect();
