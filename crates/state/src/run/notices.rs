@@ -65,12 +65,13 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
 }
 
 /// Whether `**kwargs` may lead to a function that takes `key`: the module's `mod_watch`, an execution
-/// function of the same module, or the function that `module.run` names.
+/// function of the same module, the query that `http` repeats, or what `module.run` names.
 fn is_passed_on(view: &View, chunk: &Chunk, key: &str) -> bool {
     let registry = view.registry();
     let modules = registry.functions.modules().iter().filter(|module| module.name == &*chunk.module);
     (modules.flat_map(|module| module.entries().map(|(_, function)| function)))
         .chain(registry.states.get(view, &format!("{}.mod_watch", chunk.module)))
+        .chain(registry.states.get(view, "http.query").filter(|_| &*chunk.module == "http"))
         .chain(registry.functions.get(view, &chunk.name).filter(|_| &*chunk.module == "module"))
         .any(|function| takes(function, key))
 }
