@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 RELEASES = ("3008", "3006")
-FOLDERS = {"functions": "modules", "states": "states"}
+FOLDERS = {"functions": "modules", "states": "states", "runners": "runners", "wheel": "wheel"}
 # Where several files claim a name, the one that serves Debian.
 DEBIAN_FILES = {
     "group": "groupadd",

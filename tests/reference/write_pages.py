@@ -14,7 +14,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent.parent / "docs"
-TITLES = {"states": "States", "functions": "Execution functions"}
+TITLES = {"states": "States", "functions": "Execution functions", "runners": "Runners", "wheel": "Wheel"}
 # The runner calls these; users do not.
 HOOKS = ("mod_aggregate", "mod_beacon", "mod_init", "mod_run_check", "mod_run_check_cmd", "mod_watch")
 EXCEPTIONS = "signature-exceptions.tsv"

@@ -42,7 +42,9 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         pillar: Arc::new(LocalPillar::new(&config)),
         files: brine_fileserver::configured(&config),
         mine: None,
-        attachments: Attachments::default().with(PillarRemotes::default()),
+        attachments: Attachments::default()
+            .with(PillarRemotes::default())
+            .with(brine_runners::MasterNode(runner_node)),
         renderer: Arc::new(Renderers::new()),
         id,
         config,

@@ -31,6 +31,7 @@ impl Peer {
 }
 
 /// Someone on the master's machine who may command the whole fleet.
+#[derive(Clone)]
 pub struct Operator(());
 
 impl Operator {

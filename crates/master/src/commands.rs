@@ -1,5 +1,7 @@
 //! Carries out the operator's commands.
 
+use std::sync::Arc;
+
 use brine_protocol::client::{Absence, Answer, Command, Progress, Submission};
 use brine_protocol::{Jid, TargetSpec};
 use brine_value::{Error, ErrorKind, Result};
@@ -28,7 +30,12 @@ impl Answers {
 impl Master {
     /// Carries out one command. Drop the receiver to stop waiting, but let this finish, so that a stored
     /// job is also sent.
-    pub async fn execute(&self, _operator: &Operator, command: Command, answers: mpsc::Sender<Answer>) {
+    pub async fn execute(
+        self: &Arc<Self>,
+        operator: &Operator,
+        command: Command,
+        answers: mpsc::Sender<Answer>,
+    ) {
         let answers = Answers(answers);
         let outcome = match command {
             Command::Publish { target, call, user, patience } => {
@@ -39,6 +46,9 @@ impl Master {
             Command::DescribeJob { jid } => self.describe_job(jid, &answers).await,
             Command::ActiveJobs {} => self.list_active_jobs(&answers).await,
             Command::StopJob { jid } => self.withdraw(&jid).await,
+            Command::ReadCache { target, part } => self.read_cache(target, part, &answers).await,
+            Command::ClearCache { target, parts } => self.clear_cache(target, parts).await,
+            Command::StartRunner { call, user } => self.start_runner(operator, call, user, &answers).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::ListJobs {} => self.list_jobs(&answers).await,
             Command::LookUpJob { jid } => self.look_up_job(jid, &answers).await,

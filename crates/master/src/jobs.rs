@@ -25,7 +25,7 @@ const RESENDING_SECONDS: u64 = 60;
 pub(crate) struct JidClock(AtomicI64);
 
 impl JidClock {
-    fn next(&self) -> Result<Jid> {
+    pub fn next(&self) -> Result<Jid> {
         self.0.fetch_max(Timestamp::now().as_microsecond(), Ordering::Relaxed);
         let time = Timestamp::from_microsecond(self.0.fetch_add(1, Ordering::Relaxed))
             .map_err(|cause| Error::new(ErrorKind::Value, format!("The clock is wrong: {cause}")))?;
@@ -92,7 +92,16 @@ impl Master {
         user: Str,
         result: JobReturn,
     ) -> Result<Reply> {
-        let order = JobOrder { jid: self.jids.next()?, call, user };
+        self.keep_finished(id, JobOrder { jid: self.jids.next()?, call, user }, result).await
+    }
+
+    /// Stores a job that was never sent, with its one return.
+    pub(crate) async fn keep_finished(
+        &self,
+        id: &MinionId,
+        order: JobOrder,
+        result: JobReturn,
+    ) -> Result<Reply> {
         let target =
             TargetSpec { kind: "glob".into(), expression: id.to_str().into(), delimiter: ":".into() };
         let placement = Placement::sent(Via { connection: 0, spool: None }, 0);

@@ -5,6 +5,7 @@
 
 mod access;
 mod batch;
+mod cache;
 mod commands;
 mod delivery;
 mod files;
@@ -16,6 +17,7 @@ mod pillar;
 mod pillar_cache;
 mod pool;
 mod requests;
+mod revocation;
 mod roster;
 mod runners;
 pub mod store;

@@ -52,6 +52,7 @@ impl Master {
             Request::Upload(upload) => self.take_upload(peer, upload).await,
             Request::ChangeMine { set, remove, clear } => self.change_mine(peer, &set, &remove, clear).await,
             Request::ReadMine { target, functions } => self.read_mine(peer, target, functions).await,
+            Request::RevokeKey {} => self.revoke_key(peer).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,
             Request::Report { call, user, result } => self.take_report(peer.id(), call, user, result).await,
             Request::Return { jid, result } => self.take_return(peer.id(), jid, result).await,

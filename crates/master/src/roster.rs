@@ -138,6 +138,15 @@ impl Roster {
         member.iter().flat_map(|member| &member.connections).for_each(|(_, connection)| connection.close());
     }
 
+    /// Changes what is kept of a minion, and returns its record if that is news.
+    pub fn edit(&self, id: &MinionId, change: impl FnOnce(&mut MinionRecord)) -> Option<MinionRecord> {
+        let mut members = self.members();
+        let record = &mut members.get_mut(id)?.record;
+        let former = record.clone();
+        change(record);
+        (*record != former).then(|| record.clone())
+    }
+
     pub fn key(&self, id: &MinionId) -> Option<PublicKey> {
         self.members().get(id).map(|member| member.record.key.clone())
     }

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use brine_protocol::client::{Answer, Command};
-use brine_protocol::{Call, JobReturn};
+use brine_protocol::{Call, JobOrder, JobReturn, MinionId};
 use brine_runners::{Answers, MasterChannel};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job};
-use brine_value::{Error, ErrorKind, Result};
+use brine_value::{Data, Error, ErrorKind, Result, Str};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
 use crate::pool::Pool;
-use crate::{Master, Operator};
+use crate::{Master, Operator, commands};
 
 /// Runners at work at once. The rest wait their turn.
 const MAX_RUNNING: usize = 64;
@@ -24,7 +24,7 @@ pub(crate) fn pool() -> Pool {
 
 struct InProcess {
     master: Arc<Master>,
-    operator: Arc<Operator>,
+    operator: Operator,
     runtime: Handle,
 }
 
@@ -42,10 +42,35 @@ impl MasterChannel for InProcess {
 }
 
 impl Master {
+    /// Gives a jid at once, and stores the return under it as Salt does: as the master's own, with the call.
+    pub(crate) async fn start_runner(
+        self: &Arc<Self>,
+        operator: &Operator,
+        call: Call,
+        user: Str,
+        answers: &commands::Answers,
+    ) -> Result<()> {
+        let (id, function) = (MinionId::new(&self.node.id)?, format!("runner.{}", call.function).into());
+        let order = JobOrder { jid: self.jids.next()?, call: Call { function, ..call.clone() }, user };
+        answers.give(Answer::Published { jid: order.jid.clone(), targets: 1 }).await?;
+        let result = self.run_runner(operator.clone(), call).await;
+        let value = Data::map([
+            ("fun", Data::from(order.call.function.clone())),
+            ("jid", order.jid.to_str().into()),
+            ("user", order.user.clone().into()),
+            ("fun_args", order.call.flat_arguments()),
+            ("return", result.value),
+            ("success", Data::Bool(result.retcode == 0)),
+        ]);
+        let kept = self
+            .keep_finished(&id, order, JobReturn { value, retcode: result.retcode, outputter: None })
+            .await;
+        kept.map(drop).inspect_err(|error| log::error!("A runner's return was not stored: {error}"))
+    }
+
     /// Runs a runner to its end, with all of an operator's rights. Its failure is a return too.
     pub async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call) -> JobReturn {
-        let channel =
-            InProcess { master: self.clone(), operator: Arc::new(operator), runtime: Handle::current() };
+        let channel = InProcess { master: self.clone(), operator, runtime: Handle::current() };
         let node = brine_runners::attach(self.node.clone(), channel);
         let run = move || {
             let context = Context::new(node, Job { function: call.function.clone(), ..Job::default() });

@@ -5,7 +5,39 @@ use brine_protocol::{JobOrder, JobReturn, frame};
 use brine_runtime::{Answer, Context, Job, Node};
 use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail, dict};
 
+use crate::saltutil::history;
+
 pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
+    let keeper = node.config.flag("cache_jobs").then(|| Context::new(node.clone(), Job::default()));
+    let result = match order.call.is_compound() {
+        true => run_compound(&node, order, &cancel)
+            .unwrap_or_else(|error| JobReturn::failure(format!("ERROR: {error}"))),
+        false => run_function(node, order, cancel),
+    };
+    if let Some(Err(error)) = keeper.map(|context| history::keep(&context, order, &result)) {
+        log::warn!("The return of job {} was not cached: {error}", order.jid);
+    }
+    result
+}
+
+/// Runs each function in turn, whether or not the last one failed. The answers go by function, or under
+/// `multifunc_ordered` in a list.
+fn run_compound(node: &Node, order: &JobOrder, cancel: &Cancel) -> Result<JobReturn> {
+    let (mut answers, mut retcode) = (Vec::new(), 0);
+    for call in order.call.parts() {
+        let part = JobOrder { call, ..order.clone() };
+        let result = run_function(node.clone(), &part, cancel.clone());
+        retcode = std::cmp::max_by_key(retcode, result.retcode, |code: &i32| code.unsigned_abs());
+        answers.push((part.call.function, result.value.thaw()));
+    }
+    let value: Value = match node.config.flag("multifunc_ordered") {
+        true => answers.into_iter().map(|(_, answer)| answer).collect::<Vec<_>>().into(),
+        false => answers.into_iter().collect::<Dict>().into(),
+    };
+    sendable(JobReturn { value: value.freeze()?, retcode, outputter: None })
+}
+
+fn run_function(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
     let context =
         Context::new(node, Job { jid: order.jid.to_str(), function: order.call.function.clone(), cancel });
     if let Err(missing) = context.registry().functions.find(&context, &order.call.function) {
@@ -26,7 +58,10 @@ fn call(context: &Context, order: &JobOrder) -> Result<JobReturn> {
     let args = order.call.args();
     let publication = dict! { "arg" => args.positional.clone(), "user" => &order.user };
     let answer = context.run_job(args, &publication)?;
-    let result = job_return(&answer)?;
+    sendable(job_return(&answer)?)
+}
+
+fn sendable(result: JobReturn) -> Result<JobReturn> {
     frame::check_size(&result).map_err(|error| {
         error.reword(ErrorKind::Limit, |cause| format!("The job ran, but its return cannot be sent. {cause}"))
     })?;

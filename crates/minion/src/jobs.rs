@@ -87,7 +87,7 @@ impl Jobs {
     /// The right to run, for as long as it is held. Jobs that manage other jobs need none, and a job that
     /// is killed while it waits gives up.
     pub async fn place(&self, job: &RunningJob) -> Result<Option<SemaphorePermit<'_>>> {
-        if job.order.call.function.starts_with("saltutil.") {
+        if job.order.call.functions().all(|function| function.starts_with("saltutil.")) {
             return Ok(None);
         }
         tokio::select! {

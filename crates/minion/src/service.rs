@@ -34,7 +34,11 @@ impl Session {
             return drop(tokio::spawn(async move { session.relay(refusal).await }));
         }
         log::info!("User {} Executing command {} with jid {}", order.user, order.call.function, order.jid);
-        let launcher = self.minion.launcher.clone().filter(|_| order.call.function.starts_with("state."));
+        let launcher = self
+            .minion
+            .launcher
+            .clone()
+            .filter(|_| order.call.functions().any(|function| function.starts_with("state.")));
         let entry = self.minion.spool.entry(&order.jid, master.clone());
         let job = jobs.add(order, entry, launcher.is_some());
         tokio::spawn(async move {

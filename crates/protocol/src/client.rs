@@ -1,7 +1,7 @@
 //! Between a command and the master on the same machine: greetings, one [`Command`], then answers
 //! until [`Answer::Done`] or [`Answer::Failed`].
 
-use brine_value::Str;
+use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Call, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
@@ -10,27 +10,61 @@ use crate::{Batch, Call, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
 pub enum Command {
     /// Answered by `Published` or `NoMatch`; then, if it waits, by `Return` or `Missing` for each target, and
     /// by `Started` for each step of a batch.
-    Submit { job: Submission },
+    Submit {
+        job: Submission,
+    },
     /// A `Submit` with no queueing and no batch.
-    Publish { target: TargetSpec, call: Call, user: Str, patience: Option<u64> },
+    Publish {
+        target: TargetSpec,
+        call: Call,
+        user: Str,
+        patience: Option<u64>,
+    },
     /// Answered by a `Job`, then a `Target` for each of its targets. An unknown jid has no answers.
-    DescribeJob { jid: Jid },
+    DescribeJob {
+        jid: Jid,
+    },
     /// Answered by a `Job` for each that still awaits a target.
     ActiveJobs {},
     /// Takes a job back from the targets that have not been sent it. It kills nothing.
-    StopJob { jid: Jid },
+    StopJob {
+        jid: Jid,
+    },
+    /// Answered by a `Cached` for each matching minion that has the part.
+    ReadCache {
+        target: TargetSpec,
+        part: Cached,
+    },
+    ClearCache {
+        target: TargetSpec,
+        parts: Vec<Cached>,
+    },
+    /// Answered by `Published`. The runner then runs inside the master, and its return is stored.
+    StartRunner {
+        call: Call,
+        user: Str,
+    },
     /// Done once the master has acted on the keys as they are.
     RefreshKeys {},
     /// Answered by a `Job` for each stored job, oldest first.
     ListJobs {},
     /// Answered by `Return` or `Missing` for each target.
-    LookUpJob { jid: Jid },
+    LookUpJob {
+        jid: Jid,
+    },
     /// Empties the `pillar_cache` of each matching minion.
-    ClearPillarCache { target: TargetSpec },
+    ClearPillarCache {
+        target: TargetSpec,
+    },
     /// Answered by a `Return` for each matching minion that has a pillar there.
-    ShowPillarCache { target: TargetSpec, pillarenv: Option<crate::Environment> },
+    ShowPillarCache {
+        target: TargetSpec,
+        pillarenv: Option<crate::Environment>,
+    },
     /// Answered by a `Presence` for each matching minion.
-    Presence { target: TargetSpec },
+    Presence {
+        target: TargetSpec,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,10 +131,24 @@ pub enum Answer {
         #[serde(default)]
         last_seen: Option<i64>,
     },
+    Cached {
+        id: MinionId,
+        data: Data,
+    },
     Done {},
     Failed {
         message: String,
     },
+}
+
+/// A part of what the master keeps of a minion.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Cached {
+    Grains,
+    Pillar,
+    Mine,
+    /// By its function.
+    MineEntry(Str),
 }
 
 /// Why a target has no return.

@@ -1,9 +1,11 @@
 //! Jobs and their returns.
 
-use brine_value::{Args, Data, Result, Str};
+use brine_value::{Args, Data, Error, Result, Str, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::Jid;
+
+const KEYWORD_MARKER: &str = "__kwarg__";
 
 /// A function with its arguments.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +22,45 @@ impl Call {
         Ok(Self { function: function.into(), positional, named: named.collect::<Result<_>>()? })
     }
 
+    /// Several calls as one job: the names with commas between, and each call's flat arguments.
+    pub fn compound(parts: &[Self]) -> Self {
+        let function = parts.iter().map(|part| &*part.function).collect::<Vec<_>>().join(",").into();
+        Self { function, positional: parts.iter().map(Self::flat_arguments).collect(), named: Vec::new() }
+    }
+
+    pub fn is_compound(&self) -> bool {
+        self.function.contains(',')
+    }
+
+    /// The name of each function that it calls.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.function.split(',')
+    }
+
+    /// Salt's `fun`, which is a list for a compound.
+    pub fn shown_function(&self) -> Data {
+        if self.is_compound() { Data::list(self.functions()) } else { self.function.clone().into() }
+    }
+
+    /// The calls of a compound.
+    pub fn parts(&self) -> Vec<Self> {
+        let arguments = |index: usize| self.positional.get(index).and_then(Data::as_list).unwrap_or_default();
+        self.functions().enumerate().map(|(index, name)| Self::from_flat(name, arguments(index))).collect()
+    }
+
+    fn from_flat(function: &str, arguments: &[Data]) -> Self {
+        let (positional, named) = match arguments.split_last() {
+            Some((last, others)) if last.get(KEYWORD_MARKER).is_some() => (others, last.as_map()),
+            _ => (arguments, None),
+        };
+        let named = named
+            .unwrap_or_default()
+            .iter()
+            .map(|(name, value)| (Str::from(name.to_string()), value.clone()));
+        let named = named.filter(|(name, _)| &**name != KEYWORD_MARKER).collect();
+        Self { function: function.into(), positional: positional.to_vec(), named }
+    }
+
     pub fn args(&self) -> Args {
         Args {
             positional: self.positional.iter().map(Data::thaw).collect(),
@@ -29,7 +70,7 @@ impl Call {
 
     /// Salt's `arg`: one list, in which the keywords are a last, marked dict.
     pub fn flat_arguments(&self) -> Data {
-        let marker = (Str::from("__kwarg__"), Data::Bool(true));
+        let marker = (Str::from(KEYWORD_MARKER), Data::Bool(true));
         let named =
             (!self.named.is_empty()).then(|| Data::map([marker].into_iter().chain(self.named.clone())));
         Data::list(self.positional.iter().cloned().chain(named))
@@ -78,6 +119,21 @@ pub struct Batch {
 pub enum BatchSize {
     Count(u64),
     Percent(f64),
+}
+
+impl std::str::FromStr for BatchSize {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let size = match text.contains('%') {
+            true => text.trim_matches('%').parse().ok().filter(|&share: &f64| share > 0.0).map(Self::Percent),
+            false => text.parse().ok().filter(|&count: &u64| count > 0).map(Self::Count),
+        };
+        let Some(size) = size else {
+            bail!(Invocation, "Invalid batch data sent: {text}\nData must be in the form of %10, 10% or 3");
+        };
+        Ok(size)
+    }
 }
 
 impl BatchSize {

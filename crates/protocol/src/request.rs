@@ -55,6 +55,8 @@ pub enum Request {
         target: TargetSpec,
         functions: Vec<Str>,
     },
+    /// Deletes the minion's own key.
+    RevokeKey {},
     Running {
         jid: Jid,
         /// The job is waiting for others to finish.

@@ -16,6 +16,9 @@ pub fn serve(session: &Session, context: &Context, verb: &str, args: &[Value]) -
             &name.to_str(),
             arguments(positional, named)?,
         ),
+        ("runner", [name, positional, named]) => {
+            context.call_in(&context.registry().runners, &name.to_str(), arguments(positional, named)?)
+        }
         ("state", [name, positional, named, is_dry]) => {
             let args = arguments(positional, named)?;
             let function = built_in(context, &context.registry().states, name)?;
@@ -67,9 +70,13 @@ fn kind_named(folder: &Value) -> Result<Kind> {
 
 fn built_ins(context: &Context, kind: Kind) -> Option<&Namespace> {
     let registry = context.registry();
-    [(Kind::MODULES, &registry.functions), (Kind::STATES, &registry.states)]
-        .into_iter()
-        .find_map(|(held, namespace)| (held == kind).then_some(namespace))
+    [
+        (Kind::MODULES, &registry.functions),
+        (Kind::STATES, &registry.states),
+        (Kind::RUNNERS, &registry.runners),
+    ]
+    .into_iter()
+    .find_map(|(held, namespace)| (held == kind).then_some(namespace))
 }
 
 fn built_in(context: &Context, namespace: &Namespace, name: &Value) -> Result<&'static Function> {

@@ -26,3 +26,8 @@ pub fn ask(view: &View, command: Command) -> Result<Answers> {
     };
     channel.send(command, view.job())
 }
+
+/// Sends a command that has no answers, and waits until it is done.
+pub fn carry_out(view: &View, command: Command) -> Result<()> {
+    ask(view, command)?.try_for_each(|answer| answer.map(drop))
+}

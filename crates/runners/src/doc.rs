@@ -29,7 +29,7 @@ fn wheel(view: &View) -> Result<Dict> {
 #[function]
 fn execution(context: &Context) -> Result<Dict> {
     let all = Dict::new();
-    for result in fleet::run_everywhere(context, "sys.doc")?.into_values().flatten() {
+    for result in fleet::run_everywhere(context, "sys.doc")?.into_values() {
         all.update(&result.value.thaw_dict());
     }
     Ok(all)

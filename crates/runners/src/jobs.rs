@@ -1,14 +1,29 @@
 //! The `jobs` runner: the master's record of jobs.
 
 mod history;
+mod progress;
 mod results;
+mod stored;
 
 use brine_protocol::JobRecord;
 use brine_runtime::prelude::*;
 use jiff::civil::DateTime;
 
-pub static MODULE: Module =
-    Module::new("jobs", &[&history::LIST_JOBS, &history::LIST_JOBS_FILTER, &results::LOOKUP_JID]);
+pub static MODULE: Module = Module::new(
+    "jobs",
+    &[
+        &history::LAST_RUN,
+        &history::LIST_JOBS,
+        &history::LIST_JOBS_FILTER,
+        &progress::ACTIVE,
+        &progress::STATUS,
+        &progress::STOP,
+        &results::EXIT_SUCCESS,
+        &results::LIST_JOB,
+        &results::LOOKUP_JID,
+        &results::PRINT_JOB,
+    ],
+);
 
 /// How Salt writes when a job started.
 const START_TIME: &str = "%Y, %b %d %H:%M:%S";
@@ -31,14 +46,18 @@ impl Source {
 }
 
 fn describe(JobRecord { order, target, .. }: &JobRecord) -> Dict {
-    dict! {
-        "Function" => &order.call.function,
+    let description = dict! {
+        "Function" => &order.call.shown_function(),
         "Arguments" => &order.call.flat_arguments(),
         "Target" => &target.expression,
         "Target-type" => &target.kind,
         "User" => &order.user,
         "StartTime" => start_time(&order.jid),
+    };
+    if let Some((_, metadata)) = order.call.named.iter().find(|(name, _)| &**name == "metadata") {
+        description.insert("Metadata", metadata);
     }
+    description
 }
 
 /// A jid is the time, in UTC.

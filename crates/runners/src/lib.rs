@@ -3,6 +3,8 @@
 //! A runner is a `#[function]` whose context is on the master's own node. It reaches the running master only
 //! through [`ask`], so it works alike from a command line and inside the master.
 
+mod absence;
+mod cache;
 mod channel;
 mod config;
 mod doc;
@@ -13,19 +15,25 @@ mod git_pillar;
 mod jobs;
 mod manage;
 mod mine;
+mod neighbour;
 mod pillar;
 mod salt;
+mod saltutil;
 mod survey;
 mod test;
 
 use brine_runtime::{Registry, View};
 use brine_value::{Error, ErrorKind};
 
-pub use channel::{Answers, MasterChannel, ask, attach};
+pub use absence::{look_up_later, no_return};
+pub use channel::{Answers, MasterChannel, ask, attach, carry_out};
 pub use fleet::target;
+pub use neighbour::MasterNode;
 
 pub fn register(registry: &mut Registry) {
+    registry.functions.add(&[&neighbour::MODULE]);
     registry.runners.add(&[
+        &cache::MODULE,
         &config::MODULE,
         &doc::MODULE,
         &error::MODULE,
@@ -36,6 +44,7 @@ pub fn register(registry: &mut Registry) {
         &mine::MODULE,
         &pillar::MODULE,
         &salt::MODULE,
+        &saltutil::MODULE,
         &survey::MODULE,
         &test::MODULE,
     ]);

@@ -9,10 +9,11 @@ use brine_runtime::prelude::*;
 use brine_text::version;
 use brine_toolkit::arguments::CommaList;
 
+use crate::absence::clock_time;
 use crate::{ask, fleet};
 
-pub static MODULE: Module = Module::new("manage", &[&DOWN, &NOT_PRESENT, &PRESENT, &STATUS, &UP, &VERSIONS])
-    .aliases(&[
+pub static MODULE: Module =
+    Module::new("manage", &[&DOWN, &LAST_SEEN, &NOT_PRESENT, &PRESENT, &STATUS, &UP, &VERSIONS]).aliases(&[
         ("alived", &PRESENT),
         ("allowed", &PRESENT),
         ("joined", &PRESENT),
@@ -62,7 +63,7 @@ impl Roll {
     fn of(view: &View, subset: Option<CommaList>) -> Result<Self> {
         let target = match subset {
             Some(CommaList(ids)) => fleet::target(&ids.into(), "list"),
-            None => fleet::target(&"*".into(), "glob"),
+            None => fleet::everyone(),
         };
         Self::call(view, target?)
     }
@@ -124,6 +125,20 @@ fn not_present(view: &View, subset: Option<CommaList>, #[default(false)] _show_i
     Ok(Roll::of(view, subset)?.down)
 }
 
+/// Says when the master last heard from each minion, in UTC, or `None` if it never has.
+///
+///     salt-run manage.last_seen 'web*'
+#[function]
+fn last_seen(view: &View, #[default("*")] tgt: Value, #[default("glob")] tgt_type: &str) -> Result<Dict> {
+    let times = Dict::new();
+    for answer in ask(view, Command::Presence { target: fleet::target(&tgt, tgt_type)? })? {
+        if let Answer::Presence { id, last_seen, .. } = answer? {
+            times.insert(id.to_str(), last_seen.and_then(clock_time));
+        }
+    }
+    Ok(times)
+}
+
 /// Asks each minion for its version, and groups them by how it compares with the master's.
 ///
 ///     salt-run manage.versions
@@ -131,7 +146,7 @@ fn not_present(view: &View, subset: Option<CommaList>, #[default(false)] _show_i
 fn versions(context: &Context) -> Result<Dict> {
     let groups = Dict::new();
     for (id, result) in fleet::run_everywhere(context, "test.version")? {
-        let version = result.filter(|result| result.retcode == 0).map(|result| result.value.to_string());
+        let version = (result.retcode == 0).then(|| result.value.to_string());
         let label = match version.as_ref().map(|version| version::compare(version, SALT_VERSION)) {
             None => "Minion offline",
             Some(Ordering::Less) => "Minion requires update",

@@ -8,7 +8,7 @@ use brine_protocol::client::{Answer, Command};
 use brine_runtime::prelude::*;
 use brine_runtime::{Node, PillarRequest};
 
-use crate::{ask, target};
+use crate::{ask, carry_out, target};
 
 pub static MODULE: Module =
     Module::new("pillar", &[&CLEAR_PILLAR_CACHE, &SHOW_PILLAR, &SHOW_PILLAR_CACHE, &SHOW_TOP]);
@@ -67,7 +67,7 @@ fn show_pillar(context: &Context, #[default("*")] minion: Value, kwargs: Keyword
 #[function]
 fn clear_pillar_cache(context: &Context, #[default("*")] minion: Value, _kwargs: Keywords) -> Result<bool> {
     let target = target(&minion.to_str().into(), "glob")?;
-    ask(context, Command::ClearPillarCache { target })?.try_for_each(|answer| answer.map(drop)).map(|()| true)
+    carry_out(context, Command::ClearPillarCache { target }).map(|()| true)
 }
 
 /// Gives what the `pillar_cache` holds for these minions, for no `pillarenv` or for the one given.

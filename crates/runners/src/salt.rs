@@ -1,10 +1,8 @@
 //! The `salt` runner: execution functions, on the master itself or on minions.
 
-use brine_protocol::Call;
 use brine_runtime::prelude::*;
-use brine_toolkit::arguments::warn_of_unused;
 
-use crate::fleet;
+use crate::fleet::{self, Order};
 
 pub static MODULE: Module = Module::new("salt", &[&CMD, &EXECUTE]);
 
@@ -25,27 +23,20 @@ fn cmd(context: &Context, fun: &str, args: Rest, kwargs: Keywords) -> Result<Val
     context.call_with(function, fun, Args { positional: args.0, ..Args::from_dict(&kwargs.0) })
 }
 
-/// Runs a function on minions, and gives what each returned, or `False` if it did not return.
-/// `arg` is a list of arguments, and `kwarg` a dict of named ones.
+/// Runs a function on minions, and gives what each returned. `arg` is a list of arguments, and `kwarg` a dict
+/// of named ones.
 ///
 ///     salt-run salt.execute 'web*' cmd.run arg='[uptime]'
-#[function]
+#[function(order = "tgt fun arg timeout tgt_type ret jid kwarg")]
 fn execute(
     context: &Context,
-    tgt: Value,
-    fun: &str,
-    arg: Option<Vec<Value>>,
-    timeout: Option<u64>,
-    #[default("glob")] tgt_type: &str,
-    #[default("")] ret: &str,
+    #[group] order: Order,
     #[default("")] jid: &str,
-    kwarg: Option<Dict>,
     kwargs: Keywords,
 ) -> Result<Dict> {
-    if let Some((name, _)) = [("ret", ret), ("jid", jid)].iter().find(|(_, given)| !given.is_empty()) {
+    let unknown = kwargs.0.keys().first().map(Value::to_str);
+    if let Some(name) = unknown.or_else(|| (!jid.is_empty()).then(|| "jid".into())) {
         bail!(Invocation, "Brine does not support the argument '{name}'");
     }
-    warn_of_unused(context, &kwargs);
-    let call = Call::new(fun, &fleet::arguments(arg.unwrap_or_default(), kwarg))?;
-    fleet::run(context, fleet::target(&tgt, tgt_type)?, call, timeout).map(fleet::values)
+    order.run(context, None).map(fleet::values)
 }

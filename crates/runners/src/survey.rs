@@ -56,7 +56,7 @@ fn pools(view: &View, Rest(args): Rest, Keywords(named): Keywords) -> Result<Vec
     let smallest_first = named.remove("survey_sort").is_some_and(|order| order == "up");
     let kind = named.remove("tgt_type").map_or("compound".into(), |kind| kind.to_str());
     let call = Call::new(&function.to_str(), &fleet::arguments(rest.to_vec(), Some(named)))?;
-    let returns = fleet::run(view, fleet::target(expression, &kind)?, call, None)?;
+    let returns = fleet::run(view, fleet::target(expression, &kind)?, call)?;
 
     let (mut pools, mut places) = (Vec::new(), HashMap::new());
     for (id, value) in fleet::values(returns).pairs() {

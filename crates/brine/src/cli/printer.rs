@@ -1,7 +1,8 @@
 //! The output flags, and printing through the outputter that they choose.
 
+use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use brine_config::Config;
@@ -41,11 +42,15 @@ pub struct OutputFlags {
     state_output_diff: bool,
 }
 
+const BUFFER_BYTES: usize = 64 << 10;
+
 pub struct Printer {
     /// The outputter that the operator chose.
     chosen: Option<String>,
     options: Options,
-    file: Option<(PathBuf, File)>,
+    sink: RefCell<BufWriter<Box<dyn Write + Send>>>,
+    /// The sink, as an error names it.
+    destination: String,
 }
 
 fn warn_if_unknown(state_output: &str) {
@@ -89,29 +94,46 @@ impl Printer {
         if let Some(name) = &chosen {
             brine_output::format(name, &Dict::new().into(), &options)?;
         }
-        let file = flags.output_file.as_ref().map(|path| {
-            let append = flags.output_file_append;
-            let opened = File::options().create(true).write(true).append(append).truncate(!append).open(path);
-            Ok((
-                path.clone(),
-                opened.map_err(|cause| Error::io(format_args!("open {}", path.display()), cause))?,
-            ))
-        });
-        Ok(Self { chosen, options, file: file.transpose()? })
+        let (sink, destination): (Box<dyn Write + Send>, String) = match &flags.output_file {
+            Some(path) => {
+                let append = flags.output_file_append;
+                let opened =
+                    File::options().create(true).write(true).append(append).truncate(!append).open(path);
+                let file =
+                    opened.map_err(|cause| Error::io(format_args!("open {}", path.display()), cause))?;
+                (Box::new(file), path.display().to_string())
+            }
+            None => (Box::new(io::stdout()), "the output".into()),
+        };
+        Ok(Self {
+            chosen,
+            options,
+            sink: RefCell::new(BufWriter::with_capacity(BUFFER_BYTES, sink)),
+            destination,
+        })
     }
 
     /// Prints with the chosen outputter, else the one that the function `suggested`, else `nested`.
     pub fn print(&self, data: &Value, suggested: Option<&str>) -> Result<()> {
+        self.queue(data, suggested).and_then(|()| self.flush())
+    }
+
+    /// As [`Self::print`], but the text may wait for [`Self::flush`].
+    pub fn queue(&self, data: &Value, suggested: Option<&str>) -> Result<()> {
         // As in Salt, `highstate` is left to the functions that answer in its shape.
         let chosen = self.chosen.as_deref().filter(|name| *name != "highstate");
         let text = brine_output::format(chosen.or(suggested).unwrap_or("nested"), data, &self.options)?;
-        let (written, destination) = match &self.file {
-            Some((path, file)) => ({ file }.write_all(text.as_bytes()), path.to_string_lossy()),
-            None => (io::stdout().write_all(text.as_bytes()), "the output".into()),
-        };
+        self.check(self.sink.borrow_mut().write_all(text.as_bytes()))
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.check(self.sink.borrow_mut().flush())
+    }
+
+    fn check(&self, written: io::Result<()>) -> Result<()> {
         match written {
             Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Error::io(format_args!("write {destination}"), cause))
+                Err(Error::io(format_args!("write {}", self.destination), cause))
             }
             _ => Ok(()),
         }

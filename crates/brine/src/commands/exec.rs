@@ -1,66 +1,106 @@
 //! `salt`: runs a function on minions, and prints their returns as they come.
 
+mod call;
+mod delivery;
 mod flags;
 mod report;
+mod tally;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use brine_config::{Config, Role};
 use brine_host::Host;
 use brine_link::local::Client;
-use brine_protocol::client::{Absence, Answer, Command};
+use brine_protocol::client::{Absence, Answer, Command, Submission};
 use brine_protocol::{Call, Jid, MinionId, TargetSpec};
-use brine_value::{Error, Result, Str, Value};
+use brine_runners::look_up_later;
+use brine_value::{Data, Dict, Result, Str, Value};
 use tokio::runtime::Builder;
 
 use self::flags::Flags;
-use self::report::{Report, look_up_later};
+use self::report::{Layout, Report};
 use crate::cli::{self, Invocation, Printer};
 use crate::daemon;
 
 /// Salt's exit status when no minion gave an answer.
 const NO_RETURN: u8 = 2;
+/// Salt's exit status for a compound command whose arguments do not fit its functions.
+const BAD_COMPOUND: u8 = 42;
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse_refusing(flags::LACKING)?;
-    let function = flags.function.as_deref().unwrap_or_default();
-    if function.contains(',') {
-        invocation.refuse("Brine does not support compound commands; run one function at a time");
-    }
     let config = flags.config.load(Role::Master)?;
     flags.log.start_quietly(&config);
     let printer = Printer::new(&flags.output, &config)?;
+    if flags.config_dump {
+        printer.print(
+            &config.all().iter().map(|(name, value)| (name, value)).collect::<Dict>().into(),
+            Some("yaml"),
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
     if flags.preview_target {
         let ids: Vec<Str> = presence(&config, flags.target())?.iter().map(|(id, _)| id.to_str()).collect();
         printer.print(&Value::from(ids), None)?;
         return Ok(ExitCode::SUCCESS);
     }
+    match call::parse(&flags) {
+        Ok(call) => submit(submission(&flags, &config, call)?, &flags, &config, &printer),
+        Err(mistake) => {
+            cli::complain(mistake);
+            Ok(BAD_COMPOUND.into())
+        }
+    }
+}
 
+fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> {
+    let target = match flags.subset.filter(|&count| count > 0) {
+        Some(count) => subset(config, flags.target(), count)?,
+        None => flags.target(),
+    };
     let configured = || config.seconds("timeout").unwrap_or_default().as_secs();
-    let command = Command::Publish {
-        target: flags.target(),
-        call: Call::new(
-            function,
-            &brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse),
-        )?,
-        user: user_name(),
+    Ok(Submission {
+        batch: flags.delivery.batch(config, || Ok(presence(config, target.clone())?.len()))?,
+        queue_seconds: flags.delivery.queue_for,
         patience: (!flags.in_background)
             .then(|| flags.timeout.filter(|&it| it > 0).unwrap_or_else(configured)),
-    };
-    let mut client = Client::send(&config, &command)?;
-    let Some(Answer::Published { jid, .. }) = client.next_answer()? else {
+        user: user_name(),
+        target,
+        call,
+    })
+}
+
+fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) -> Result<ExitCode> {
+    let layout = Layout::choose(flags, &job);
+    let kind = if job.batch.is_some() { "batch command" } else { "command" };
+    let mut client = Client::send(config, &command(job))?;
+    let Some(Answer::Published { jid, targets }) = client.next_answer()? else {
         cli::say("No minions matched the target. No command was sent, no jid was assigned.");
+        if layout == Layout::Batches {
+            cli::say("No minions matched the target.");
+        }
         cli::complain("ERROR: No return received");
         return Ok(NO_RETURN.into());
     };
     if flags.in_background {
-        cli::say(format_args!("Executed command with job ID: {jid}"));
+        cli::say(format_args!("Executed {kind} with job ID: {jid}"));
         return Ok(ExitCode::SUCCESS);
     }
     explain_interruption(jid.clone());
-    announce(&jid, &flags, &config);
-    follow(client, &jid, &flags, &config, Report::new(&printer, flags.all_at_once))
+    announce(&jid, flags, config);
+    follow(client, flags, config, Report::new(printer, layout, jid, targets))
+}
+
+/// A plain job goes by the older command, which a master that is still to be restarted knows too.
+fn command(job: Submission) -> Command {
+    match job {
+        Submission { target, call, user, patience, queue_seconds: None, batch: None } => {
+            Command::Publish { target, call, user, patience }
+        }
+        job => Command::Submit { job },
+    }
 }
 
 /// Each minion that the target matches, and whether it is connected.
@@ -73,6 +113,15 @@ pub fn presence(config: &Config, target: TargetSpec) -> Result<Vec<(MinionId, bo
     Ok(minions)
 }
 
+/// So many of the connected minions that match, chosen at random.
+fn subset(config: &Config, target: TargetSpec, count: usize) -> Result<TargetSpec> {
+    let mut minions = presence(config, target.clone())?;
+    minions.retain(|(_, connected)| *connected);
+    fastrand::shuffle(&mut minions);
+    let expression = Data::list(minions.iter().take(count).map(|(id, _)| id.to_str()));
+    Ok(TargetSpec { kind: "list".into(), expression, ..target })
+}
+
 fn announce(jid: &Jid, flags: &Flags, config: &Config) {
     if flags.verbose {
         let heading = format!("Executing job with jid {jid}");
@@ -82,22 +131,21 @@ fn announce(jid: &Jid, flags: &Flags, config: &Config) {
     }
 }
 
-fn follow(
-    mut client: Client,
-    jid: &Jid,
-    flags: &Flags,
-    config: &Config,
-    mut report: Report,
-) -> Result<ExitCode> {
+fn follow(mut client: Client, flags: &Flags, config: &Config, mut report: Report) -> Result<ExitCode> {
     let shows_absent = flags.verbose || (!flags.hide_timeout && config.flag("show_timeout"));
-    let mut unknown: BTreeSet<&str> = flags.listed_ids().into_iter().collect();
-    let cut_off =
-        |error: Error| error.with_hint(format!("once it is back, run `salt-run jobs.lookup_jid {jid}`"));
-    while let Some(answer) = client.next_answer().map_err(cut_off)? {
+    let mut unknown: BTreeSet<&str> =
+        flags.listed_ids().into_iter().filter(|_| flags.subset.is_none()).collect();
+    let advice = format!("once it is back, run `salt-run jobs.lookup_jid {}`", report.jid);
+    loop {
+        if !client.has_answer_within(Duration::ZERO)? {
+            report.catch_up()?;
+        }
+        let Some(answer) = client.next_answer().map_err(|error| error.with_hint(&advice))? else { break };
         match &answer {
+            Answer::Started { ids } => report.add_start(ids)?,
             Answer::Return { id, result } => report.add_return(id.to_str(), result)?,
-            Answer::Missing { id, absence, .. } if shows_absent => {
-                report.add_absence(id.to_str(), *absence, jid)?
+            Answer::Missing { id, absence, last_seen } if shows_absent => {
+                report.add_absence(id.to_str(), *absence, *last_seen)?
             }
             _ => {}
         }
@@ -106,13 +154,10 @@ fn follow(
         }
     }
     for id in unknown.into_iter().filter(|_| shows_absent) {
-        report.add_absence(id.into(), Absence::NotConnected, jid)?;
+        report.add_absence(id.into(), Absence::NotConnected, None)?;
     }
-    report.finish()?;
-    if (flags.cli_summary || config.flag("cli_summary")) && flags.output.output.is_none() {
-        report.summarize(flags.verbose);
-    }
-    Ok(report.exit_status())
+    let wants_summary = (flags.cli_summary || config.flag("cli_summary")) && flags.output.output.is_none();
+    report.finish(wants_summary || flags.progress, flags.verbose)
 }
 
 /// Ctrl-C ends the waiting, not the job. Where signals cannot be caught, it ends it without a word.

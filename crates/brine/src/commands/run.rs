@@ -4,16 +4,17 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
+use brine_protocol::Call;
+use brine_protocol::client::{Answer, Command};
 use brine_runtime::Context;
 use brine_text::glob;
-use brine_value::{ErrorKind, Result, Value};
+use brine_value::{Args, ErrorKind, Result, Value};
 use clap::Parser;
 
 use crate::cli::{self, ConfigFlags, Invocation, LogFlags, OutputFlags, Printer};
 use crate::{foreground, wiring};
 
 const LACKING: &[&str] = &[
-    "--async",
     "--auth -a --eauth --external-auth",
     "--enable-profiling",
     "--jid",
@@ -41,6 +42,9 @@ struct Flags {
     /// As `salt -t`, for the jobs that the runner starts
     #[arg(short, long, value_name = "SECONDS")]
     timeout: Option<u32>,
+    /// Have the master run it, and store its return under a jid
+    #[arg(long = "async", id = "async", conflicts_with_all = ["doc", "timeout"])]
+    in_background: bool,
     /// Do not print the return
     #[arg(long)]
     quiet: bool,
@@ -75,6 +79,9 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
             print_documentation(&context);
             return Ok(ExitCode::SUCCESS);
         }
+        if flags.in_background {
+            return start_on_master(&context, &flags).map(|()| ExitCode::SUCCESS);
+        }
         let (value, outputter, status) = call(&context, &flags)?;
         if !flags.quiet {
             printer.print(&value, outputter.as_deref())?;
@@ -83,12 +90,31 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     })
 }
 
+impl Flags {
+    fn args(&self) -> Args {
+        brine_yaml::argument::parse_all_except(&self.arguments, &self.no_parse)
+    }
+}
+
+fn start_on_master(context: &Context, flags: &Flags) -> Result<()> {
+    let name = &context.job().function;
+    context.registry().runners.find(context, name)?;
+    let command =
+        Command::StartRunner { call: Call::new(name, &flags.args())?, user: super::exec::user_name() };
+    if let Some(Answer::Published { jid, .. }) = brine_runners::ask(context, command)?.next().transpose()? {
+        log::warn!(
+            "Running in asynchronous mode. Once it has finished, `salt-run jobs.lookup_jid {jid}` has its return. \
+             This execution is running under tag salt/run/{jid}"
+        );
+    }
+    Ok(())
+}
+
 /// What to print, with which outputter, and the exit status.
 fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)> {
     let (name, runners) = (&context.job().function, &context.registry().runners);
     let outputter = runners.find(context, name)?.outputter;
-    let args = brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse);
-    let value = match context.call_in(runners, name, args) {
+    let value = match context.call_in(runners, name, flags.args()) {
         Ok(value) => value,
         Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Cancelled) => {
             return Err(error);

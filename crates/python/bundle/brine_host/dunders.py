@@ -142,7 +142,7 @@ def built_in(kind: str, name: str) -> Callable[..., Any]:
         try:
             if kind == "states":
                 return channel.ask("state", name, list(args), kwargs, opts.get("test"))
-            return channel.ask("function", name, list(args), kwargs)
+            return channel.ask("runner" if kind == "runners" else "function", name, list(args), kwargs)
         finally:
             environment.share(may_have_changed_in_brine=name.startswith("environ."))
             if name.startswith(("grains.", "saltutil.")):
@@ -183,6 +183,7 @@ def _render(name: str, source: Any, saltenv: str = "base", sls: str = "", **kwar
 
 salt = Functions("modules")
 states = Functions("states")
+runners = Functions("runners")
 utils = Functions("utils")
 grains = Live("grains")
 pillar = Live("pillar")
@@ -192,7 +193,7 @@ job = Live("job")
 
 def for_module(kind: str) -> dict[str, object]:
     shared: dict[str, object] = {
-        "__salt__": salt,
+        "__salt__": runners if kind == "runners" else salt,
         "__utils__": utils,
         "__grains__": grains,
         "__pillar__": pillar,

@@ -10,6 +10,7 @@ use brine_toolkit::arguments::CommaList;
 use brine_value::{Data, FromValue};
 use jiff::civil::DateTime;
 
+use super::results::print_job;
 use super::{START_TIME, Source, describe, shown_as, started};
 use crate::ask;
 
@@ -41,7 +42,7 @@ impl Search {
         let mut targets =
             expression.as_list().unwrap_or(std::slice::from_ref(expression)).iter().map(Data::to_string);
         let start = || started(&job.order.jid);
-        names(&self.search_function, &job.order.call.function)
+        job.order.call.functions().any(|function| names(&self.search_function, function))
             && (self.search_target.is_none() || targets.any(|target| names(&self.search_target, &target)))
             && self.search_metadata.as_ref().is_none_or(shares_entry)
             && self.start_time.as_ref().is_none_or(|earliest| start() >= Some(earliest.0))
@@ -117,4 +118,31 @@ pub fn list_jobs_filter(
         description
     };
     Ok(shown_as(outputter, jobs.iter().map(with_jid).collect::<List>()))
+}
+
+/// As `jobs.print_job`, for the newest job that matches as in `jobs.list_jobs`. If none does, it gives `False`.
+///
+///     salt-run jobs.last_run function=state.apply target='web*'
+#[function]
+pub fn last_run(
+    view: &View,
+    #[group] source: Source,
+    outputter: Option<Str>,
+    metadata: Option<Dict>,
+    function: Option<CommaList>,
+    target: Option<CommaList>,
+    #[default(false)] _display_progress: bool,
+) -> Result<Value> {
+    source.check()?;
+    let search = Search {
+        search_metadata: metadata,
+        search_function: function,
+        search_target: target,
+        start_time: None,
+        end_time: None,
+    };
+    match newest(view, 1, |job| search.admits(job))?.back() {
+        Some(job) => Ok(shown_as(outputter, print_job(view, &job.order.jid, source)?)),
+        None => Ok(false.into()),
+    }
 }

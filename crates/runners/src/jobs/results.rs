@@ -1,9 +1,10 @@
 //! What became of one job.
 
-use brine_protocol::Jid;
 use brine_protocol::client::{Answer, Command};
+use brine_protocol::{Jid, JobReturn};
 use brine_runtime::prelude::*;
 
+use super::stored::StoredJob;
 use super::{Source, shown_as};
 use crate::ask;
 
@@ -33,4 +34,40 @@ pub fn lookup_jid(
         }
     }
     Ok(shown_as(outputter, returns))
+}
+
+/// Describes a job, with its targets and what they returned.
+///
+///     salt-run jobs.list_job 20301225180000000000
+#[function]
+pub fn list_job(
+    view: &View,
+    jid: &str,
+    #[group] source: Source,
+    #[default(false)] _display_progress: bool,
+) -> Result<Dict> {
+    source.check()?;
+    let report = dict! { "jid" => jid };
+    report.update(&StoredJob::read(view, jid)?.in_full());
+    Ok(report)
+}
+
+/// As `jobs.list_job`, under the jid.
+///
+///     salt-run jobs.print_job 20301225180000000000
+#[function]
+pub fn print_job(view: &View, jid: &str, #[group] source: Source) -> Result<Dict> {
+    source.check()?;
+    Ok(dict! { jid => StoredJob::read(view, jid)?.in_full() })
+}
+
+/// Says of each target whether it has returned, with a retcode of 0 and anything but `False`.
+///
+///     salt-run jobs.exit_success 20301225180000000000
+#[function]
+pub fn exit_success(view: &View, jid: &str, #[group] source: Source) -> Result<Dict> {
+    source.check()?;
+    let succeeded = |result: JobReturn| result.retcode == 0 && result.value.as_bool() != Some(false);
+    let targets = StoredJob::read(view, jid)?.targets.into_iter();
+    Ok(targets.map(|target| (target.id, target.result.is_some_and(succeeded))).collect())
 }

@@ -4,42 +4,34 @@ use brine_protocol::TargetSpec;
 use brine_value::Data;
 use clap::Parser;
 
+use super::delivery::Delivery;
 use crate::cli::{ConfigFlags, LogFlags, OutputFlags};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] = &[
-    "--args-separator",
     "--auth -a --eauth --external-auth",
-    "--batch -b --batch-size",
-    "--batch-safe-limit",
-    "--batch-safe-size",
-    "--batch-wait",
-    "--config-dump",
     "--executor-opts",
-    "--failhard",
     "--hosts -H",
     "--make-token -T",
     "--metadata",
     "--module-executors",
     "--password",
-    "--progress -p",
     "--range -R",
     "--return",
     "--return_config",
     "--return_kwargs",
     "--start-event",
-    "--subset",
     "--username",
-    "--doc -d --documentation",
 ];
 
 /// Runs a function on the minions that a target matches.
 #[derive(Parser)]
 pub struct Flags {
     /// The minions: a glob on their ids, unless a flag says otherwise
-    target: String,
-    /// The function, as module.function
-    #[arg(required_unless_present = "preview_target")]
+    #[arg(required_unless_present_any = ["doc", "config_dump"])]
+    target: Option<String>,
+    /// The function, as module.function, or several with commas between
+    #[arg(required_unless_present_any = ["preview_target", "doc", "config_dump"])]
     pub function: Option<String>,
     /// Its arguments: YAML values, or name=value
     pub arguments: Vec<String>,
@@ -70,6 +62,21 @@ pub struct Flags {
     /// List the minions that the target matches, and run nothing
     #[arg(long)]
     pub preview_target: bool,
+    /// Run on only so many of the connected minions that match, chosen at random
+    #[arg(long, value_name = "N")]
+    pub subset: Option<usize>,
+    /// Show a progress bar and a summary, in place of the returns
+    #[arg(short, long)]
+    pub progress: bool,
+    /// Show the minions' help for a function, for a module, or for all
+    #[arg(short, long, alias = "documentation")]
+    pub doc: bool,
+    /// Print the master's settings, and run nothing
+    #[arg(long)]
+    pub config_dump: bool,
+    /// What separates the arguments of several functions
+    #[arg(long, value_name = "TEXT", default_value = ",", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub args_separator: String,
     /// Named arguments to pass as text, and not as YAML
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub no_parse: Vec<String>,
@@ -82,6 +89,8 @@ pub struct Flags {
 
     #[command(flatten)]
     kind: TargetKind,
+    #[command(flatten)]
+    pub delivery: Delivery,
     #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]
@@ -136,13 +145,21 @@ impl Flags {
             ("compound", given.compound),
         ];
         let kind = kinds.into_iter().find(|(_, given)| *given).map_or("glob", |(kind, _)| kind);
-        let expression = if given.list { Data::list(self.listed_ids()) } else { self.target.as_str().into() };
+        let expression = if given.list { Data::list(self.listed_ids()) } else { self.expression().into() };
         TargetSpec { kind: kind.into(), expression, delimiter: self.delimiter.as_str().into() }
+    }
+
+    fn expression(&self) -> &str {
+        self.target.as_deref().unwrap_or("*")
     }
 
     /// The ids that `--list` names.
     pub fn listed_ids(&self) -> Vec<&str> {
-        let separator = if self.target.contains(',') { ',' } else { ' ' };
-        self.target.split(separator).map(str::trim).filter(|id| self.kind.list && !id.is_empty()).collect()
+        let separator = if self.expression().contains(',') { ',' } else { ' ' };
+        self.expression()
+            .split(separator)
+            .map(str::trim)
+            .filter(|id| self.kind.list && !id.is_empty())
+            .collect()
     }
 }

@@ -1,109 +1,148 @@
-//! Prints a job's returns, and keeps count for the summary and the exit status.
+//! Prints a job's returns.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
-use brine_protocol::client::Absence;
-use brine_protocol::{Jid, JobReturn};
+use brine_protocol::client::{Absence, Submission};
+use brine_protocol::{Jid, JobReturn, MinionId};
 use brine_value::{Dict, Result, Str, Value, dict};
 
+use super::call::HELP_FUNCTION;
+use super::flags::Flags;
+use super::tally::Tally;
 use crate::cli::{self, Printer};
 
-const RULE: &str = "-------------------------------------------";
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    AsTheyCome,
+    /// As they come, with each one's retcode and the start of each batch.
+    Batches,
+    AllAtOnce,
+    /// The help pages of all the minions, each page once.
+    Help,
+    /// A count alone.
+    Progress,
+}
+
+impl Layout {
+    pub fn choose(flags: &Flags, job: &Submission) -> Self {
+        match &*job.call.function {
+            HELP_FUNCTION if flags.output.output.is_none() => Self::Help,
+            _ if flags.all_at_once => Self::AllAtOnce,
+            _ if flags.progress => Self::Progress,
+            _ if job.batch.is_some() => Self::Batches,
+            _ => Self::AsTheyCome,
+        }
+    }
+}
 
 pub struct Report<'a> {
+    pub jid: Jid,
     printer: &'a Printer,
-    /// With `--static`, the returns so far.
-    held: Option<Vec<(Str, Value)>>,
-    returned: usize,
-    failed: Vec<Str>,
-    not_connected: Vec<Str>,
-    not_responding: Vec<Str>,
+    layout: Layout,
+    targets: usize,
+    /// What is printed at the end: returns by minion, or help pages by function.
+    held: BTreeMap<Str, Value>,
+    tally: Tally,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(printer: &'a Printer, all_at_once: bool) -> Self {
-        let held = all_at_once.then(Vec::new);
-        Self {
-            printer,
-            held,
-            returned: 0,
-            failed: Vec::new(),
-            not_connected: Vec::new(),
-            not_responding: Vec::new(),
+    pub fn new(printer: &'a Printer, layout: Layout, jid: Jid, targets: usize) -> Self {
+        Self { jid, printer, layout, targets, held: BTreeMap::new(), tally: Tally::default() }
+    }
+
+    pub fn add_start(&self, ids: &[MinionId]) -> Result<()> {
+        if self.layout != Layout::Batches {
+            return Ok(());
         }
+        let mut ids: Vec<_> = ids.iter().map(MinionId::to_str).collect();
+        ids.sort();
+        self.say(format_args!("\nExecuting run on {}\n", Value::from(ids)))
     }
 
     pub fn add_return(&mut self, id: Str, result: &JobReturn) -> Result<()> {
-        self.returned += 1;
+        self.tally.returned += 1;
         if result.retcode != 0 {
-            self.failed.push(id.clone());
+            self.tally.failed.push(id.clone());
+            self.tally.highest_retcode = self.tally.highest_retcode.max(result.retcode);
         }
-        self.show(id, result.value.thaw(), result.outputter.as_deref())
+        if self.layout != Layout::Batches {
+            return self.show(id, result);
+        }
+        let shown = dict! { "retcode" => result.retcode, "jid" => self.jid.to_str(), id => &result.value };
+        self.printer.queue(&shown.into(), result.outputter.as_deref())
     }
 
-    pub fn add_absence(&mut self, id: Str, absence: Absence, jid: &Jid) -> Result<()> {
-        let (list, why) = match absence {
-            Absence::NotConnected | Absence::Queued | Absence::Skipped => {
-                (&mut self.not_connected, "[Not connected]".into())
-            }
-            Absence::NoResponse => {
-                (&mut self.not_responding, format!("[No response]\n{}", look_up_later(jid)))
-            }
-            Absence::Lost => (&mut self.not_responding, format!("[Lost]\n{LOST}")),
+    pub fn add_absence(&mut self, id: Str, absence: Absence, last_seen: Option<i64>) -> Result<()> {
+        let list = match absence {
+            Absence::NotConnected | Absence::Queued => &mut self.tally.not_connected,
+            Absence::NoResponse | Absence::Lost => &mut self.tally.not_responding,
+            Absence::Skipped => &mut self.tally.skipped,
         };
         list.push(id.clone());
-        self.show(id, format!("Minion did not return. {why}").into(), Some("no_return"))
+        if self.layout == Layout::Batches && absence == Absence::NotConnected {
+            return self.say(format_args!("Minion {id} did not respond. No job will be sent."));
+        }
+        self.show(id, &brine_runners::no_return(&self.jid, absence, last_seen))
     }
 
-    fn show(&mut self, id: Str, value: Value, outputter: Option<&str>) -> Result<()> {
-        match &mut self.held {
-            Some(held) => held.push((id, value)),
-            None => self.printer.print(&dict! { id => value }.into(), outputter)?,
+    fn show(&mut self, id: Str, result: &JobReturn) -> Result<()> {
+        match self.layout {
+            Layout::AsTheyCome | Layout::Batches => {
+                return self
+                    .printer
+                    .queue(&dict! { id => &result.value }.into(), result.outputter.as_deref());
+            }
+            Layout::AllAtOnce => drop(self.held.insert(id, result.value.thaw())),
+            Layout::Help => {
+                for (function, page) in result.value.as_map().unwrap_or_default() {
+                    self.held.entry(function.to_string().into()).or_insert_with(|| page.thaw());
+                }
+            }
+            Layout::Progress => {}
         }
         Ok(())
     }
 
-    /// Prints what `--static` held back.
-    pub fn finish(&mut self) -> Result<()> {
-        let Some(mut held) = self.held.take() else { return Ok(()) };
-        held.sort_by(|a, b| a.0.cmp(&b.0));
-        self.printer.print(&held.into_iter().collect::<Dict>().into(), None)
+    fn say(&self, line: std::fmt::Arguments) -> Result<()> {
+        self.printer.flush().map(|()| cli::say(line))
     }
 
-    pub fn summarize(&self, with_names: bool) {
-        let missing = self.not_connected.len() + self.not_responding.len();
-        cli::say(format_args!("\n\n{RULE}\nSummary\n{RULE}"));
-        cli::say(format_args!("# of minions targeted: {}", self.returned + missing));
-        cli::say(format_args!("# of minions returned: {}", self.returned));
-        cli::say(format_args!("# of minions that did not return: {missing}"));
-        cli::say(format_args!("# of minions with errors: {}", self.failed.len()));
-        let lists = [
-            ("not connected", &self.not_connected),
-            ("not responding", &self.not_responding),
-            ("with failures", &self.failed),
-        ];
-        for (what, ids) in lists.into_iter().filter(|(_, ids)| with_names && !ids.is_empty()) {
-            cli::say(format_args!("Minions {what}: {}", ids.join(" ")));
+    /// Shows everything so far. Call it before waiting, and not after each return.
+    pub fn catch_up(&self) -> Result<()> {
+        if self.layout == Layout::Progress {
+            self.tally.show_progress(self.targets);
         }
-        cli::say(RULE);
+        self.printer.flush()
     }
 
-    pub fn exit_status(&self) -> ExitCode {
-        if self.failed.is_empty() && self.not_connected.is_empty() && self.not_responding.is_empty() {
+    pub fn finish(mut self, with_summary: bool, with_names: bool) -> Result<ExitCode> {
+        let held = std::mem::take(&mut self.held).into_iter();
+        match self.layout {
+            Layout::AllAtOnce => self.printer.queue(&held.collect::<Dict>().into(), None)?,
+            Layout::Help => {
+                held.for_each(|(function, page)| cli::say(format_args!("{function}:\n\n{page}\n")))
+            }
+            _ => {}
+        }
+        self.catch_up()?;
+        if with_summary {
+            self.tally.summarize(with_names);
+        }
+        Ok(self.exit_status())
+    }
+
+    /// As in Salt, batches end with the highest retcode, and pass over the minions that were not connected.
+    fn exit_status(&self) -> ExitCode {
+        let tally = &self.tally;
+        if self.layout == Layout::Batches && tally.returned > 0 {
+            let has_failed = !tally.failed.is_empty() || tally.missing() > tally.not_connected.len();
+            return (tally.highest_retcode.clamp(has_failed.into(), u8::MAX.into()) as u8).into();
+        }
+        if tally.failed.is_empty() && tally.missing() == 0 {
             return ExitCode::SUCCESS;
         }
         cli::complain("ERROR: Minions returned with non-zero exit code");
         ExitCode::FAILURE
     }
-}
-
-const LOST: &str = "The minion restarted, lost its connection or had its key removed. \
-                    The job may have run in whole, in part or not at all.";
-
-pub fn look_up_later(jid: &Jid) -> String {
-    format!(
-        "The minions may not have all finished running and any remaining minions will return upon \
-         completion. To look up the return data for this job later, run the following command:\n\n\
-         salt-run jobs.lookup_jid {jid}"
-    )
 }

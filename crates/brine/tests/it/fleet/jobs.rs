@@ -73,9 +73,9 @@ fn salt_prints_and_exits_as_salt_does() {
     let typed = fleet.salt("a test.arg 1 '[x]' name='{k: 2.5}'").get("a").unwrap();
     assert_eq!(typed, parse(r#"{"args": [1, ["x"]], "kwargs": {"name": {"k": 2.5}}}"#));
     for (line, flag) in [
-        ("-b 10% a test.ping", "--batch"),
-        ("--failhard a test.ping", "--failhard"),
-        ("a test.ping --subset=1", "--subset"),
+        ("-R %web test.ping", "--range"),
+        ("--start-event a test.ping", "--start-event"),
+        ("a test.ping --return=redis", "--return"),
     ] {
         let (code, text) = said(&format!("exec {line}"));
         assert!(code == 64 && text.contains(&format!("Brine does not support {flag}\n")), "{text}");
@@ -88,7 +88,8 @@ fn an_offline_minion_is_reported_without_waiting() {
     fleet.stop("b", Signal::KILL);
     until("b is down", || fleet.out("run manage.down") == "- b\n");
     let ran = fleet.run("exec * test.ping -t 100000");
-    assert_eq!((ran.code, &*ran.out), (1, "b:\n    Minion did not return. [Not connected]\na:\n    True\n"));
+    let absence = "b:\n    Minion did not return. [Not connected]\n    It was last seen at 2";
+    assert!(ran.code == 1 && ran.out.contains(absence) && ran.out.contains("a:\n    True\n"), "{ran:?}");
     assert_eq!(fleet.out("exec * test.ping --hide-timeout"), "a:\n    True\n");
     assert!(
         fleet

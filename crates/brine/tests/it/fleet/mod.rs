@@ -3,6 +3,7 @@
 mod daemons;
 mod delivery;
 mod demo;
+mod exec;
 mod faults;
 mod git;
 mod jobs;
@@ -13,6 +14,8 @@ mod operator;
 mod pillar_cache;
 mod python;
 mod rig;
+mod runners;
+mod saltutil;
 mod security;
 mod states;
 mod transfer;

@@ -123,6 +123,7 @@ async fn no_request_is_answered_before_acceptance() {
         Request::Settings {},
         pillar_request("rogue"),
         Request::Environments {},
+        Request::RevokeKey {},
         Request::Listing { saltenv: saltenv.clone(), prefix: path.clone() },
         file_request("file"),
         Request::Files { edition: None, question: FileQuestion::Environments {} },
