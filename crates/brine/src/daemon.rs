@@ -17,7 +17,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::cli::{ConfigFlags, LogFlags};
-use crate::privileges;
+use crate::{logging, privileges};
 
 /// Always this very binary, even once an upgrade has replaced its file.
 pub const OWN_BINARY: &str = "/proc/self/exe";
@@ -58,14 +58,16 @@ impl DaemonFlags {
             return start_in_background();
         }
         let config = self.config.load(role)?;
+        let pid_path = self.pidfile.clone().unwrap_or_else(|| config.path("pidfile"));
         if let Some(user) = self.user.as_deref().or(config.given("user").and_then(|user| user.as_str())) {
-            prepare_folders(&config, user)?;
+            prepare_places(&config, user, &pid_path, &self.log.place(&config, "log_file"))?;
             privileges::become_user(user)?;
         }
         config.check_security()?;
         self.log.start(&config);
+        warn_of_weak_settings(&config);
         name_process(&format!("salt-{}", role.name()));
-        let pid_file = match PidFile::take(self.pidfile.clone().unwrap_or_else(|| config.path("pidfile"))) {
+        let pid_file = match PidFile::take(pid_path) {
             // The usual place is root's alone, and Salt too does without it under another account.
             Err(error) if error.kind() == ErrorKind::Os && self.pidfile.is_none() => {
                 log::warn!("{error}");
@@ -96,19 +98,42 @@ impl Daemon {
     }
 }
 
-/// As root, makes the missing folders that `user` will need and could not make.
-fn prepare_folders(config: &Config, user: &str) -> Result<()> {
+/// On the terminal too, so that no log level hides them.
+fn warn_of_weak_settings(config: &Config) {
+    let open_mode = match config.role() {
+        Role::Master => "anyone who can reach this master can sign in as any minion, and read its pillar",
+        Role::Minion => "this minion obeys any master that answers at its master's address",
+    };
+    let permissive = "files that a group can write may decide which keys are accepted";
+    for (name, effect) in [("open_mode", open_mode), ("permissive_pki_access", permissive)] {
+        if config.flag(name) {
+            logging::insist(&format!("SECURITY WARNING: {name} is on: {effect}"));
+        }
+    }
+}
+
+/// As root, makes the missing folders and files that `user` will need and could not make.
+fn prepare_places(config: &Config, user: &str, pid_file: &Path, log: &Path) -> Result<()> {
     let host = Host::default();
-    let Some(user) = host.accounts().user_by_name(user).filter(|_| rustix::process::geteuid().is_root())
-    else {
+    let user = host.accounts().user_by_name(user);
+    let Some(user) = user.filter(|user| user.uid != 0 && rustix::process::geteuid().is_root()) else {
         return Ok(());
     };
-    let owner = Access { user: Some(user.uid), group: Some(user.gid), mode: None };
-    let logs = config.path("log_file").parent().map(Path::to_owned);
-    let folders = ["pki_dir", "cachedir", "sock_dir"].map(|name| config.path(name)).into_iter().chain(logs);
-    for folder in folders.filter(|folder| !folder.exists()) {
-        private::create_directory(&folder)?;
-        Writer::new(&host).set_access(&folder, owner, Links::Keep)?;
+    let (writer, owner) =
+        (Writer::new(&host), Access { user: Some(user.uid), group: Some(user.gid), mode: None });
+    let log = Some(log).filter(|log| logging::is_file(log));
+    let folders = ["pki_dir", "cachedir", "sock_dir"].map(|name| config.path(name));
+    for folder in folders.iter().map(PathBuf::as_path).chain(log.and_then(Path::parent)) {
+        if !folder.as_os_str().is_empty() && !folder.exists() {
+            private::create_directory(folder)?;
+            writer.set_access(folder, owner, Links::Keep)?;
+        }
+    }
+    for (file, mode) in [(pid_file, 0o644)].into_iter().chain(log.map(|log| (log, 0o640))) {
+        if file.symlink_metadata().is_err() {
+            writer.create_directory(file.parent().unwrap_or(file), Access::mode(0o755))?;
+            writer.draft(file, owner.or(Access::mode(mode)), Links::Keep)?.commit_unsynced()?;
+        }
     }
     Ok(())
 }
@@ -152,17 +177,18 @@ pub fn stop_signal() -> Result<impl Future<Output = ()>> {
     let catch = |kind| signal(kind).map_err(|cause| Error::io("catch signals", cause));
     let (mut terminate, mut interrupt) = (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
     Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
+        let name = tokio::select! {
+            _ = terminate.recv() => "SIGTERM",
+            _ = interrupt.recv() => "SIGINT",
+        };
+        log::info!("Received a {name}. Exiting.");
     })
 }
 
 /// It is locked while its daemon lives, so one left by a crash is no obstacle.
 struct PidFile {
     path: PathBuf,
-    _locked: File,
+    locked: File,
 }
 
 impl PidFile {
@@ -181,12 +207,13 @@ impl PidFile {
         file.set_len(0)
             .and_then(|()| file.write_all(std::process::id().to_string().as_bytes()))
             .map_err(failed)?;
-        Ok(Self { path, _locked: file })
+        Ok(Self { path, locked: file })
     }
 }
 
 impl Drop for PidFile {
     fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
+        // Another account may not own the folder, and a stale id must not be left to be signalled.
+        _ = fs::remove_file(&self.path).or_else(|_| self.locked.set_len(0));
     }
 }

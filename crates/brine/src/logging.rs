@@ -1,73 +1,106 @@
-//! The log, on the console and in a file, in Salt's formats.
+//! The log, on the console and in a file or syslog, by Salt's settings.
+
+mod format;
+mod levels;
+mod syslog;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use brine_config::Config;
+use brine_value::Result;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
-pub const LEVEL_NAMES: [&str; 10] =
-    ["all", "garbage", "trace", "debug", "profile", "info", "warning", "error", "critical", "quiet"];
+use self::format::Format;
+use self::levels::GranularLevels;
+pub use self::levels::{LEVEL_NAMES, is_level};
+use self::syslog::Syslog;
 
-pub fn start(console: Option<&str>, file: Option<&str>, path: PathBuf) {
-    let logger = Logger { console: filter(console), file: filter(file), path };
-    log::set_max_level(logger.console.max(logger.file));
+/// The target of warnings that no level hides.
+const INSISTENT: &str = "brine::security";
+
+/// `console` and `file` are levels. Nothing is opened until there is a line to write.
+pub fn start(config: &Config, console: Option<&str>, file: Option<&str>, place: &Path) -> Result<()> {
+    let console_dates =
+        if config.given("log_datefmt_console").is_some() { "log_datefmt_console" } else { "log_datefmt" };
+    let logger = Logger {
+        console: (levels::filter(console), Format::new(config, "log_fmt_console", console_dates)?),
+        file: (levels::filter(file), Format::new(config, "log_fmt_logfile", "log_datefmt_logfile")?),
+        granular: GranularLevels::new(config),
+        destination: match Syslog::parse(place)? {
+            Some(syslog) => Destination::Syslog(syslog),
+            None => Destination::File(place.to_owned()),
+        },
+    };
+    let is_verbose = logger.console.0 > LevelFilter::Info;
+    log::set_max_level(logger.console.0.max(logger.file.0));
     // The demo runs several commands in one process; the first logger serves them all.
     _ = log::set_boxed_logger(Box::new(logger));
-}
-
-pub fn is_level(name: &str) -> bool {
-    LEVEL_NAMES.iter().any(|known| known.eq_ignore_ascii_case(name))
-}
-
-fn filter(name: Option<&str>) -> LevelFilter {
-    match name.map(str::to_ascii_lowercase).as_deref() {
-        Some("all" | "garbage" | "trace") => LevelFilter::Trace,
-        Some("debug" | "profile") => LevelFilter::Debug,
-        Some("info") => LevelFilter::Info,
-        Some("error") => LevelFilter::Error,
-        Some("critical" | "quiet") => LevelFilter::Off,
-        _ => LevelFilter::Warn,
+    if is_verbose {
+        log::warn!("Insecure logging configuration detected! Sensitive data may be logged.");
     }
+    for name in ["log_rotate_max_bytes", "log_rotate_backup_count"] {
+        if config.given(name).is_some_and(|value| value.is_true()) {
+            log::warn!("'{name}' is only supported on Windows");
+        }
+    }
+    Ok(())
+}
+
+/// Whether a `log_file` names a file, and not a syslog.
+pub fn is_file(place: &Path) -> bool {
+    matches!(Syslog::parse(place), Ok(None))
+}
+
+/// Logs a warning, whatever the levels are.
+pub fn insist(message: &str) {
+    log::logger()
+        .log(&Record::builder().target(INSISTENT).level(Level::Warn).args(format_args!("{message}")).build());
 }
 
 struct Logger {
-    console: LevelFilter,
-    file: LevelFilter,
-    path: PathBuf,
+    console: (LevelFilter, Format),
+    file: (LevelFilter, Format),
+    granular: GranularLevels,
+    destination: Destination,
 }
 
-impl Logger {
-    /// Opens the file for each line: most commands log nothing, and rotation then needs no signal.
-    fn append(&self, line: &str) -> io::Result<()> {
-        let open = || File::options().append(true).create(true).mode(0o640).open(&self.path);
-        let mut file = open()
-            .or_else(|_| self.path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open()))?;
-        file.write_all(line.as_bytes())
-    }
+enum Destination {
+    File(PathBuf),
+    Syslog(Syslog),
+}
+
+/// Opens the file for each line: most commands log nothing, and rotation then needs no signal.
+fn append(path: &Path, line: &str) -> io::Result<()> {
+    let open = || File::options().append(true).create(true).mode(0o640).open(path);
+    let mut file =
+        open().or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open()))?;
+    file.write_all(line.as_bytes())
 }
 
 impl Log for Logger {
     fn enabled(&self, metadata: &Metadata) -> bool {
         // Libraries' debug lines can hold what passes through them.
-        metadata.target().starts_with("brine") || metadata.level() <= Level::Warn
+        (metadata.target().starts_with("brine") || metadata.level() <= Level::Warn)
+            && metadata.level() <= self.granular.level_of(metadata.target())
     }
 
     fn log(&self, record: &Record) {
-        if !self.enabled(record.metadata()) {
-            return;
-        }
-        let (level, message) = (record.level(), record.args());
-        let name = if level == Level::Warn { "WARNING" } else { level.as_str() };
+        let is_wanted = |level: LevelFilter| {
+            record.target() == INSISTENT || (record.level() <= level && self.enabled(record.metadata()))
+        };
         // A log that cannot be written must not stop the work that it describes.
-        if level <= self.console {
-            _ = io::stderr().write_all(format!("[{name:8}] {message}\n").as_bytes());
+        if is_wanted(self.console.0) {
+            _ = io::stderr().write_all((self.console.1.line(record) + "\n").as_bytes());
         }
-        if level <= self.file {
-            let time = jiff::ZonedDateTime::now().strftime("%Y-%m-%d %H:%M:%S,%3f");
-            let (source, line, pid) = (record.target(), record.line().unwrap_or(0), std::process::id());
-            _ = self.append(&format!("{time} [{source:17}:{line:<4}][{name:8}][{pid}] {message}\n"));
+        if is_wanted(self.file.0) {
+            let line = self.file.1.line(record);
+            match &self.destination {
+                Destination::File(path) => drop(append(path, &(line + "\n"))),
+                Destination::Syslog(syslog) => syslog.send(record.level(), &line),
+            }
         }
     }
 

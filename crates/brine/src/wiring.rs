@@ -29,6 +29,7 @@ pub fn registry() -> Registry {
     brine_pillar_sql::register(&mut registry);
     brine_state::register(&mut registry);
     brine_runners::register(&mut registry);
+    registry.wheel.add(&[&brine_link::wheel::MODULE]);
     brine_minion::register(&mut registry);
     registry
 }
@@ -68,10 +69,9 @@ pub fn caller_node(config: Arc<Config>) -> Result<Node> {
         return Ok(node);
     }
     config.check_security()?;
-    brine_minion::through_master(node, TlsDialer::for_each_master(&config)?).map_err(|error| {
-        match error.hint() {
-            Some(_) => error,
-            None => error.with_hint("to run without a master, pass --local"),
-        }
+    let masters = TlsDialer::for_node(&node)?;
+    brine_minion::through_master(node, masters).map_err(|error| match error.hint() {
+        Some(_) => error,
+        None => error.with_hint("to run without a master, pass --local"),
     })
 }

@@ -9,6 +9,7 @@ use brine_host::read_regular;
 use brine_minion::{Dialer, Dialing, IfPending, Uplink};
 use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
 use brine_protocol::{MinionId, Protocol, PublicKey};
+use brine_runtime::Node;
 use brine_value::{Error, ErrorKind, Result, Str, bail};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc;
@@ -26,7 +27,7 @@ const QUEUE: usize = 16;
 type Halves = (Reader<TlsStream<TcpStream>>, Writer<TlsStream<TcpStream>>);
 
 pub struct TlsDialer {
-    id: MinionId,
+    hello: Hello,
     config: Arc<Config>,
     host: String,
     port: u16,
@@ -36,11 +37,22 @@ pub struct TlsDialer {
 impl TlsDialer {
     /// One for each master in the settings. It makes the minion's key pair if there is none.
     pub fn for_each_master(config: &Arc<Config>) -> Result<Vec<Arc<dyn Dialer>>> {
-        let (id, connector) = (MinionId::new(&config.id()?)?, tls::connector(&Identity::of(config)?)?);
+        Self::showing(config, Vec::new())
+    }
+
+    /// For a minion whose key may be new: the masters also see the grains that `autosign_grains` names.
+    pub fn for_node(node: &Node) -> Result<Vec<Arc<dyn Dialer>>> {
+        let shown = |name: &Str| Some((name.to_string(), node.grains.grains().get(&**name)?.to_string()));
+        Self::showing(&node.config, node.config.texts("autosign_grains").iter().filter_map(shown).collect())
+    }
+
+    fn showing(config: &Arc<Config>, autosign_grains: Vec<(String, String)>) -> Result<Vec<Arc<dyn Dialer>>> {
+        let hello = Hello { id: MinionId::new(&config.id()?)?, autosign_grains };
+        let connector = tls::connector(&Identity::of(config)?)?;
         let dialer = |master: &Str| {
             let (host, port) = master_address(master, config)?;
             Ok(Arc::new(Self {
-                id: id.clone(),
+                hello: hello.clone(),
                 config: config.clone(),
                 host,
                 port,
@@ -89,13 +101,13 @@ impl TlsDialer {
         if !is_pinned {
             write_public(&self.pin_path(), &key)?;
         }
-        writer.send(&Hello { id: self.id.clone() }).await?;
+        writer.send(&self.hello).await?;
         Ok(((reader, writer), version))
     }
 
     /// Fails for a key other than the expected one, and says whether it has been pinned.
     fn check_master(&self, key: &PublicKey) -> Result<bool> {
-        let found = pem::fingerprint(&pem::encode_public(key), &self.config)?;
+        let found = pem::fingerprint(key, &self.config)?;
         if let Some(wanted) =
             self.config.text("master_finger").filter(|wanted| !wanted.eq_ignore_ascii_case(&found))
         {
@@ -108,6 +120,10 @@ impl TlsDialer {
         let path = self.pin_path();
         let is_pinned = path.symlink_metadata().is_ok();
         if is_pinned && pem::decode_public(&read_regular(&path)?).as_ref() != Some(key) {
+            if self.config.flag("open_mode") {
+                log::warn!("The master key has changed, and open_mode accepts the new one: {found}");
+                return Ok(false);
+            }
             let message = format!("The master key has changed: the key offered has the fingerprint {found}");
             let hint = format!("if that is your master's key, remove {}", path.display());
             return Err(Error::new(ErrorKind::Config, message).with_hint(hint));
@@ -135,7 +151,7 @@ impl TlsDialer {
     }
 
     fn refusal(&self, admission: Admission) -> Option<Error> {
-        let on_master = |flag| format!("on the master, run `salt-key {flag} {}`", self.id);
+        let on_master = |flag| format!("on the master, run `salt-key {flag} {}`", self.hello.id);
         let (message, hint) = match admission {
             Admission::Accepted => return None,
             Admission::Pending => {

@@ -55,6 +55,13 @@ impl Identity {
         Ok(identity)
     }
 
+    /// A new pair that is written nowhere: the private key's PEM, and the public key.
+    pub fn generate(bits: i64) -> Result<(String, PublicKey)> {
+        let text = generate(bits)?;
+        let identity = Self::parse(text.as_bytes()).ok_or_else(cannot_generate)?;
+        Ok((text, identity.public))
+    }
+
     pub fn public_key(&self) -> &PublicKey {
         &self.public
     }
@@ -81,9 +88,11 @@ fn generate(bits: i64) -> Result<String> {
     };
     let pkcs8: Option<Pkcs8V1Der> = KeyPair::generate(size).and_then(|pair| pair.as_der()).ok();
     let pkcs1 = pkcs8.as_ref().and_then(|der| der.as_ref().get(PKCS8_HEADER..));
-    pkcs1
-        .map(|der| pem::encode("RSA PRIVATE KEY", der))
-        .ok_or_else(|| Error::new(ErrorKind::Os, "Cannot make an RSA key"))
+    pkcs1.map(|der| pem::encode("RSA PRIVATE KEY", der)).ok_or_else(cannot_generate)
+}
+
+fn cannot_generate() -> Error {
+    Error::new(ErrorKind::Os, "Cannot make an RSA key")
 }
 
 /// A minion and a `salt-call` may start together. A link, unlike a rename, lets only the first one win.

@@ -2,18 +2,24 @@
 //! RSA keys as raw public keys, and a Unix socket between the commands and the master.
 
 mod dialer;
+mod exporter;
 mod identity;
+pub mod keyring;
 mod listener;
 pub mod local;
 pub mod pem;
 mod pki;
+mod room;
 mod session;
+pub mod signature;
 mod stream;
 pub mod tls;
+pub mod wheel;
 
 use std::time::Duration;
 
 pub use dialer::TlsDialer;
+pub use exporter::Exporter;
 pub use identity::Identity;
 pub use listener::Listener;
 pub use pki::PkiDir;

@@ -9,19 +9,21 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_master::{Master, Peer, SignIn};
 use brine_protocol::link::{Admission, Hello};
-use brine_protocol::{MinionId, Protocol, PublicKey};
+use brine_protocol::{Protocol, PublicKey};
 use brine_value::{Error, ErrorKind, Result, bail};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
+use crate::room::{Room, Seat};
 use crate::session::{self, Route};
 use crate::stream::{self, Reader, Writer};
 use crate::{HANDSHAKE_LIMIT, HEARTBEAT, Identity, tls};
 
-/// Further connections wait in the kernel's backlog.
+/// Connections that have not begun their handshake. Further ones wait in the kernel's backlog.
+const MAX_ARRIVALS: usize = 2048;
 const MAX_HANDSHAKES: usize = 512;
 const BACKLOG: u32 = 4096;
 /// Further pending minions are disconnected, and try again by themselves.
@@ -40,12 +42,13 @@ pub struct Listener {
 struct Door {
     master: Arc<Master>,
     acceptor: TlsAcceptor,
+    handshakes: Arc<Room>,
     waiting_room: Semaphore,
 }
 
 /// A peer that has proved a key and claimed an id.
 struct Visitor {
-    id: MinionId,
+    hello: Hello,
     key: PublicKey,
     reader: Reader<TlsStream<TcpStream>>,
     writer: Writer<TlsStream<TcpStream>>,
@@ -72,13 +75,15 @@ impl Listener {
     }
 
     pub async fn serve(self, master: Arc<Master>) -> Infallible {
-        let door =
-            Arc::new(Door { master, acceptor: self.acceptor, waiting_room: Semaphore::new(MAX_WAITING) });
-        let handshakes = Arc::new(Semaphore::new(MAX_HANDSHAKES));
+        let (handshakes, waiting_room) = (Room::new(MAX_HANDSHAKES), Semaphore::new(MAX_WAITING));
+        let door = Arc::new(Door { master, acceptor: self.acceptor, handshakes, waiting_room });
+        let lobby = Room::new(MAX_ARRIVALS);
         loop {
-            let turn = handshakes.clone().acquire_owned().await.ok();
             match self.socket.accept().await {
-                Ok((socket, address)) => drop(tokio::spawn(door.clone().serve(socket, address, turn))),
+                Ok((socket, address)) => {
+                    let arrival = lobby.enter(address.ip()).await;
+                    tokio::spawn(door.clone().serve(socket, address, arrival));
+                }
                 Err(cause) => {
                     log::error!("{}", Error::io("accept a connection", cause));
                     sleep(PAUSE_AFTER_FAILURE).await;
@@ -88,28 +93,43 @@ impl Listener {
     }
 }
 
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+pub(crate) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }
 
+async fn expect_tls(socket: &TcpStream) -> Result<()> {
+    let mut first = [0];
+    socket.set_nodelay(true).map_err(handshake_failed)?;
+    socket.peek(&mut first).await.map_err(handshake_failed)?;
+    match first {
+        [TLS_HANDSHAKE] => Ok(()),
+        [ZEROMQ_GREETING] => {
+            bail!(Value, "The peer speaks Salt's ZeroMQ protocol, which this master does not")
+        }
+        _ => bail!(Os, "The peer is not a minion"),
+    }
+}
+
+fn handshake_failed(cause: io::Error) -> Error {
+    Error::io("complete the TLS handshake", cause)
+}
+
 impl Door {
-    async fn serve(
-        self: Arc<Self>,
-        socket: TcpStream,
-        address: SocketAddr,
-        turn: Option<OwnedSemaphorePermit>,
-    ) {
+    async fn serve(self: Arc<Self>, socket: TcpStream, address: SocketAddr, arrival: Seat) {
         let (route, jobs) = Route::new();
         // Boxed, so that a long session does not hold the memory of its handshake.
-        let error = match Box::pin(self.let_in(socket, &route, turn)).await {
+        let error = match Box::pin(self.let_in(socket, &route, arrival)).await {
             Ok(None) => return,
             Ok(Some((peer, visitor))) => {
                 session::serve(&self.master, peer, (visitor.reader, visitor.writer), &route, jobs).await
             }
-            Err(error) => error,
+            Err(error) => {
+                self.master.metrics().refused_connections.add(1);
+                error
+            }
         };
         let is_routine = matches!(error.kind(), ErrorKind::Os | ErrorKind::Timeout | ErrorKind::Cancelled);
         let level = if is_routine { log::Level::Info } else { log::Level::Warn };
@@ -120,15 +140,17 @@ impl Door {
         &self,
         socket: TcpStream,
         route: &Arc<Route>,
-        mut turn: Option<OwnedSemaphorePermit>,
+        arrival: Seat,
     ) -> Result<Option<(Peer, Visitor)>> {
-        let Ok(visitor) = timeout(HANDSHAKE_LIMIT, self.shake_hands(socket)).await else {
-            bail!(Timeout, "The handshake took more than {} seconds", HANDSHAKE_LIMIT.as_secs());
-        };
-        let mut visitor = visitor?;
+        let limit = HANDSHAKE_LIMIT.as_secs();
+        let greeted = timeout(HANDSHAKE_LIMIT, self.receive(socket, arrival)).await.unwrap_or_else(|_| {
+            Err(Error::new(ErrorKind::Timeout, format!("The handshake took more than {limit} seconds")))
+        });
+        let (mut visitor, turn) = greeted?;
+        let mut turn = Some(turn);
         loop {
-            let sign_in = self.master.sign_in(&visitor.id, &visitor.key, route.clone()).await;
-            drop(turn.take());
+            let sign_in = self.master.sign_in(&visitor.hello, &visitor.key, route.clone()).await;
+            turn.take().into_iter().for_each(Seat::move_on);
             match sign_in.map_err(|error| error.reword(ErrorKind::Execution, str::to_owned))? {
                 SignIn::Accepted(peer) => {
                     visitor.writer.send(&Admission::Accepted).await?;
@@ -144,24 +166,25 @@ impl Door {
         }
     }
 
+    /// A connection takes a place among the handshakes only once it has spoken, and keeps it until sign-in.
+    async fn receive(&self, socket: TcpStream, arrival: Seat) -> Result<(Visitor, Seat)> {
+        let await_turn = async {
+            expect_tls(&socket).await?;
+            Ok(self.handshakes.enter(arrival.source()).await)
+        };
+        let turn = arrival.while_seated(await_turn).await?;
+        arrival.move_on();
+        let visitor = turn.while_seated(self.shake_hands(socket)).await?;
+        Ok((visitor, turn))
+    }
+
     async fn shake_hands(&self, socket: TcpStream) -> Result<Visitor> {
-        let failed = |cause| Error::io("complete the TLS handshake", cause);
-        let mut first = [0];
-        socket.set_nodelay(true).map_err(failed)?;
-        socket.peek(&mut first).await.map_err(failed)?;
-        match first {
-            [TLS_HANDSHAKE] => {}
-            [ZEROMQ_GREETING] => {
-                bail!(Value, "The peer speaks Salt's ZeroMQ protocol, which this master does not")
-            }
-            _ => bail!(Os, "The peer is not a minion"),
-        }
-        let stream = self.acceptor.accept(socket).await.map_err(failed)?;
+        let stream = self.acceptor.accept(socket).await.map_err(handshake_failed)?;
         let key = tls::proven_key(stream.get_ref().1)?;
         let (mut reader, mut writer) = stream::split(stream);
         stream::answer_greeting(Protocol::LINK, &mut reader, &mut writer).await?;
-        let Hello { id } = reader.next().await?;
-        Ok(Visitor { id, key, reader, writer })
+        let hello = reader.next().await?;
+        Ok(Visitor { hello, key, reader, writer })
     }
 
     /// Holds a pending minion, and says whether its key has been decided on. It may send nothing meanwhile.
@@ -169,7 +192,7 @@ impl Door {
         let Ok(_seat) = self.waiting_room.try_acquire() else { return Ok(false) };
         loop {
             tokio::select! {
-                decided = self.master.await_decision(&visitor.id) => return decided,
+                decided = self.master.await_decision(&visitor.hello.id) => return decided,
                 () = visitor.reader.interrupted() => return Ok(false),
                 () = sleep(HEARTBEAT) => visitor.writer.send(&Admission::Pending).await?,
             }

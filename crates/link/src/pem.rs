@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use brine_config::Config;
 use brine_protocol::PublicKey;
-use brine_text::hash::Algorithm;
-use brine_value::{Result, bail};
+use brine_value::Result;
 use rustls::pki_types::SubjectPublicKeyInfoDer;
 use rustls::pki_types::pem::PemObject;
 
@@ -30,14 +29,7 @@ pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-/// The hash, by `hash_type`, of the lines between a PEM's first and last. This is what `master_finger` holds.
-pub fn fingerprint(text: &str, config: &Config) -> Result<String> {
-    let name = config.text("hash_type").unwrap_or_default();
-    let Some(algorithm) = Algorithm::from_name(&name) else {
-        bail!(Config, "The hash_type '{name}' is not known")
-    };
-    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.contains("-----"));
-    let body: String = lines.flat_map(|line| [line, "\n"]).collect();
-    let pairs: Vec<_> = algorithm.digest(body.as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(pairs.join(":"))
+/// The fingerprint of a key, by the `hash_type` setting.
+pub fn fingerprint(key: &PublicKey, config: &Config) -> Result<String> {
+    brine_protocol::fingerprint(encode_public(key).as_bytes(), &config.text("hash_type").unwrap_or_default())
 }

@@ -6,8 +6,8 @@ use std::io::ErrorKind::NotFound;
 use std::path::PathBuf;
 
 use brine_config::Config;
-use brine_host::{Links, metadata, private, read_regular};
-use brine_master::{KeyStatus, KeyStore};
+use brine_host::{Host, Links, Writer, metadata, private, read_regular};
+use brine_master::{KeyStatus, KeyStore, Stamp};
 use brine_protocol::{MinionId, PublicKey};
 use brine_value::{Error, Result};
 
@@ -32,7 +32,12 @@ impl PkiDir {
     /// Makes the folders, into which an operator may copy keys.
     pub fn create(&self) -> Result<()> {
         private::create_directory(&self.0)?;
-        Self::FOLDERS.iter().try_for_each(|(_, name)| private::create_directory(&self.0.join(name)))
+        let mut names = Self::FOLDERS.iter().map(|(_, name)| *name).chain(["minions_autosign"]);
+        names.try_for_each(|name| private::create_directory(&self.0.join(name)))
+    }
+
+    fn path(&self, status: KeyStatus, id: &MinionId) -> PathBuf {
+        self.folder(status).join(&**id)
     }
 
     fn folder(&self, status: KeyStatus) -> PathBuf {
@@ -59,19 +64,29 @@ impl KeyStore for PkiDir {
     }
 
     fn get(&self, status: KeyStatus, id: &MinionId) -> Result<Option<PublicKey>> {
-        let path = self.folder(status).join(&**id);
+        let path = self.path(status, id);
         let Some(found) = metadata(&path, Links::Follow)? else { return Ok(None) };
         let key = if found.is_file() { pem::decode_public(&read_regular(&path)?) } else { None };
         Ok(Some(key.unwrap_or_default()))
     }
 
     fn put(&self, status: KeyStatus, id: &MinionId, key: &PublicKey) -> Result<()> {
-        self.create()?;
-        write_public(&self.folder(status).join(&**id), key)
+        private::create_directory(&self.0)?;
+        private::create_directory(&self.folder(status))?;
+        write_public(&self.path(status, id), key)
+    }
+
+    fn rename(&self, id: &MinionId, from: KeyStatus, to: KeyStatus) -> Result<bool> {
+        private::create_directory(&self.folder(to))?;
+        Writer::new(&Host::default()).try_rename(&self.path(from, id), &self.path(to, id))
+    }
+
+    fn stamp(&self, status: KeyStatus, id: &MinionId) -> Option<Stamp> {
+        Stamp::of(&fs::metadata(self.path(status, id)).ok()?)
     }
 
     fn remove(&self, status: KeyStatus, id: &MinionId) -> Result<()> {
-        let path = self.folder(status).join(&**id);
+        let path = self.path(status, id);
         match fs::remove_file(&path) {
             Err(cause) if cause.kind() != NotFound => {
                 Err(Error::io(format_args!("remove {}", path.display()), cause))

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-use brine_master::{Connection, Master, Peer, now};
+use brine_master::{Connection, Master, Peer, Share, now};
 use brine_protocol::link::{FromMinion, ToMinion};
 use brine_protocol::{JobOrder, Reply, frame};
 use brine_value::{Error, ErrorKind, Result};
@@ -83,9 +83,10 @@ async fn read_requests<S: Stream>(
     peer: &Peer,
     route: &Route,
     mut reader: Reader<S>,
-    replies: mpsc::Sender<ToMinion>,
+    replies: mpsc::Sender<(ToMinion, Share)>,
 ) -> Result<Infallible> {
     loop {
+        let mut share = peer.share(reader.next_length().await?).await;
         let message = reader.next().await?;
         route.last_heard.store(now(), Ordering::Relaxed);
         let FromMinion::Request { number, request } = message else { continue };
@@ -94,21 +95,22 @@ async fn read_requests<S: Stream>(
         tokio::spawn(async move {
             let reply = master.handle(&peer, request).await;
             let reply = frame::check_size(&reply).map_or_else(|error| Reply::failed(&error), |()| reply);
-            place.send(ToMinion::Reply { number, reply });
+            share.cover_reply(frame::packed_size(&reply).unwrap_or_default()).await;
+            place.send((ToMinion::Reply { number, reply }, share));
         });
     }
 }
 
 async fn write_messages<S: Stream>(
     mut writer: Writer<S>,
-    mut replies: mpsc::Receiver<ToMinion>,
+    mut replies: mpsc::Receiver<(ToMinion, Share)>,
     mut jobs: mpsc::Receiver<JobOrder>,
 ) -> Result<Infallible> {
     loop {
-        let message = tokio::select! {
-            Some(reply) = replies.recv() => reply,
-            Some(order) = jobs.recv() => ToMinion::Job(order),
-            () = sleep(HEARTBEAT) => ToMinion::Heartbeat {},
+        let (message, _share) = tokio::select! {
+            Some((reply, share)) = replies.recv() => (reply, Some(share)),
+            Some(order) = jobs.recv() => (ToMinion::Job(order), None),
+            () = sleep(HEARTBEAT) => (ToMinion::Heartbeat {}, None),
         };
         writer.send(&message).await?;
     }

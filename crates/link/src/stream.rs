@@ -48,10 +48,19 @@ impl<S: Stream> Reader<S> {
     }
 
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<T> {
+        self.read_until(Decoder::pop).await
+    }
+
+    /// Reads little more than the header of the next message.
+    pub async fn next_length(&mut self) -> Result<usize> {
+        self.read_until(|decoder| decoder.next_length()).await
+    }
+
+    async fn read_until<T>(&mut self, find: impl Fn(&mut Decoder) -> Result<Option<T>>) -> Result<T> {
         let mut bytes = [0; READ_SIZE];
         loop {
-            if let Some(message) = self.decoder.pop()? {
-                return Ok(message);
+            if let Some(found) = find(&mut self.decoder)? {
+                return Ok(found);
             }
             match in_time(self.input.read(&mut bytes)).await? {
                 0 => bail!(Os, "The peer closed the connection"),

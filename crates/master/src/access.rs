@@ -1,11 +1,16 @@
 //! Who may do what. Every entry to the master takes a [`Peer`] or an [`Operator`], and only this file
 //! makes them.
 
+mod rules;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use brine_protocol::{MinionId, PublicKey};
-use brine_value::{Result, bail};
+use brine_protocol::{Call, MinionId, PublicKey, TargetSpec};
+use brine_value::{Data, Result, bail};
 
+use self::rules::Grant;
+use crate::allowance::Allowance;
 use crate::{Connection, Master};
 
 /// A minion whose accepted key a transport has proved.
@@ -14,6 +19,7 @@ pub struct Peer {
     id: MinionId,
     key: PublicKey,
     connection: Arc<dyn Connection>,
+    allowance: Arc<Allowance>,
 }
 
 impl Peer {
@@ -27,6 +33,10 @@ impl Peer {
 
     pub(crate) fn connection(&self) -> &Arc<dyn Connection> {
         &self.connection
+    }
+
+    pub(crate) fn allowance(&self) -> &Arc<Allowance> {
+        &self.allowance
     }
 }
 
@@ -52,7 +62,7 @@ impl Master {
         key: PublicKey,
         connection: Arc<dyn Connection>,
     ) -> Result<Peer> {
-        let peer = Peer { id, key, connection };
+        let peer = Peer { allowance: self.allowances.of(&id), id, key, connection };
         self.roster.add_connection(&peer)?;
         Ok(peer)
     }
@@ -62,6 +72,59 @@ impl Master {
     pub(crate) fn authorize(&self, peer: &Peer) -> Result<()> {
         self.roster.with_member(peer, |_| ())
     }
+
+    /// Applies `peer`. The job is to go to the ids that were judged, whatever the target matches later.
+    pub(crate) async fn authorize_job(
+        &self,
+        peer: &Peer,
+        target: TargetSpec,
+        call: &Call,
+    ) -> Option<(Operator, TargetSpec)> {
+        let grant = self.grant("peer", peer, call).filter(|grant| *grant != Grant::default())?;
+        let ids = self.matching_ids(with_exact_pillar(target)).await.filter(|ids| !ids.is_empty())?;
+        let mut is_allowed = grant.on_any_target;
+        for expression in grant.within {
+            let scope = TargetSpec { kind: "compound".into(), expression, delimiter: ":".into() };
+            is_allowed =
+                is_allowed || self.matching_ids(scope).await.is_some_and(|scope| ids.is_subset(&scope));
+        }
+        let expression = Data::list(ids.iter().map(MinionId::to_str));
+        is_allowed
+            .then(|| (Operator(()), TargetSpec { kind: "list".into(), expression, delimiter: ":".into() }))
+    }
+
+    /// Applies `peer_run`.
+    pub(crate) fn authorize_runner(&self, peer: &Peer, call: &Call) -> Option<Operator> {
+        self.grant("peer_run", peer, call)?.on_any_target.then_some(Operator(()))
+    }
+
+    fn grant(&self, setting: &str, peer: &Peer, call: &Call) -> Option<Grant> {
+        let rules = self.node.config.get(setting).filter(|_| is_publishable(call))?;
+        Some(Grant::of(&rules, peer.id(), call))
+    }
+
+    async fn matching_ids(&self, target: TargetSpec) -> Option<BTreeSet<MinionId>> {
+        Some(self.find_targets(target).await.ok()?.into_iter().map(|minion| minion.record.id).collect())
+    }
+}
+
+/// For a target that a minion wrote. A pattern would let it guess another's pillar, one character at a time.
+pub(crate) fn with_exact_pillar(target: TargetSpec) -> TargetSpec {
+    let kind = match &*target.kind {
+        "pillar" | "pillar_pcre" => "pillar_exact".into(),
+        "compound" => "compound_pillar_exact".into(),
+        _ => target.kind,
+    };
+    TargetSpec { kind, ..target }
+}
+
+/// One function, which does not publish in turn, with no keyword that is Salt's own or given twice:
+/// the rules must judge the very call that will run.
+fn is_publishable(call: &Call) -> bool {
+    let mut seen = BTreeSet::new();
+    call.function.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+        && !call.function.starts_with("publish.")
+        && call.named.iter().all(|(name, _)| !name.starts_with("__") && seen.insert(name))
 }
 
 #[cfg(test)]

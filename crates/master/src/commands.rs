@@ -50,6 +50,7 @@ impl Master {
             Command::ClearCache { target, parts } => self.clear_cache(target, parts).await,
             Command::StartRunner { call, user } => self.start_runner(operator, call, user, &answers).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
+            Command::PreserveMinions { ids } => self.preserve_minions(ids),
             Command::ListJobs {} => self.list_jobs(&answers).await,
             Command::LookUpJob { jid } => self.look_up_job(jid, &answers).await,
             Command::ClearPillarCache { target } => self.clear_pillar_cache(target).await,

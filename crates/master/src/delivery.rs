@@ -95,6 +95,7 @@ impl Master {
                 _ => continue,
             };
             if absence == Absence::Lost {
+                self.metrics.jobs_lost.add(1);
                 log::warn!("Minion {id} lost job {jid}");
             }
             self.watchers.settle(&jid, News::Missing(id.clone(), absence));
@@ -111,7 +112,10 @@ impl Master {
 
     pub(crate) async fn take_return(&self, id: &MinionId, jid: Jid, result: JobReturn) -> Result<Reply> {
         match self.store.record_return(jid.clone(), id.clone(), result.clone()).await? {
-            Receipt::Stored => self.watchers.settle(&jid, News::returned(id.clone(), result)),
+            Receipt::Stored => {
+                self.metrics.count_return(result.retcode);
+                self.watchers.settle(&jid, News::returned(id.clone(), result));
+            }
             Receipt::Duplicate => {}
             Receipt::Unexpected => {
                 log::warn!("Minion {id} sent a return for job {jid}, which it does not have");

@@ -58,6 +58,7 @@ impl Master {
         let order = JobOrder { jid: self.jids.next()?, call, user };
         let record = self.store_job(JobRecord { order, target, created: now(), batch }, placements).await?;
         let order = &record.order;
+        self.metrics.jobs_published.add(1);
         log::info!("User {} Published command {} with jid {}", order.user, order.call.function, order.jid);
 
         let published = Answer::Published { jid: order.jid.clone(), targets: targets.len() };

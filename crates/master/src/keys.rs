@@ -1,64 +1,36 @@
 //! Minions' keys: who is let in, who waits, and what follows when the operator changes them.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod autosign;
+mod judge;
+mod store;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_protocol::link::Admission;
+use brine_config::Config;
+use brine_protocol::link::{Admission, Hello};
 use brine_protocol::{MinionId, PublicKey};
-use brine_value::{Result, bail};
-use tokio::sync::{Mutex, watch};
+use brine_value::Result;
+use tokio::sync::{Mutex, RwLock, watch};
 use tokio::time::{Instant, sleep};
 
+use self::autosign::Autosign;
+use self::judge::{Policy, judge};
+pub use self::store::{KeyStatus, KeyStore, Stamp};
 use crate::pool::off_thread;
-use crate::{Connection, Master, Peer};
+use crate::store::MinionRecord;
+use crate::{Connection, Master, Peer, lock};
 
-/// Anyone who can reach the port can add one, so they must not fill the disk.
+/// Anyone who can reach the port can add one, so they must not fill the disk. It also bounds the keys
+/// that `autoreject_file` files.
 pub const MAX_PENDING_KEYS: usize = 10_000;
 
+/// New keys that are judged at once, each waiting for the disk.
+const DESKS: usize = 16;
 const TIME_TO_ARRIVE: Duration = Duration::from_secs(5);
 const ARRIVAL_CHECK: Duration = Duration::from_millis(5);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum KeyStatus {
-    Accepted,
-    Pending,
-    Rejected,
-    /// Offered for an id that already had another key.
-    Denied,
-}
-
-/// Where the keys are kept. Its methods may block, and others may change it at any time.
-pub trait KeyStore: Send + Sync {
-    fn list(&self, status: KeyStatus) -> Result<Vec<MinionId>>;
-
-    /// An entry that holds no key gives an empty one, which no minion can prove.
-    fn get(&self, status: KeyStatus, id: &MinionId) -> Result<Option<PublicKey>>;
-
-    fn put(&self, status: KeyStatus, id: &MinionId, key: &PublicKey) -> Result<()>;
-
-    fn remove(&self, status: KeyStatus, id: &MinionId) -> Result<()>;
-
-    /// A number that is cheap to get, and differs once keys have been added, moved or removed.
-    fn revision(&self) -> u64;
-}
-
-/// Accepts or rejects a key, in place of any other that the id has. It takes the key that the operator
-/// was asked about, since a denied one can be replaced by anyone meanwhile.
-pub fn move_key(
-    store: &dyn KeyStore,
-    id: &MinionId,
-    key: &PublicKey,
-    from: KeyStatus,
-    to: KeyStatus,
-) -> Result<()> {
-    if key.der().is_empty() {
-        bail!(Value, "Unable to accept invalid key for {id}.");
-    }
-    store.put(to, id, key)?;
-    let others = [from, KeyStatus::Accepted, KeyStatus::Rejected, KeyStatus::Pending];
-    others.into_iter().filter(|&status| status != to).try_for_each(|status| store.remove(status, id))
-}
 
 pub enum SignIn {
     Accepted(Peer),
@@ -67,15 +39,51 @@ pub enum SignIn {
 
 pub(crate) struct Keys {
     store: Arc<dyn KeyStore>,
-    /// A connection of each pending minion. The lock is held from reading the store until the
-    /// roster agrees with it.
-    waiting: Mutex<BTreeMap<MinionId, Arc<dyn Connection>>>,
+    autosign: Arc<Autosign>,
+    /// The accepted keys' files as they were last read. Held from reading the store until the roster
+    /// agrees with it: shared for one key, and exclusively for all.
+    stamps: RwLock<Arc<Stamps>>,
+    /// One id always comes to the same desk.
+    desks: Vec<Mutex<()>>,
+    desk_hasher: RandomState,
     pending: watch::Sender<BTreeSet<MinionId>>,
+    notes: std::sync::Mutex<Notes>,
+}
+
+type Stamps = HashMap<MinionId, Option<Stamp>>;
+
+#[derive(Default)]
+struct Notes {
+    /// A connection of each pending minion.
+    waiting: BTreeMap<MinionId, Arc<dyn Connection>>,
+    rejected: BTreeSet<MinionId>,
+    /// The minions whose data is to outlast their keys' next withdrawal.
+    to_preserve: BTreeSet<MinionId>,
+    preserved: BTreeMap<MinionId, MinionRecord>,
+}
+
+/// The store at one moment.
+struct Survey {
+    pending: BTreeSet<MinionId>,
+    rejected: BTreeSet<MinionId>,
+    accepted: Stamps,
+    /// The accepted keys that may differ from the last survey's.
+    changed: Vec<(MinionId, PublicKey)>,
 }
 
 impl Keys {
-    pub fn new(store: Arc<dyn KeyStore>) -> Self {
-        Self { store, waiting: Mutex::default(), pending: watch::Sender::default() }
+    pub fn new(store: Arc<dyn KeyStore>, config: &Arc<Config>) -> Self {
+        // `max_minions` is exact only if keys are accepted one at a time.
+        let desks = if config.flag("max_minions") { 1 } else { DESKS };
+        Self {
+            store,
+            autosign: Arc::new(Autosign::new(config.clone())),
+            stamps: RwLock::default(),
+            desks: (0..desks).map(|_| Mutex::default()).collect(),
+            desk_hasher: RandomState::new(),
+            pending: watch::Sender::default(),
+            notes: Default::default(),
+        }
     }
 
     pub async fn with_store<T: Send + 'static>(
@@ -85,51 +93,53 @@ impl Keys {
         let store = self.store.clone();
         off_thread(move || work(&*store)).await
     }
-}
 
-/// What may happen to a key that has not been accepted before.
-#[derive(Clone, Copy)]
-struct Policy {
-    auto_accept: bool,
-    room_to_accept: bool,
-    room_to_wait: bool,
+    pub fn pending_count(&self) -> usize {
+        self.pending.borrow().len()
+    }
+
+    fn note_pending(&self, id: &MinionId, connection: &Arc<dyn Connection>) {
+        let waiting = &mut lock(&self.notes).waiting;
+        // A `salt-call` comes and goes, and must not hide the daemon that is waiting.
+        if !waiting.get(id).is_some_and(|earlier| earlier.is_open()) {
+            waiting.insert(id.clone(), connection.clone());
+        }
+        // An addition ends nobody's wait, so it wakes nobody.
+        self.pending.send_if_modified(|pending| {
+            pending.insert(id.clone());
+            false
+        });
+    }
+
+    fn note_rejected(&self, id: &MinionId) {
+        let rejected = &mut lock(&self.notes).rejected;
+        if rejected.len() < MAX_PENDING_KEYS {
+            rejected.insert(id.clone());
+        }
+    }
 }
 
 impl Master {
-    /// Decides on a minion that has proved `key` and claims `id`.
+    /// Decides on a minion that has proved `key`. One that is known to be accepted waits for no disk.
     pub async fn sign_in(
         &self,
-        id: &MinionId,
+        hello: &Hello,
         key: &PublicKey,
         connection: Arc<dyn Connection>,
     ) -> Result<SignIn> {
-        let mut waiting = self.keys.waiting.lock().await;
-        let max_minions = self.node.config.int("max_minions").filter(|&most| most > 0);
-        let policy = Policy {
-            auto_accept: self.node.config.flag("auto_accept"),
-            room_to_accept: max_minions.is_none_or(|most| (self.roster.count() as i64) < most),
-            room_to_wait: self.keys.pending.borrow().len() < MAX_PENDING_KEYS,
+        let id = &hello.id;
+        let admission = if self.roster.key(id).as_ref() == Some(key) {
+            Admission::Accepted
+        } else {
+            self.decide(hello, key, &connection).await?
         };
-        let claim = (id.clone(), key.clone());
-        let admission = self.keys.with_store(move |store| judge(store, &claim.0, &claim.1, policy)).await?;
+        self.metrics.count_sign_in(admission);
         match admission {
             Admission::Accepted => {
-                self.enroll(id, Some(key)).await?;
                 log::info!("Authentication accepted from {id}");
                 return self.admit_minion(id.clone(), key.clone(), connection).map(SignIn::Accepted);
             }
-            Admission::Pending => {
-                log::info!("The key of {id} is pending; accept it with salt-key");
-                // A `salt-call` comes and goes, and must not hide the daemon that is waiting.
-                if !waiting.get(id).is_some_and(|earlier| earlier.is_open()) {
-                    waiting.insert(id.clone(), connection);
-                }
-                // An addition ends nobody's wait, so it wakes nobody.
-                self.keys.pending.send_if_modified(|pending| {
-                    pending.insert(id.clone());
-                    false
-                });
-            }
+            Admission::Pending => log::info!("The key of {id} is pending; accept it with salt-key"),
             Admission::Rejected => log::info!("Public key rejected for {id}"),
             Admission::Denied => {
                 log::error!("Authentication attempt from {id} failed, the public keys did not match")
@@ -139,14 +149,49 @@ impl Master {
         Ok(SignIn::NotAccepted(admission))
     }
 
+    async fn decide(
+        &self,
+        hello: &Hello,
+        key: &PublicKey,
+        connection: &Arc<dyn Connection>,
+    ) -> Result<Admission> {
+        let (keys, id) = (&self.keys, &hello.id);
+        let _desk = keys.desks[keys.desk_hasher.hash_one(id) as usize % keys.desks.len()].lock().await;
+        let _no_refresh = keys.stamps.read().await;
+        let (policy, autosign, claim) =
+            (self.key_policy(), keys.autosign.clone(), (hello.clone(), key.clone()));
+        let admission =
+            keys.with_store(move |store| judge(store, &autosign, (&claim.0, &claim.1), policy)).await?;
+        match admission {
+            Admission::Accepted => self.enroll(id, key).await?,
+            Admission::Pending => keys.note_pending(id, connection),
+            Admission::Rejected => keys.note_rejected(id),
+            Admission::Denied | Admission::Full => {}
+        }
+        Ok(admission)
+    }
+
+    fn key_policy(&self) -> Policy {
+        let max_minions = self.node.config.int("max_minions").filter(|&most| most > 0);
+        let pending = self.keys.pending_count();
+        Policy {
+            open_mode: self.node.config.flag("open_mode"),
+            room_to_accept: max_minions.is_none_or(|most| (self.roster.count() as i64) < most),
+            room_to_wait: pending < MAX_PENDING_KEYS,
+            room_to_reject: lock(&self.keys.notes).rejected.len() < MAX_PENDING_KEYS,
+        }
+    }
+
     /// Waits while the key of `id` is pending. `false` means that it was deleted with no decision.
     pub async fn await_decision(&self, id: &MinionId) -> Result<bool> {
         drop(self.keys.pending.subscribe().wait_for(|pending| !pending.contains(id)).await);
-        let id = id.clone();
-        let is_decided = move |store: &dyn KeyStore| {
-            Ok(store.get(KeyStatus::Accepted, &id)?.or(store.get(KeyStatus::Rejected, &id)?).is_some())
-        };
-        self.keys.with_store(is_decided).await
+        Ok(self.roster.key(id).is_some() || lock(&self.keys.notes).rejected.contains(id))
+    }
+
+    pub(crate) fn preserve_minions(&self, ids: Vec<MinionId>) -> Result<()> {
+        let accepted: Vec<_> = ids.into_iter().filter(|id| self.roster.key(id).is_some()).collect();
+        lock(&self.keys.notes).to_preserve.extend(accepted);
+        Ok(())
     }
 
     /// Also gives the minions that were waiting a moment to get ready, so that a script can accept a key
@@ -154,7 +199,7 @@ impl Master {
     pub(crate) async fn act_on_keys(&self) -> Result<()> {
         self.refresh_keys().await?;
         let is_accepted = |id: &MinionId, _: &mut _| self.roster.key(id).is_some();
-        let mut arriving: Vec<_> = self.keys.waiting.lock().await.extract_if(.., is_accepted).collect();
+        let mut arriving: Vec<_> = lock(&self.keys.notes).waiting.extract_if(.., is_accepted).collect();
         let deadline = Instant::now() + TIME_TO_ARRIVE;
         while !arriving.is_empty() && Instant::now() < deadline {
             sleep(ARRIVAL_CHECK).await;
@@ -163,78 +208,72 @@ impl Master {
         Ok(())
     }
 
-    /// Brings the roster and the waiting minions into line with the key store.
+    /// Brings the roster and the waiting minions into line with the key store, reading only changed keys.
     pub(crate) async fn refresh_keys(&self) -> Result<()> {
-        let mut waiting = self.keys.waiting.lock().await;
-        waiting.retain(|_, connection| connection.is_open());
-        let read = |store: &dyn KeyStore| Ok((store.list(KeyStatus::Pending)?, accepted_keys(store)?));
-        let (pending, accepted) = self.keys.with_store(read).await?;
+        let mut stamps = self.keys.stamps.write().await;
+        // Taken, so that after a failure all are read.
+        let (known, autosign) = (std::mem::take(&mut *stamps), self.keys.autosign.clone());
+        let look = move |store: &dyn KeyStore| {
+            autosign.remove_expired_stubs();
+            survey(store, &known)
+        };
+        let Survey { pending, rejected, accepted, changed } = self.keys.with_store(look).await?;
         for id in self.roster.ids().iter().filter(|id| !accepted.contains_key(*id)) {
-            self.enroll(id, None).await?;
+            self.withdraw_key(id).await?;
         }
-        for (id, key) in &accepted {
-            self.enroll(id, Some(key)).await?;
+        for (id, key) in &changed {
+            self.enroll(id, key).await?;
         }
-        self.keys.pending.send_replace(pending.into_iter().collect());
+        *stamps = Arc::new(accepted);
+        let mut notes = lock(&self.keys.notes);
+        notes.waiting.retain(|_, connection| connection.is_open());
+        notes.rejected = rejected;
+        self.keys.pending.send_replace(pending);
         Ok(())
     }
 
     /// Makes `key` the holder of `id`. Whoever held it before is cut off, and leaves nothing to inherit.
-    async fn enroll(&self, id: &MinionId, key: Option<&PublicKey>) -> Result<()> {
-        if self.roster.key(id).is_some_and(|former| Some(&former) != key) {
-            log::info!("The key of {id} was withdrawn");
-            self.roster.remove(id);
-            self.give_up_jobs(id).await?;
-            self.store.forget_minion(id.clone()).await?;
-            self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));
+    async fn enroll(&self, id: &MinionId, key: &PublicKey) -> Result<()> {
+        if self.roster.key(id).is_some_and(|former| former != *key) {
+            self.withdraw_key(id).await?;
         }
-        if let Some(key) = key {
-            self.roster.add(id, key);
+        let preserved = lock(&self.keys.notes).preserved.remove(id);
+        match preserved {
+            Some(record) if record.key == *key => self.roster.restore(record),
+            Some(_) => self.store.forget_minion(id.clone()).await?,
+            None => {}
+        }
+        self.roster.add(id, key);
+        Ok(())
+    }
+
+    async fn withdraw_key(&self, id: &MinionId) -> Result<()> {
+        log::info!("The key of {id} was withdrawn");
+        let record = self.roster.remove(id);
+        self.give_up_jobs(id).await?;
+        self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));
+        let was_marked = lock(&self.keys.notes).to_preserve.remove(id);
+        match record.filter(|_| was_marked || self.node.config.flag("preserve_minion_cache")) {
+            Some(record) => drop(lock(&self.keys.notes).preserved.insert(id.clone(), record)),
+            None => self.store.forget_minion(id.clone()).await?,
         }
         Ok(())
     }
 }
 
 /// A key that is both accepted and rejected is rejected, as it is at sign-in.
-fn accepted_keys(store: &dyn KeyStore) -> Result<BTreeMap<MinionId, PublicKey>> {
-    let mut keys = BTreeMap::new();
-    for id in store.list(KeyStatus::Accepted)? {
-        keys.extend(store.get(KeyStatus::Accepted, &id)?.map(|key| (id, key)));
-    }
-    for id in store.list(KeyStatus::Rejected)? {
-        keys.remove(&id);
-    }
-    Ok(keys)
-}
-
-/// Decides on a key, and files it accordingly.
-fn judge(store: &dyn KeyStore, id: &MinionId, key: &PublicKey, policy: Policy) -> Result<Admission> {
-    // A key leaves the pending ones last, so in this order one that is being moved is never missed.
-    let pending = store.get(KeyStatus::Pending, id)?;
-    let accepted = store.get(KeyStatus::Accepted, id)?;
-    if store.get(KeyStatus::Rejected, id)?.is_some() {
-        return Ok(Admission::Rejected);
-    }
-    if accepted.as_ref().or(pending.as_ref()).is_some_and(|known| known != key) {
-        store.put(KeyStatus::Denied, id, key)?;
-        return Ok(Admission::Denied);
-    }
-    if accepted.is_some() {
-        return Ok(Admission::Accepted);
-    }
-    if !policy.room_to_accept {
-        return Ok(Admission::Full);
-    }
-    if policy.auto_accept {
-        store.put(KeyStatus::Accepted, id, key)?;
-        store.remove(KeyStatus::Pending, id)?;
-        return Ok(Admission::Accepted);
-    }
-    if pending.is_none() {
-        if !policy.room_to_wait {
-            return Ok(Admission::Full);
+fn survey(store: &dyn KeyStore, known: &Stamps) -> Result<Survey> {
+    let pending = store.list(KeyStatus::Pending)?.into_iter().collect();
+    let listed = store.list(KeyStatus::Accepted)?;
+    let rejected: BTreeSet<_> = store.list(KeyStatus::Rejected)?.into_iter().collect();
+    let (mut accepted, mut changed) = (Stamps::new(), Vec::new());
+    for id in listed.into_iter().filter(|id| !rejected.contains(id)) {
+        let stamp = store.stamp(KeyStatus::Accepted, &id);
+        if stamp.is_none() || known.get(&id) != Some(&stamp) {
+            let Some(key) = store.get(KeyStatus::Accepted, &id)? else { continue };
+            changed.push((id.clone(), key));
         }
-        store.put(KeyStatus::Pending, id, key)?;
+        accepted.insert(id, stamp);
     }
-    Ok(Admission::Pending)
+    Ok(Survey { pending, rejected, accepted, changed })
 }

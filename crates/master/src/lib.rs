@@ -4,6 +4,7 @@
 //! [`Peer`] to [`Master::handle`]. The operator's commands come through [`Master::execute`].
 
 mod access;
+mod allowance;
 mod batch;
 mod cache;
 mod commands;
@@ -11,11 +12,13 @@ mod delivery;
 mod files;
 mod jobs;
 mod keys;
+pub mod metrics;
 mod mine;
 mod news;
 mod pillar;
 mod pillar_cache;
 mod pool;
+mod publications;
 mod requests;
 mod revocation;
 mod roster;
@@ -33,7 +36,8 @@ use brine_runtime::Node;
 use brine_value::Result;
 
 pub use access::{Operator, Peer};
-pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, move_key};
+pub use allowance::Share;
+pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
 pub use store::Store;
 
 /// The result of an operation behind a trait object.
@@ -57,6 +61,9 @@ pub struct Master {
     node: Node,
     store: Arc<dyn Store>,
     keys: keys::Keys,
+    allowances: allowance::Allowances,
+    publications: publications::Publications,
+    metrics: metrics::Metrics,
     roster: roster::Roster,
     watchers: watchers::Watchers,
     jids: jobs::JidClock,
@@ -75,7 +82,10 @@ impl Master {
             pillar_cache: pillar_cache::PillarCache::new(&node.config)?,
             pillar_pool: pillar::pool(&node.config),
             runner_pool: runners::pool(),
-            keys: keys::Keys::new(keys),
+            keys: keys::Keys::new(keys, &node.config),
+            allowances: allowance::Allowances::default(),
+            publications: publications::Publications::new(),
+            metrics: metrics::Metrics::default(),
             watchers: watchers::Watchers::default(),
             jids: jobs::JidClock::default(),
             node,
@@ -92,4 +102,9 @@ impl Master {
 /// Seconds since 1970.
 pub fn now() -> i64 {
     jiff::Timestamp::now().as_second()
+}
+
+/// A task that panics spoils nothing that these locks guard.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

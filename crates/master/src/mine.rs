@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use brine_protocol::{Reply, TargetSpec, frame};
 use brine_value::{Data, Result, Str, bail};
 
+use crate::access::with_exact_pillar;
 use crate::{Master, Peer};
 
 impl Master {
@@ -32,17 +33,14 @@ impl Master {
     pub(crate) async fn read_mine(
         &self,
         peer: &Peer,
-        mut target: TargetSpec,
+        target: TargetSpec,
         functions: Vec<Str>,
     ) -> Result<Reply> {
-        // A pattern would let a minion guess another's pillar, one character at a time.
-        target.kind = match &*target.kind {
-            "pillar" => "pillar_exact".into(),
-            "compound" => "compound_pillar_exact".into(),
-            "glob" | "pcre" | "list" | "grain" | "grain_pcre" | "ipcidr" => target.kind,
-            other => bail!(Invocation, "The mine cannot be searched with a '{other}' target"),
-        };
-        let owners = self.find_targets(target).await?;
+        let kind = &*target.kind;
+        if !["glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "pillar", "compound"].contains(&kind) {
+            bail!(Invocation, "The mine cannot be searched with a '{kind}' target");
+        }
+        let owners = self.find_targets(with_exact_pillar(target)).await?;
         let mut verdicts = HashMap::new();
         let mut by_function = Vec::new();
         for function in functions {

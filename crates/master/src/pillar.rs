@@ -96,10 +96,12 @@ impl Master {
             };
             Value::Dict(Context::within(node, job, 1).compile_pillar(&request)?).freeze()
         };
+        let start = std::time::Instant::now();
         let Ok(pillar) = tokio::time::timeout(TIME_LIMIT, self.pillar_pool.run(render)).await else {
             cancel.cancel();
             bail!(Timeout, "Pillar timed out after {} seconds", TIME_LIMIT.as_secs());
         };
+        self.metrics.pillar_renders.record_since(start);
         pillar
     }
 }

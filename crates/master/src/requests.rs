@@ -1,5 +1,7 @@
 //! Answers a minion's requests.
 
+use std::sync::Arc;
+
 use brine_protocol::files::FileQuestion;
 use brine_protocol::{Reply, Request};
 use brine_value::{Data, Result};
@@ -26,10 +28,12 @@ const STATE_SETTINGS: [&str; 13] = [
 
 impl Master {
     /// Answers one request. Let it finish even if the peer leaves: others may be waiting on its effects.
-    pub async fn handle(&self, peer: &Peer, request: Request) -> Reply {
+    pub async fn handle(self: &Arc<Self>, peer: &Peer, request: Request) -> Reply {
         if let Err(error) = self.authorize(peer) {
             return Reply::Refused { message: error.to_string() };
         }
+        let measurement = self.metrics.measure(&request);
+        let _turn = peer.turn_for(&request).await;
         let reply = match request {
             Request::Ready { grains, running, lost, spool } => {
                 let (kept, lost) = (running.into_iter().collect(), lost.into_iter().collect());
@@ -53,11 +57,12 @@ impl Master {
             Request::ChangeMine { set, remove, clear } => self.change_mine(peer, &set, &remove, clear).await,
             Request::ReadMine { target, functions } => self.read_mine(peer, target, functions).await,
             Request::RevokeKey {} => self.revoke_key(peer).await,
+            Request::Publish(publication) => self.publish_for(peer, publication).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,
             Request::Report { call, user, result } => self.take_report(peer.id(), call, user, result).await,
             Request::Return { jid, result } => self.take_return(peer.id(), jid, result).await,
         };
-        reply.unwrap_or_else(|error| {
+        reply.inspect(|reply| measurement.note(reply)).unwrap_or_else(|error| {
             log::error!("A request from {} failed: {error}", peer.id());
             Reply::failed(&error)
         })

@@ -132,10 +132,16 @@ impl Roster {
         });
     }
 
+    /// Takes back a minion that was removed.
+    pub fn restore(&self, record: MinionRecord) {
+        self.members().entry(record.id.clone()).or_insert_with(|| Member::new(record));
+    }
+
     /// Forgets a minion and ends its connections.
-    pub fn remove(&self, id: &MinionId) {
-        let member = self.members().remove(id);
-        member.iter().flat_map(|member| &member.connections).for_each(|(_, connection)| connection.close());
+    pub fn remove(&self, id: &MinionId) -> Option<MinionRecord> {
+        let member = self.members().remove(id)?;
+        member.connections.iter().for_each(|(_, connection)| connection.close());
+        Some(member.record)
     }
 
     /// Changes what is kept of a minion, and returns its record if that is news.

@@ -7,6 +7,9 @@ use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail, dict};
 
 use crate::saltutil::history;
 
+/// The built-in functions that are told which minion published the job, as users' functions are.
+const ASKING_FOR_THE_PUBLISHER: [&str; 2] = ["test.arg", "x509.sign_remote_certificate"];
+
 pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
     let keeper = node.config.flag("cache_jobs").then(|| Context::new(node.clone(), Job::default()));
     let result = match order.call.is_compound() {
@@ -55,8 +58,14 @@ fn call(context: &Context, order: &JobOrder) -> Result<JobReturn> {
     if let Ok(pillar) = context.pillar() {
         check_blackout(context, pillar)?;
     }
-    let args = order.call.args();
+    let mut args = order.call.args();
     let publication = dict! { "arg" => args.positional.clone(), "user" => &order.user };
+    if let Some(publisher) = order.publisher() {
+        publication.insert("id", publisher);
+        if ASKING_FOR_THE_PUBLISHER.contains(&&*order.call.function) {
+            args.set("__pub_id", publisher);
+        }
+    }
     let answer = context.run_job(args, &publication)?;
     sendable(job_return(&answer)?)
 }

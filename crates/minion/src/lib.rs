@@ -9,10 +9,12 @@ mod execute;
 mod files;
 mod job_thread;
 mod jobs;
+mod key;
 mod line;
 mod masters;
 mod mine;
 mod pillar;
+mod publish;
 mod push;
 mod saltutil;
 mod service;
@@ -36,7 +38,7 @@ pub use job_thread::fit_for_jobs;
 pub use spool::Spool;
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[&push::MODULE, &saltutil::MODULE]);
+    registry.functions.add(&[&key::MODULE, &publish::MODULE, &push::MODULE, &saltutil::MODULE]);
 }
 
 /// The way to a master, which a transport provides.

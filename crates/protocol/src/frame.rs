@@ -107,19 +107,25 @@ impl Decoder {
         self.buffer.extend_from_slice(bytes);
     }
 
+    /// The length of the next message, if its header has arrived.
+    pub fn next_length(&self) -> Result<Option<usize>> {
+        let header = self.buffer[self.consumed..].first_chunk::<HEADER>();
+        let length = header.map(|header| u32::from_be_bytes(*header) as usize);
+        length.map(|length| check_length(length, self.limit).map(|()| length)).transpose()
+    }
+
     /// The next message, if all of it has arrived. After an error the stream cannot be trusted.
     pub fn pop<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
-        let Some((header, rest)) = self.buffer[self.consumed..].split_first_chunk::<HEADER>() else {
-            return Ok(None);
-        };
-        let length = u32::from_be_bytes(*header) as usize;
-        check_length(length, self.limit)?;
-        let Some(body) = rest.get(..length) else { return Ok(None) };
+        let Some(length) = self.next_length()? else { return Ok(None) };
+        let Some(body) = self.buffer[self.consumed + HEADER..].get(..length) else { return Ok(None) };
         let message = unpack(body)?;
         self.consumed += HEADER + length;
         if self.consumed == self.buffer.len() {
             // Thousands of idle connections should hold no memory.
             *self = Self::new(self.limit);
+        } else if length > READ_SIZE {
+            // Nor should the start of the next message keep a large one's.
+            self.buffer = self.buffer[std::mem::take(&mut self.consumed)..].to_vec();
         }
         Ok(Some(message))
     }

@@ -3,7 +3,10 @@
 use brine_value::{Args, Data, Error, Result, Str, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::Jid;
+use crate::{Jid, MinionId};
+
+/// No account's name holds a colon.
+const PUBLISHER_MARK: &str = "minion:";
 
 const KEYWORD_MARKER: &str = "__kwarg__";
 
@@ -92,6 +95,18 @@ pub struct JobOrder {
     pub jid: Jid,
     pub call: Call,
     pub user: Str,
+}
+
+impl JobOrder {
+    /// The `user` of a job that a minion publishes.
+    pub fn user_for(publisher: &MinionId) -> Str {
+        format!("{PUBLISHER_MARK}{publisher}").into()
+    }
+
+    /// The minion that published the job, for which the master vouches.
+    pub fn publisher(&self) -> Option<&str> {
+        self.user.strip_prefix(PUBLISHER_MARK)
+    }
 }
 
 /// A job as the master keeps it.

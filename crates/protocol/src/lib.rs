@@ -6,14 +6,17 @@
 
 pub mod client;
 pub mod files;
+mod fingerprint;
 pub mod frame;
 mod ids;
 mod job;
 pub mod link;
+pub mod publication;
 mod request;
 mod version;
 pub mod worker;
 
+pub use fingerprint::fingerprint;
 pub use ids::{Bytes, ContentHash, Environment, Jid, MinionId, PublicKey, ServedPath};
 pub use job::{Batch, BatchSize, Call, JobOrder, JobRecord, JobReturn, TargetSpec};
 pub use request::{CHUNK_SIZE, FileInfo, PillarQuery, Reply, Request};

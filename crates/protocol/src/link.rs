@@ -8,6 +8,15 @@ use crate::{JobOrder, MinionId, Reply, Request};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
     pub id: MinionId,
+    /// The grains that the minion's `autosign_grains` names, each as text.
+    #[serde(default)]
+    pub autosign_grains: Vec<(String, String)>,
+}
+
+impl Hello {
+    pub fn new(id: MinionId) -> Self {
+        Self { id, autosign_grains: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -4,7 +4,8 @@ use brine_value::{Data, Error, ErrorKind, Result, Str};
 use serde::{Deserialize, Serialize};
 
 use crate::files::{Delivery, FileQuestion, Upload};
-use crate::{Bytes, Call, ContentHash, Environment, Jid, JobReturn, ServedPath, TargetSpec};
+use crate::publication::Publication;
+use crate::{Bytes, Call, ContentHash, Environment, Jid, JobReturn, MinionId, ServedPath, TargetSpec};
 
 /// The most bytes of a file in one reply.
 pub const CHUNK_SIZE: usize = 1 << 20;
@@ -57,6 +58,7 @@ pub enum Request {
     },
     /// Deletes the minion's own key.
     RevokeKey {},
+    Publish(Publication),
     Running {
         jid: Jid,
         /// The job is waiting for others to finish.
@@ -147,6 +149,18 @@ pub enum Reply {
     /// By function, then by minion.
     Mine {
         entries: Data,
+    },
+    Ticket {
+        ticket: u64,
+    },
+    /// Of a publication. Once it is complete, no more will come.
+    Returns {
+        returns: Vec<(MinionId, JobReturn)>,
+        is_complete: bool,
+    },
+    /// The master's rules do not allow the publication.
+    NotPermitted {
+        message: String,
     },
     /// The master will never grant the request.
     Refused {

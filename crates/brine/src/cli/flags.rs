@@ -8,6 +8,9 @@ use clap::Args;
 
 use crate::logging;
 
+/// Salt's exit status when it cannot set up its log.
+const UNAVAILABLE: i32 = 69;
+
 #[derive(Args)]
 pub struct ConfigFlags {
     /// The folder of configuration files [default: /etc/salt]
@@ -36,7 +39,7 @@ pub struct LogFlags {
     /// What to show on the console [default: warning]
     #[arg(short, long, value_name = "LEVEL", value_parser = logging::LEVEL_NAMES)]
     log_level: Option<String>,
-    /// Where to write the log
+    /// Where to write the log: a file, or a syslog as file://, udp:// or tcp://
     #[arg(long, value_name = "FILE")]
     log_file: Option<PathBuf>,
     /// What to write to the log file [default: warning]
@@ -55,12 +58,20 @@ impl LogFlags {
 
     /// For commands that share the master's settings, which the master itself reports on.
     pub fn start_quietly(&self, config: &Config) {
-        let setting =
+        self.start_in(config, "log_file");
+    }
+
+    /// Logs to the place that `setting` names. Settings that cannot work end the process, as in Salt.
+    pub fn start_in(&self, config: &Config, setting: &str) {
+        let level =
             |flag: &Option<String>, name| flag.as_deref().map(Into::into).or_else(|| config.text(name));
-        let console = setting(&self.log_level, "log_level");
-        let file = setting(&self.log_level_logfile, "log_level_logfile").or_else(|| config.text("log_level"));
-        let path = self.log_file.clone().unwrap_or_else(|| config.path("log_file"));
-        logging::start(console.as_deref(), file.as_deref(), path);
+        let console = level(&self.log_level, "log_level");
+        let file = level(&self.log_level_logfile, "log_level_logfile").or_else(|| config.text("log_level"));
+        let place = self.place(config, setting);
+        if let Err(error) = logging::start(config, console.as_deref(), file.as_deref(), &place) {
+            super::complain(error);
+            std::process::exit(UNAVAILABLE);
+        }
         for name in ["log_level", "log_level_logfile"] {
             if let Some(level) = config.text(name).filter(|level| !logging::is_level(level)) {
                 let known = logging::LEVEL_NAMES.join(", ");
@@ -69,5 +80,10 @@ impl LogFlags {
                 );
             }
         }
+    }
+
+    /// A file, or the address of a syslog.
+    pub fn place(&self, config: &Config, setting: &str) -> PathBuf {
+        self.log_file.clone().unwrap_or_else(|| config.path(setting))
     }
 }

@@ -58,7 +58,7 @@ struct Flags {
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
     let folder = Folder::create()?;
-    logging::start(Some("error"), Some("quiet"), PathBuf::new());
+    logging::start(&brine_config::Config::default(), Some("error"), Some("quiet"), &PathBuf::new())?;
     daemon::block_on(brine_minion::fit_for_jobs(Builder::new_multi_thread()), async {
         let mut fleet = JoinSet::new();
         let shown = show(&folder, &mut fleet, flags.stay).await;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
-use brine_link::{Identity, Listener, PkiDir, local};
+use brine_link::{Exporter, Identity, Listener, PkiDir, local};
 use brine_master::Master;
 use brine_store::SqliteStore;
 use brine_value::Result;
@@ -47,6 +47,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     keys.create()?;
     let listener = Listener::bind(&config, &Identity::of(&config)?)?;
     let commands = local::Server::bind(&config)?;
+    let exporter = Exporter::bind(&config)?;
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
     brine_fileserver::keep_updated(&config)?;
     let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
@@ -55,6 +56,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
         tokio::select! {
             never = listener.serve(master.clone()) => never,
             never = commands.serve(master.clone()) => never,
+            never = exporter.serve(master.clone()) => never,
             never = master.keep_up() => never,
         }
     };

@@ -40,7 +40,11 @@ pub fn prepare(config: Arc<Config>) -> Result<Minion> {
         let error = Error::new(ErrorKind::Config, "The minion needs a master, but file_client is 'local'");
         return Err(error.with_hint("without a master, use salt-call and run no daemon"));
     }
+    if config.get("metrics").is_some_and(|metrics| metrics.get("enabled").is_some_and(|on| on.is_true())) {
+        log::warn!("The setting 'metrics' has no effect on a minion; the master exports the fleet's");
+    }
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
-    let (masters, spool) = (TlsDialer::for_each_master(&config)?, Spool::open(&config)?);
-    Minion::new(wiring::local_node(config)?, masters, spool, Some(launcher))
+    let node = wiring::local_node(config.clone())?;
+    let (masters, spool) = (TlsDialer::for_node(&node)?, Spool::open(&config)?);
+    Minion::new(node, masters, spool, Some(launcher))
 }

@@ -2,24 +2,15 @@
 
 use std::path::PathBuf;
 
+use brine_link::keyring::Change;
 use brine_master::KeyStatus;
 use clap::Parser;
 
 use crate::cli::{ConfigFlags, LogFlags, OutputFlags};
 
 /// Salt's flags that Brine lacks.
-pub const LACKING: &[&str] = &[
-    "--auth --eauth --external-auth",
-    "--auto-create",
-    "--gen-signature",
-    "--make-token -T",
-    "--password",
-    "--preserve-minions",
-    "--priv",
-    "--pub",
-    "--signature-path",
-    "--username",
-];
+pub const LACKING: &[&str] =
+    &["--auth --eauth --external-auth", "--make-token -T", "--password", "--username"];
 
 /// Lists, accepts, rejects and deletes minions' keys. A GLOB may be several, separated by commas.
 #[derive(Parser)]
@@ -51,9 +42,24 @@ pub struct Flags {
     /// Where --gen-keys writes
     #[arg(long, value_name = "DIR", default_value = ".")]
     pub gen_keys_dir: PathBuf,
-    /// The size for --gen-keys, in bits [default: 2048]
+    /// The size of a new key, in bits [default: 2048]
     #[arg(long, value_name = "BITS")]
     pub keysize: Option<i64>,
+    /// With True, delete keeps the minions' grains, pillar and mine for the same keys' return
+    #[arg(long, value_name = "BOOL", ignore_case = true, value_parser = ["true", "false"])]
+    preserve_minions: Option<String>,
+    /// The private key that --gen-signature signs with [default: master_sign.pem]
+    #[arg(long, value_name = "FILE")]
+    pub r#priv: Option<PathBuf>,
+    /// The public key that --gen-signature signs [default: master.pub]
+    #[arg(long, value_name = "FILE")]
+    pub r#pub: Option<PathBuf>,
+    /// Where --gen-signature writes [default: the pki_dir]
+    #[arg(long, value_name = "DIR")]
+    pub signature_path: Option<PathBuf>,
+    /// Let --gen-signature make a signing key if there is none
+    #[arg(long)]
+    pub auto_create: bool,
     /// Minions share no key, so there is none to rotate.
     #[arg(long, hide = true)]
     rotate_aes_key: Option<String>,
@@ -109,6 +115,9 @@ struct ActionFlags {
     /// Make a key pair, NAME.pem and NAME.pub
     #[arg(long, value_name = "NAME")]
     gen_keys: Option<String>,
+    /// Sign the master's public key, for Salt's master_use_pubkey_signature
+    #[arg(long)]
+    gen_signature: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -117,14 +126,8 @@ pub enum Action {
     Print,
     Finger,
     Generate,
+    Sign,
     Change(Change),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Change {
-    Accept,
-    Reject,
-    Delete,
 }
 
 impl Flags {
@@ -133,6 +136,7 @@ impl Flags {
         let given = &self.action;
         let actions = [
             (Action::Generate, &given.gen_keys, false),
+            (Action::Sign, &None, given.gen_signature),
             (Action::List, &given.list, false),
             (Action::Print, &given.print, given.print_all),
             (Action::Finger, &given.finger, given.finger_all),
@@ -144,6 +148,10 @@ impl Flags {
             .into_iter()
             .filter_map(|(action, named, all)| Some((action, named.as_deref().or(all.then_some("*"))?)));
         chosen.next().unwrap_or((Action::List, "all"))
+    }
+
+    pub fn preserves_minions(&self) -> bool {
+        self.preserve_minions.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("true"))
     }
 
     /// The statuses that the flags add to pending, with Salt's word for each.

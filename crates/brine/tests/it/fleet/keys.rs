@@ -7,12 +7,12 @@ use rustix::process::Signal;
 
 use super::rig::{Fleet, MASTER, parse, until};
 
-const PKI: &str = "master/etc/salt/pki/master";
+pub const PKI: &str = "master/etc/salt/pki/master";
 /// What Salt compares `master_finger` with, for `salt-made.pub`.
 const SALT_FINGERPRINT: &str =
     "0c:88:0c:76:dd:4a:f3:8e:09:be:98:aa:f8:d9:b1:6d:0c:da:52:7f:43:f9:2e:ec:36:d2:31:16:62:e5:73:ed";
 
-fn keys(fleet: &Fleet, kind: &str) -> String {
+pub fn keys(fleet: &Fleet, kind: &str) -> String {
     parse(&fleet.out(&format!("key -l {kind} --out=json"))).as_dict().unwrap().values()[0].to_string()
 }
 
@@ -158,4 +158,78 @@ fn keys_have_salts_formats_and_can_be_seeded() {
     fleet.write(&format!("{PKI}/minions/web"), &fleet.read("web/etc/salt/pki/minion/minion.pub"));
     fleet.add(&[("web", "")]);
     assert_eq!(fleet.out("key -f web"), format!("Accepted Keys:\nweb:  {fingerprint}"));
+}
+
+#[test]
+fn every_command_shows_one_fingerprint_however_the_file_was_saved() {
+    let fleet = Fleet::new("");
+    fleet.configure_minion("web", "id: web");
+    let clean = include_str!("salt-made.pub");
+    let (start, rest) = clean.split_once('\n').unwrap();
+    let unwrapped = format!("{start}\n{}", rest.replace('\n', "").replace("-----END", "\n-----END"));
+    for saved in
+        [clean.into(), clean.trim().into(), format!("\u{feff}{}\r\n", clean.replace('\n', "\r\n")), unwrapped]
+    {
+        for path in ["minion.pub", "minion_master.pub"] {
+            fleet.write(&format!("web/etc/salt/pki/minion/{path}"), &saved);
+        }
+        for path in ["minions/web", "minions_denied/web", "master.pub"] {
+            fleet.write(&format!("{PKI}/{path}"), &saved);
+        }
+        assert_eq!(fleet.out("key -F").matches(SALT_FINGERPRINT).count(), 3);
+        for function in ["key.finger", "key.finger_master"] {
+            let shown = fleet.run_on("web", &format!("call --local {function}"), "").out;
+            assert_eq!(shown, format!("local:\n    {SALT_FINGERPRINT}\n"));
+        }
+    }
+}
+
+#[test]
+fn thousands_of_pending_keys_are_accepted_together() {
+    let fleet = Fleet::new("");
+    (0..2000).for_each(|number| {
+        fleet.write(&format!("{PKI}/minions_pre/n{number}"), include_str!("salt-made.pub"))
+    });
+    assert_eq!(fleet.out("key -A -y").matches(" accepted.\n").count(), 2000);
+    assert_eq!(fleet.out("exec * --preview-target").lines().count(), 2000);
+    assert_eq!(keys(&fleet, "un"), "[]");
+}
+
+#[test]
+fn what_is_preserved_of_a_minion_returns_only_to_its_own_key() {
+    for (settings, flag) in [("preserve_minion_cache: True", ""), ("", "--preserve-minions=True")] {
+        let mut fleet = Fleet::new(&format!("auto_accept: True\n{settings}"));
+        fleet.add(&[("web", "grains: {role: secret}")]);
+        fleet.stop("web", Signal::TERM);
+        let own = fleet.read("web/etc/salt/pki/minion/minion.pub");
+        for (key, matched) in [(&*own, "- web\n"), (include_str!("salt-made.pub"), "")] {
+            fleet.out(&format!("key -d web -y {flag}"));
+            assert_eq!(fleet.out("exec -G role:secret --preview-target"), "");
+            fleet.write(&format!("{PKI}/minions_pre/web"), key);
+            fleet.out("key -a web -y");
+            assert_eq!(fleet.out("exec -G role:secret --preview-target"), matched);
+        }
+    }
+}
+
+#[test]
+fn the_masters_key_is_signed_once() {
+    let fleet = Fleet::new("id: boss");
+    assert_eq!(fleet.run("key --gen-signature").out, "return:\n    No usable private-key found\n");
+    assert_eq!(
+        fleet.run("key --gen-signature --pub /none").out,
+        "return:\n    Public-key /none does not exist\n"
+    );
+    assert_eq!(fleet.run("key --gen-signature --keysize 1024").code, 64);
+    assert_eq!(fleet.out("key --gen-signature --auto-create"), "return:\n    True\n");
+    assert_eq!(fleet.run("key --gen-signature").out, "return:\n    False\n");
+    assert!(fleet.read("master/var/log/salt/key").contains("already exists at expected location"));
+
+    let signature = brine_text::base64::decode(fleet.read(&format!("{PKI}/boss_pubkey_signature"))).unwrap();
+    fs::write(fleet.path("signature"), signature).unwrap();
+    fleet.write("signed", fleet.read(&format!("{PKI}/master.pub")).trim());
+    let verify =
+        ["dgst", "-sha1", "-verify", &format!("{PKI}/master_sign.pub"), "-signature", "signature", "signed"];
+    let verdict = std::process::Command::new("openssl").args(verify).current_dir(fleet.path("")).output();
+    assert_eq!(verdict.unwrap().stdout, b"Verified OK\n");
 }

@@ -1,5 +1,9 @@
 //! Peers that break the rules, against a master that the test starts.
 
+mod data;
+mod floods;
+mod publishing;
+
 use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::fs::MetadataExt;
@@ -48,8 +52,12 @@ impl Rogue {
     }
 
     async fn sign_in(fleet: &Fleet, expected: Admission) -> Self {
+        Self::sign_in_as(fleet, &Hello::new(MinionId::new("rogue").unwrap()), expected).await
+    }
+
+    async fn sign_in_as(fleet: &Fleet, hello: &Hello, expected: Admission) -> Self {
         let mut rogue = Self::greet(fleet).await;
-        rogue.send(&Hello { id: MinionId::new("rogue").unwrap() }).await;
+        rogue.send(hello).await;
         assert_eq!(rogue.next().await, Some(expected));
         rogue
     }
@@ -138,9 +146,14 @@ async fn no_request_is_answered_before_acceptance() {
         Request::ChangeMine { set: Data::None, remove: Vec::new(), clear: true },
         Request::ReadMine { target: everyone, functions: Vec::new() },
         Request::Running { jid: Jid::new("1").unwrap(), is_waiting: false },
+        Request::Report {
+            call: publishing::call("test.echo", ""),
+            user: "root".into(),
+            result: JobReturn::failure(""),
+        },
         forged_return("1"),
     ];
-    for request in requests {
+    for request in requests.into_iter().chain(publishing::every_request()) {
         let message = FromMinion::Request { number: 0, request };
         let stages = [
             Rogue::connect(&fleet).await,
@@ -238,7 +251,7 @@ async fn a_newer_peer_is_told_the_version_and_refused() {
     let newer = |protocol: Protocol| Greeting { version: 99, newest: None, ..protocol.greeting() };
     let mut rogue = Rogue::connect(&fleet).await;
     rogue.send(&newer(Protocol::LINK)).await;
-    rogue.send(&Hello { id: MinionId::new("rogue").unwrap() }).await;
+    rogue.send(&Hello::new(MinionId::new("rogue").unwrap())).await;
     assert_eq!(rogue.next::<Greeting>().await.unwrap().version, 1);
     assert!(rogue.is_cut_off().await);
     assert_eq!(fleet.out("key -l accepted"), "Accepted Keys:\n");

@@ -1,0 +1,81 @@
+//! Signs a master's public key, in the form that Salt's `master_use_pubkey_signature` reads.
+
+use std::path::{Path, PathBuf};
+
+use brine_config::Config;
+use brine_host::{Access, Command, Host, Writer, read_regular};
+use brine_value::{Result, Value, bail};
+
+use crate::{Identity, pem};
+
+/// What is left out comes from the settings and `pki_dir`.
+pub struct Signing<'a> {
+    pub private: Option<&'a Path>,
+    pub public: Option<&'a Path>,
+    /// Where the signature goes.
+    pub folder: Option<&'a Path>,
+    /// Whether to make the signing key if there is none.
+    pub auto_create: bool,
+    pub keysize: Option<i64>,
+}
+
+impl Signing<'_> {
+    /// Salt's answer: `True`, `False` if there is a signature already, or a sentence on a missing key.
+    pub fn run(&self, config: &Config) -> Result<Value> {
+        for (kind, path) in [("Public", self.public), ("Private", self.private)] {
+            if let Some(path) = path.filter(|path| !path.is_file()) {
+                return Ok(format!("{kind}-key {} does not exist", path.display()).into());
+            }
+        }
+        let pki_dir = config.path("pki_dir");
+        let Some(private) = self.signing_key(config)? else {
+            return Ok("No usable private-key found".into());
+        };
+        let public = self.public.map_or_else(|| pki_dir.join("master.pub"), Path::to_owned);
+        let text = if public.is_file() { read_regular(&public)? } else { Vec::new() };
+        let Some(key) = pem::decode_public(&text) else { return Ok("No usable public-key found".into()) };
+        let name = match config.text("master_pubkey_signature") {
+            Some(name) => name.to_string(),
+            None => format!("{}_pubkey_signature", config.id()?),
+        };
+        let path = self.folder.unwrap_or(&pki_dir).join(name);
+        if path.exists() {
+            log::error!("{} already exists at expected location", path.display());
+            return Ok(false.into());
+        }
+        let signature = sign(pem::encode_public(&key).trim_end(), &private, config)?;
+        let host = Host::default();
+        let writer = Writer::new(&host);
+        writer.create_directory(self.folder.unwrap_or(&pki_dir), Access::PRIVATE_DIRECTORY)?;
+        writer.replace_file(&path, brine_text::base64::encode(signature) + "\n", Access::PRIVATE_FILE)?;
+        Ok(true.into())
+    }
+
+    fn signing_key(&self, config: &Config) -> Result<Option<PathBuf>> {
+        if let Some(given) = self.private {
+            return Ok(Some(given.to_owned()));
+        }
+        let (pki_dir, name) =
+            (config.path("pki_dir"), config.text("master_sign_key_name").unwrap_or_default());
+        if self.auto_create {
+            let bits = self.keysize.or_else(|| config.int("keysize")).unwrap_or_default();
+            Identity::load_or_create(&pki_dir, &name, bits)?;
+        }
+        Ok(Some(pki_dir.join(format!("{name}.pem"))).filter(|path| path.is_file()))
+    }
+}
+
+/// By `openssl`, since the TLS library will sign with neither of Salt's two digests.
+fn sign(text: &str, private: &Path, config: &Config) -> Result<Vec<u8>> {
+    let digest = match &*config.text("publish_signing_algorithm").unwrap_or_default() {
+        "PKCS1v15-SHA1" => "-sha1",
+        "PKCS1v15-SHA224" => "-sha224",
+        other => bail!(Config, "The publish_signing_algorithm '{other}' is not known"),
+    };
+    let command = Command::new("openssl").args(["dgst", digest, "-passin", "pass:", "-sign"]).arg(private);
+    let output = Host::default().probe(&command.stdin(text))?;
+    if !output.succeeded() {
+        bail!(Execution, "Cannot sign with {}: {}", private.display(), output.stderr_text().trim());
+    }
+    Ok(output.stdout)
+}

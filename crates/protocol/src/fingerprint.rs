@@ -1,0 +1,23 @@
+//! The one fingerprint of a key, which `master_finger` holds and every command shows.
+
+use brine_text::hash::Algorithm;
+use brine_value::{Result, bail};
+
+const PEM_LINE: usize = 64;
+
+/// Hashes the lines between a PEM's first and last as Salt writes them, however the file was saved since.
+pub fn fingerprint(pem: &[u8], hash_type: &str) -> Result<String> {
+    let Some(algorithm) = Algorithm::from_name(hash_type) else {
+        bail!(Config, "The hash_type '{hash_type}' is not known")
+    };
+    let text = String::from_utf8_lossy(pem);
+    let lines = text.split(['\r', '\n']).skip_while(|line| !line.contains("-----BEGIN")).skip(1);
+    let body: String = lines.take_while(|line| !line.contains("-----")).map(str::trim).collect();
+    if body.is_empty() {
+        return Ok("not a key".into());
+    }
+    let wrapped: Vec<_> = body.as_bytes().chunks(PEM_LINE).flat_map(|line| [line, b"\n"]).collect();
+    let pairs: Vec<_> =
+        algorithm.digest(&wrapped.concat()).iter().map(|byte| format!("{byte:02x}")).collect();
+    Ok(pairs.join(":"))
+}
