@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
-use brine_master::{Connection, Master, Peer, Share, now};
+use brine_master::{Connection, Master, Parcel, Peer, Share, now};
 use brine_protocol::link::{FromMinion, ToMinion};
-use brine_protocol::{JobOrder, Reply, frame};
+use brine_protocol::{Reply, frame};
 use brine_value::{Error, ErrorKind, Result};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::sleep;
@@ -21,14 +21,14 @@ const MAX_OPEN_REQUESTS: usize = 16;
 
 /// The master's handle on the connection.
 pub(crate) struct Route {
-    jobs: mpsc::Sender<JobOrder>,
+    jobs: mpsc::Sender<Arc<Parcel>>,
     is_closed: AtomicBool,
     closing: Notify,
     last_heard: AtomicI64,
 }
 
 impl Route {
-    pub fn new() -> (Arc<Self>, mpsc::Receiver<JobOrder>) {
+    pub fn new() -> (Arc<Self>, mpsc::Receiver<Arc<Parcel>>) {
         let (jobs, receiver) = mpsc::channel(MAX_QUEUED_JOBS);
         let (is_closed, last_heard) = (AtomicBool::new(false), AtomicI64::new(now()));
         (Arc::new(Self { jobs, is_closed, closing: Notify::new(), last_heard }), receiver)
@@ -36,8 +36,8 @@ impl Route {
 }
 
 impl Connection for Route {
-    fn send(&self, order: JobOrder) -> bool {
-        let is_queued = self.is_open() && self.jobs.try_send(order).is_ok();
+    fn send(&self, job: &Arc<Parcel>) -> bool {
+        let is_queued = self.is_open() && self.jobs.try_send(job.clone()).is_ok();
         if !is_queued {
             self.close();
         }
@@ -64,7 +64,7 @@ pub(crate) async fn serve<S: Stream>(
     peer: Peer,
     (mut reader, writer): (Reader<S>, Writer<S>),
     route: &Route,
-    jobs: mpsc::Receiver<JobOrder>,
+    jobs: mpsc::Receiver<Arc<Parcel>>,
 ) -> Error {
     reader.trust();
     let (reply_sender, replies) = mpsc::channel(MAX_OPEN_REQUESTS);
@@ -104,15 +104,17 @@ async fn read_requests<S: Stream>(
 async fn write_messages<S: Stream>(
     mut writer: Writer<S>,
     mut replies: mpsc::Receiver<(ToMinion, Share)>,
-    mut jobs: mpsc::Receiver<JobOrder>,
+    mut jobs: mpsc::Receiver<Arc<Parcel>>,
 ) -> Result<Infallible> {
     loop {
-        let (message, _share) = tokio::select! {
-            Some((reply, share)) = replies.recv() => (reply, Some(share)),
-            Some(order) = jobs.recv() => (ToMinion::Job(order), None),
-            () = sleep(HEARTBEAT) => (ToMinion::Heartbeat {}, None),
-        };
-        writer.send(&message).await?;
+        tokio::select! {
+            Some((reply, _share)) = replies.recv() => writer.send(&reply).await?,
+            Some(job) = jobs.recv() => {
+                let frame = job.encoded.get_or_init(|| frame::encode(&ToMinion::Job(job.order.clone())));
+                writer.send_frame(frame.as_ref().map_err(Error::clone)?).await?;
+            }
+            () = sleep(HEARTBEAT) => writer.send(&ToMinion::Heartbeat {}).await?,
+        }
     }
 }
 

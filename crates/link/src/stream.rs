@@ -79,7 +79,11 @@ pub(crate) struct Writer<S>(WriteHalf<S>);
 
 impl<S: Stream> Writer<S> {
     pub async fn send(&mut self, message: &(impl Serialize + Sync)) -> Result<()> {
-        for piece in frame::encode(message)?.chunks(WRITE_SIZE) {
+        self.send_frame(&frame::encode(message)?).await
+    }
+
+    pub async fn send_frame(&mut self, frame: &[u8]) -> Result<()> {
+        for piece in frame.chunks(WRITE_SIZE) {
             in_time(self.0.write_all(piece)).await?;
         }
         in_time(self.0.flush()).await

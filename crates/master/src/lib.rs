@@ -29,7 +29,7 @@ mod uploads;
 mod watchers;
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use brine_protocol::JobOrder;
 use brine_runtime::Node;
@@ -43,10 +43,22 @@ pub use store::Store;
 /// The result of an operation behind a trait object.
 pub type Eventually<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;
 
+/// A job on its way to its targets. However many they are, a transport encodes it once.
+pub struct Parcel {
+    pub order: JobOrder,
+    pub encoded: OnceLock<Result<Vec<u8>>>,
+}
+
+impl Parcel {
+    fn new(order: JobOrder) -> Arc<Self> {
+        Arc::new(Self { order, encoded: OnceLock::new() })
+    }
+}
+
 /// The way to one minion, which a transport provides. None of its methods waits.
 pub trait Connection: Send + Sync {
     /// Queues a job. `false` means that the minion will not get it.
-    fn send(&self, order: JobOrder) -> bool;
+    fn send(&self, job: &Arc<Parcel>) -> bool;
 
     fn close(&self);
 

@@ -47,7 +47,9 @@ pub enum Command {
     /// Done once the master has acted on the keys as they are.
     RefreshKeys {},
     /// Sent ahead of deleting keys: what is known of these minions is kept for the same keys' return.
-    PreserveMinions { ids: Vec<MinionId> },
+    PreserveMinions {
+        ids: Vec<MinionId>,
+    },
     /// Answered by a `Job` for each stored job, oldest first.
     ListJobs {},
     /// Answered by `Return` or `Missing` for each target.
