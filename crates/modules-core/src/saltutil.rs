@@ -169,8 +169,10 @@ fn refresh_grains(
     #[default(false)] clean_pillar_cache: bool,
 ) -> Result<bool> {
     context.node().grains.refresh();
+    context.reload_extensions();
     if refresh_pillar {
-        renew_pillar(context, clean_pillar_cache)?;
+        // The master must hear the new grains, and not this job's.
+        renew_pillar(&context.on(context.node().clone()), clean_pillar_cache)?;
     }
     Ok(true)
 }

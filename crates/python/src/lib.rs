@@ -8,6 +8,7 @@ mod callbacks;
 mod catalog;
 mod codec;
 mod interpreter;
+mod kept_grains;
 mod session;
 mod signature;
 mod states;
@@ -15,12 +16,14 @@ mod states;
 use brine_runtime::{Context, Extensions, Function, Kind, Lookup, Plan};
 use brine_value::{Args, Data, Dict, Result, Value};
 
+use crate::kept_grains::KeptGrains;
 use crate::session::Session;
 use crate::signature::Signatures;
 
 #[derive(Default)]
 pub struct Python {
     signatures: Signatures,
+    grains: KeptGrains,
 }
 
 impl Python {
@@ -47,10 +50,11 @@ impl Extensions for Python {
     }
 
     fn grains(&self, context: &Context) -> Dict {
-        self.session(context).grains(context)
+        self.session(context).grains(context, &self.grains)
     }
 
     fn reload(&self, context: &Context) {
+        self.grains.expire(&context.node().id);
         self.session(context).reload();
     }
 

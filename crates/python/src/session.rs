@@ -13,6 +13,7 @@ use brine_value::{
 use crate::bundle;
 use crate::catalog::{self, File, Module, Origin, Status};
 use crate::interpreter::Interpreter;
+use crate::kept_grains::KeptGrains;
 use crate::signature::Signatures;
 
 type Files = Rc<[Rc<File>]>;
@@ -128,21 +129,30 @@ impl Session {
         Ok(())
     }
 
-    /// What all the functions in `_grains` return, merged. One that fails costs only its own grains.
-    pub fn grains(&self, context: &Context) -> Dict {
+    pub fn grains(&self, context: &Context, kept: &KeptGrains) -> Dict {
         if let Some(known) = &*self.grains.borrow() {
             return known.deep_copy();
         }
-        // A grains function that reads grains through another context sees the built-in ones.
+        // The functions get a context of their own, with the built-in grains alone: the caller's `opts`
+        // and pillar may be waiting for this answer.
         self.grains.replace(Some(Dict::new()));
+        let files = self.tree_files(context, Kind::GRAINS);
+        let all =
+            kept.get_or(context, &files, || self.run_grains(&context.on(context.node().clone()), &files));
+        self.grains.replace(Some(all.deep_copy()));
+        all
+    }
+
+    /// What all the functions in `_grains` return, merged. One that fails costs only its own grains.
+    fn run_grains(&self, context: &Context, files: &[Rc<File>]) -> Dict {
         let (all, deep) = (Dict::new(), context.config().flag("grains_deep_merge"));
-        for file in self.tree_files(context, Kind::GRAINS).iter() {
+        for file in files {
             let Status::Loaded(module) = self.load(context, Kind::GRAINS, file) else { continue };
             let names = module.names.iter().take(1);
             for name in
                 names.flat_map(|name| module.functions.iter().map(move |it| format!("{name}.{}", it.name)))
             {
-                match self.call(context, Kind::GRAINS, &name, args![]) {
+                match self.call(context, Kind::GRAINS, &name, args![&all]) {
                     Ok(Value::Dict(grains)) if deep => merge::update(&all, &grains, false),
                     Ok(Value::Dict(grains)) => all.update(&grains),
                     Ok(_) => {}
@@ -150,7 +160,6 @@ impl Session {
                 }
             }
         }
-        self.grains.replace(Some(all.deep_copy()));
         all
     }
 

@@ -11,6 +11,7 @@ use std::time::Duration;
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{JobReturn, Protocol};
+use brine_runtime::{Context, Job, Node};
 use brine_value::{Error, ErrorKind, Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
 use serde::de::DeserializeOwned;
@@ -131,7 +132,7 @@ async fn converse(
             FromWorker::Log { level, target, message } => {
                 log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
             }
-            FromWorker::GrainsChanged {} => session.minion.node.grains.refresh(),
+            FromWorker::GrainsChanged {} => refresh_grains(&session.minion.node),
             FromWorker::Return { result } => return Ok(Some(result)),
         }
     }
@@ -187,4 +188,9 @@ impl Output {
             self.decoder.push(&bytes);
         }
     }
+}
+
+fn refresh_grains(node: &Node) {
+    node.grains.refresh();
+    Context::new(node.clone(), Job::default()).reload_extensions();
 }

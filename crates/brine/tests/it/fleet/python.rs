@@ -20,3 +20,34 @@ fn a_highstate_syncs_python_that_later_jobs_and_targets_use() {
     fleet.salt("a saltutil.sync_all");
     assert_eq!(fleet.salt("-G role:web mine_own.tier"), parse(r#"{"a": "gold"}"#));
 }
+
+#[test]
+fn custom_grains_are_kept_until_a_refresh_which_the_master_hears_of() {
+    let fleet = Fleet::of(&[("a", "")]);
+    fleet.write("role", "web");
+    fleet.write("salt/_grains/role.py", "def role():\n    return {'role': open('ROOT/role').read()}\n");
+    fleet.salt("a saltutil.sync_grains");
+    fleet.write("role", "db");
+    assert_eq!(fleet.salt("-G role:web grains.get role"), parse(r#"{"a": "web"}"#));
+
+    fleet.salt("a saltutil.refresh_grains");
+    assert_eq!(fleet.salt("-G role:db grains.get role"), parse(r#"{"a": "db"}"#));
+
+    fleet.write("role", "mail");
+    fleet.write("salt/main.sls", "again: {test.nop: [reload_grains: True]}");
+    fleet.salt("a state.apply main");
+    assert_eq!(fleet.salt("a grains.get role"), parse(r#"{"a": "mail"}"#));
+}
+
+#[test]
+fn a_master_runs_the_external_pillar_that_it_last_synced() {
+    let mut fleet = Fleet::new("auto_accept: True\next_pillar: [{assets: {key: owner}}]");
+    fleet.add(&[("a", "")]);
+    for team in ["red", "blue"] {
+        let source =
+            format!("def ext_pillar(minion, pillar, key):\n    return {{key: minion + '-{team}'}}\n");
+        fleet.write("salt/_pillar/assets.py", &source);
+        assert!(fleet.out("run saltutil.sync_pillar").contains("pillar.assets"));
+        assert!(fleet.out("exec a pillar.items unmask=True").contains(&format!("a-{team}")));
+    }
+}
