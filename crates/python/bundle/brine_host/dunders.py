@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
+import importlib
 import io
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from typing import Any, Callable
@@ -15,7 +16,12 @@ from . import channel, environment
 _frames: list[dict[str, dict[Any, Any]]] = [{}]
 _ABSENT = object()
 
+# Each of these changes its first argument, `dest`.
+_IN_PLACE = ("defaults.merge", "defaults.update", "slsutil.update")
+
 context: dict[str, Any] = {}
+# Some code reads `sys.modules[__salt__["test.ping"].__module__].__context__`.
+__context__ = context
 
 
 @contextlib.contextmanager
@@ -54,6 +60,10 @@ class Live(MutableMapping):  # type: ignore[type-arg]
     def __delitem__(self, key: object) -> None:
         self[key]
         self._known[key] = _ABSENT
+
+    def overlay(self, entries: Mapping[Any, Any]) -> None:
+        """For the call in progress alone."""
+        self._known.update(entries)
 
     def forget(self) -> None:
         _frames[-1].pop(self._name, None)
@@ -142,7 +152,10 @@ def built_in(kind: str, name: str) -> Callable[..., Any]:
         try:
             if kind == "states":
                 return channel.ask("state", name, list(args), kwargs, opts.get("test"))
-            return channel.ask("runner" if kind == "runners" else "function", name, list(args), kwargs)
+            answer = channel.ask("runner" if kind == "runners" else "function", name, list(args), kwargs)
+            if name in _IN_PLACE and (name == "slsutil.update" or kwargs.get("in_place", all(args[3:4]))):
+                return _adopt(args[0] if args else kwargs["dest"], answer)
+            return answer
         finally:
             environment.share(may_have_changed_in_brine=name.startswith("environ."))
             if name.startswith(("grains.", "saltutil.")):
@@ -150,6 +163,14 @@ def built_in(kind: str, name: str) -> Callable[..., Any]:
 
     call.__name__ = name.partition(".")[2]
     return call
+
+
+def _adopt(original: Any, changed: Any) -> Any:
+    """Brings the changes that Brine made to its copy into the caller's own dicts."""
+    if not (isinstance(original, dict) and isinstance(changed, dict)):
+        return original if original == changed and type(original) is type(changed) else changed
+    original.update({key: _adopt(original.get(key), value) for key, value in changed.items()})
+    return original
 
 
 class Prefixed:
@@ -171,6 +192,14 @@ class Renderers(dict):  # type: ignore[type-arg]
 
     def __missing__(self, name: str) -> Callable[..., Any]:
         return functools.partial(_render, name)
+
+
+class Serializers(dict):  # type: ignore[type-arg]
+    """`__serializers__`: the functions of `salt.serializers`, by names such as `json.serialize`."""
+
+    def __missing__(self, name: str) -> Any:
+        module, _, function = name.partition(".")
+        return getattr(importlib.import_module(f"salt.serializers.{module}"), function)
 
 
 def _render(name: str, source: Any, saltenv: str = "base", sls: str = "", **kwargs: Any) -> Any:
@@ -203,5 +232,5 @@ def for_module(kind: str) -> dict[str, object]:
     }
     if kind == "states":
         neighbours = {"__low__": Live("low"), "__running__": Live("running"), "__lowstate__": Lowstate()}
-        return {**shared, **neighbours, "__states__": states}
+        return {**shared, **neighbours, "__states__": states, "__serializers__": Serializers()}
     return {**shared, "__renderers__": Renderers()} if kind == "renderers" else shared

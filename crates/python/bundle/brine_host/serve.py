@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import io
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from . import channel, dunders, environment, errors, installed, loader, logs, memory, pydsl
 
@@ -18,9 +19,12 @@ def load(address: dict[str, Any]) -> object:
 def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, Any]) -> object:
     with dunders.frame():
         function = loader.function(address, name)
-        signature = inspect.signature(function)
-        if address["kind"] == "grains" and "grains" in signature.parameters:
-            kwargs["grains"] = dunders.grains
+        if address["kind"] == "grains":
+            dunders.grains.overlay(args.pop())
+            offered = {"grains": dunders.grains, "proxy": None}
+            kwargs = {name: offered[name] for name in offered.keys() & inspect.signature(function).parameters}
+        if address["kind"] == "states" and name == "mod_aggregate":
+            function = functools.partial(_aggregate, function)
         if address["kind"] == "renderers":
             _as_renderers_expect(args, kwargs)
             function = pydsl.within_a_run(function) if address["stem"] == "pydsl" else function
@@ -41,6 +45,12 @@ def call(address: dict[str, Any], name: str, args: list[Any], kwargs: dict[str, 
         if type(answer) is dunders.Live:
             return answer.value()
         return answer.getvalue() if isinstance(answer, io.StringIO) else answer
+
+
+def _aggregate(hook: Callable[..., Any], lows: list[dict[str, Any]], running: object) -> list[object]:
+    """Answers with all the states, as the hook changes the others in place."""
+    lows[0]["__agg__"] = True
+    return [hook(lows[0], lows, running), *lows[1:]]
 
 
 def _as_renderers_expect(args: list[Any], kwargs: dict[str, Any]) -> None:

@@ -1,10 +1,11 @@
 //! `aggregate` and `state_aggregate`: one `pkg` state takes on the packages of later ones, so that the package
-//! manager runs once. Those still have their turn, and find nothing to do.
+//! manager runs once. Those still have their turn, and find nothing to do. A state module in Python
+//! merges its own states, in `mod_aggregate`.
 
 use std::collections::VecDeque;
 
-use brine_runtime::View;
-use brine_value::{Dict, List, Str, Value, args, dict};
+use brine_runtime::{Body, Kind, View};
+use brine_value::{Dict, FromValue, List, Result, Str, Value, args, dict};
 use foldhash::{HashMap, HashSet};
 
 use crate::compile::{Chunk, Index, Program, Requisite, first_entry, listed};
@@ -23,20 +24,24 @@ const HARMLESS: [&str; 8] =
 pub struct Groups {
     group_of: HashMap<usize, usize>,
     waiting: Vec<VecDeque<usize>>,
+    /// The low data of steps still to come, as a `mod_aggregate` left it.
+    rewritten: HashMap<usize, Dict>,
 }
 
 impl Groups {
     pub fn find(view: &View, program: &Program, order: &[usize]) -> Self {
-        let is_eligible = |&step: &usize| !program.steps[step].is_check && can_share(program.chunk_of(step));
-        let mut steps: Vec<_> = order.iter().copied().filter(is_eligible).collect();
         let mut groups = Self::default();
-        if steps.len() < 2 {
+        if order.len() < 2 {
             return groups;
         }
         let setting = view.query("config.option", args!["state_aggregate"]).unwrap_or_default();
-        steps.retain(|&step| {
-            allows(&program.chunk_of(step).low.get("aggregate").unwrap_or_else(|| setting.clone()))
-        });
+        let is_eligible = |&step: &usize| {
+            let chunk = program.chunk_of(step);
+            allows(chunk.low.get("aggregate").as_ref().unwrap_or(&setting), &chunk.module)
+                && !program.steps[step].is_check
+                && can_share(chunk)
+        };
+        let steps: Vec<_> = order.iter().copied().filter(is_eligible).collect();
         let observed = if steps.is_empty() { HashSet::default() } else { observed(program) };
         let mut by_options = HashMap::default();
         for step in steps.into_iter().filter(|step| !observed.contains(step)) {
@@ -48,26 +53,51 @@ impl Groups {
         groups
     }
 
-    /// The low data of a step, with the packages of the later ones in its group that `is_ready` to run.
+    /// The low data of a step, with the work of the later ones in its group that `is_ready` to run.
     pub fn merge(
         &mut self,
+        view: &View,
         program: &Program,
         step: usize,
+        reports: &Dict,
         is_ready: impl Fn(usize) -> bool,
     ) -> Option<Dict> {
-        let group = self.group_of.remove(&step)?;
-        let (waiting, low) = (&mut self.waiting[group], &program.chunk_of(step).low);
-        while waiting.front().is_some_and(|first| !self.group_of.contains_key(first)) {
+        let chunk = program.chunk_of(step);
+        if let Some(group) = self.group_of.remove(&step) {
+            if let Some(hook) = hook_of(view, chunk) {
+                let steps = [vec![step], self.companions(group, is_ready)].concat();
+                if let Err(error) = self.rewrite(view, program, &hook, &steps, reports) {
+                    log::error!("Failed to execute aggregate for state {}: {error}", chunk.module);
+                }
+            } else if &*chunk.module == "pkg" {
+                let others = self.companions(group, is_ready);
+                return self.merge_packages(program, &chunk.low, &others);
+            }
+        }
+        self.rewritten.remove(&step)
+    }
+
+    fn companions(&mut self, group: usize, is_ready: impl Fn(usize) -> bool) -> Vec<usize> {
+        let (waiting, is_waiting) = (&mut self.waiting[group], |step| self.group_of.contains_key(&step));
+        while waiting.front().is_some_and(|&first| !is_waiting(first)) {
             waiting.pop_front();
         }
+        waiting
+            .iter()
+            .copied()
+            .take(MAX_GROUP)
+            .filter(|&other| is_waiting(other) && is_ready(other))
+            .collect()
+    }
+
+    fn merge_packages(&mut self, program: &Program, low: &Dict, others: &[usize]) -> Option<Dict> {
         let mut merged = packages(low);
         let (own_count, mut names) = (merged.len(), merged.iter().map(name_of).collect::<HashSet<_>>());
-        for &other in waiting.iter().take(MAX_GROUP).filter(|&&other| is_ready(other)) {
-            let more = packages(&program.chunk_of(other).low);
+        for other in others {
+            let more = packages(&program.chunk_of(*other).low);
             // Two states may want two versions of one package.
-            if !more.iter().any(|package| names.contains(&name_of(package)))
-                && self.group_of.remove(&other).is_some()
-            {
+            if !more.iter().any(|package| names.contains(&name_of(package))) {
+                self.group_of.remove(other);
                 names.extend(more.iter().map(name_of));
                 merged.extend(more);
             }
@@ -78,11 +108,44 @@ impl Groups {
             low
         })
     }
+
+    /// Shows `steps` to a `mod_aggregate`, which marks those that the first takes on with `__agg__`.
+    fn rewrite(
+        &mut self,
+        view: &View,
+        program: &Program,
+        hook: &str,
+        steps: &[usize],
+        reports: &Dict,
+    ) -> Result<()> {
+        if steps.len() < 2 {
+            return Ok(());
+        }
+        let low_of = |step: &usize| self.rewritten.get(step).unwrap_or(&program.chunk_of(*step).low).clone();
+        let lows: List = steps.iter().map(low_of).collect();
+        let answer = view.call_extension(Kind::STATES, hook, args![lows, reports])?;
+        for (&step, low) in steps.iter().zip(Vec::<Dict>::from_value(answer)?) {
+            if low.get("__agg__").is_some_and(|mark| mark.is_true()) {
+                self.group_of.remove(&step);
+            }
+            self.rewritten.insert(step, low);
+        }
+        Ok(())
+    }
 }
 
-fn allows(setting: &Value) -> bool {
-    let lists_pkg = |modules: Vec<Value>| modules.iter().any(|module| module.as_str() == Some("pkg"));
-    matches!(setting, Value::Bool(true)) || setting.to_vec().is_some_and(lists_pkg)
+/// The name of the `mod_aggregate` of a state that is written in Python, if it has one.
+fn hook_of(view: &View, chunk: &Chunk) -> Option<String> {
+    let is_users = |name: &str| {
+        view.registry().states.get(view, name).is_some_and(|it| matches!(it.body, Body::Extension))
+    };
+    let hook = format!("{}.mod_aggregate", chunk.module);
+    (is_users(&format!("{}.{}", chunk.module, chunk.function)) && is_users(&hook)).then_some(hook)
+}
+
+fn allows(setting: &Value, module: &str) -> bool {
+    let lists_it = |modules: Vec<Value>| modules.iter().any(|listed| listed.as_str() == Some(module));
+    matches!(setting, Value::Bool(true)) || setting.to_vec().is_some_and(lists_it)
 }
 
 /// A state with a guard, a hold or the like must be judged by itself.
@@ -91,10 +154,12 @@ fn can_share(chunk: &Chunk) -> bool {
         "hold" | "reinstall" | "test" | "__prereq__" => true,
         _ => keywords::is_global(key) && !key.starts_with("__") && !HARMLESS.contains(&key),
     };
-    &*chunk.module == "pkg"
-        && FUNCTIONS.contains(&&*chunk.function)
+    let selects_packages = || {
+        FUNCTIONS.contains(&&*chunk.function)
+            && chunk.low.get(list_argument(&chunk.low)).is_none_or(|list| list.as_list().is_some())
+    };
+    (&*chunk.module != "pkg" || selects_packages())
         && !chunk.low.keys().iter().any(|key| sets_apart(&key.to_str()))
-        && chunk.low.get(list_argument(&chunk.low)).is_none_or(|list| list.as_list().is_some())
 }
 
 /// The states whose own changes, or failure, another reacts to.
@@ -113,7 +178,10 @@ fn observed(program: &Program) -> HashSet<usize> {
 }
 
 /// What states must agree on to be merged.
-fn options(chunk: &Chunk) -> (&'static str, Vec<(Str, Str)>) {
+fn options(chunk: &Chunk) -> (&str, &'static str, Vec<(Str, Str)>) {
+    if &*chunk.module != "pkg" {
+        return (&chunk.module, "", Vec::new());
+    }
     let counts = |key: &str| {
         matches!(key, "fun" | "__env__") || !(keywords::is_global(key) || SELECTION.contains(&key))
     };
@@ -121,7 +189,7 @@ fn options(chunk: &Chunk) -> (&'static str, Vec<(Str, Str)>) {
     let mut options: Vec<_> =
         pairs.filter(|(key, _)| counts(key)).map(|(key, value)| (key, value.to_str())).collect();
     options.sort();
-    (list_argument(&chunk.low), options)
+    (&chunk.module, list_argument(&chunk.low), options)
 }
 
 fn list_argument(low: &Dict) -> &'static str {

@@ -1,6 +1,6 @@
 //! Which of a state's low data its function receives.
 
-use brine_runtime::ParamKind;
+use brine_runtime::{Body, ParamKind};
 use brine_text::suggest;
 use brine_value::{Args, Error, ErrorKind, Result, Str, Value};
 
@@ -10,11 +10,12 @@ use crate::keywords;
 /// Containers are copied, so a function that changes its arguments affects no other state.
 pub fn for_call(call: &Call) -> Result<Args> {
     let takes_any = call.function.params().iter().any(|param| param.kind == ParamKind::Keywords);
+    let hears_runner = takes_any && matches!(call.function.body, Body::Extension);
     let (mut args, mut unknown) = (Args::default(), Vec::new());
     for (key, value) in call.low.entries().iter() {
         let key = key.to_str();
         let is_runners = || keywords::is_global(&key) || (&*key == "test" && call.leaves_test_to_runner());
-        let is_taken = call.takes(&key);
+        let is_taken = call.takes(&key) || (hears_runner && matches!(&*key, "__agg__" | "__reqs__"));
         if &*key == "umask" || (!is_taken && is_runners()) {
             continue;
         }

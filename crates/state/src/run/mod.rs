@@ -214,7 +214,7 @@ impl<'a> Runner<'a> {
     fn aggregated(&mut self, step: usize) -> Option<Dict> {
         let (program, summaries) = (self.program, &self.summaries);
         let has_passed = |need: usize| summaries[need].is_some_and(|it| it.result != Some(false));
-        self.groups.merge(program, step, |other| {
+        self.groups.merge(&self.context, program, step, &self.reports, |other| {
             summaries[other].is_none()
                 && program.steps[other].needs.iter().all(|need| has_passed(need.step()))
         })
@@ -346,6 +346,7 @@ impl<'a> Runner<'a> {
             self.context.reload_extensions();
         }
         if is_set(chunk, "reload_grains") {
+            self.context.reload_extensions();
             self.context.reload_grains();
         }
         if is_set(chunk, "reload_pillar") {

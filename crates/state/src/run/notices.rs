@@ -1,6 +1,6 @@
 //! Warnings about arguments that have no effect: misspelt ones, and those that Brine lacks.
 
-use brine_runtime::{Function, ParamKind, View};
+use brine_runtime::{Body, Function, ParamKind, View};
 use brine_text::suggest;
 use brine_value::{Str, Value};
 use foldhash::HashMap;
@@ -41,7 +41,9 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
     }
     let lacking = |reason: &str| Some(format!("'{key}' is ignored: {reason}"));
     match key {
-        "aggregate" if &*chunk.module != "pkg" => return lacking("Brine aggregates only pkg states"),
+        "aggregate" if &*chunk.module != "pkg" && !matches!(function.body, Body::Extension) => {
+            return lacking("of the built-in states, Brine aggregates only pkg");
+        }
         "beacon" => return lacking("Brine has no beacons"),
         "provider" if matches!(&*chunk.module, "pkg" | "service") => return None,
         "provider" => return lacking("only pkg and service states have a choice of providers"),

@@ -11,7 +11,15 @@ from typing import Any, Callable
 from brine_host import channel, dunders
 
 # Where the file in Salt is not named as its module is.
-MODULE_NAMES = {"cmdmod": "cmd", "aptpkg": "pkg", "yumpkg": "pkg", "useradd": "user", "groupadd": "group"}
+MODULE_NAMES = {
+    "cmdmod": "cmd",
+    "aptpkg": "pkg",
+    "yumpkg": "pkg",
+    "useradd": "user",
+    "groupadd": "group",
+    "pip_state": "pip",
+    "systemd_service": "service",
+}
 
 
 def built_in(name: str) -> Callable[..., Any]:

@@ -34,7 +34,7 @@ def yamlify_arg(arg: Any) -> Any:
 
 
 def test_mode(**kwargs: Any) -> bool:
-    from .data import is_true
+    from salt.utils.data import is_true
 
     return any(is_true(value) for name, value in kwargs.items() if name.lower() == "test")
 

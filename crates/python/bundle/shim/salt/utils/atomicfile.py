@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-from .files import fopen, remove
+from salt.utils.files import fopen, remove
 
 atomic_rename = os.rename
 

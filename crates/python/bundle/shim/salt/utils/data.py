@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Callable
 
 from salt._support import jinja_filter
-
-from .args import yamlify_arg
+from salt.utils.args import yamlify_arg
 
 
 def traverse_dict_and_list(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:

@@ -33,6 +33,19 @@ def merge_recurse(obj_a: Any, obj_b: Any, merge_lists: bool = False) -> Any:
     return update(copy.deepcopy(obj_a), obj_b, merge_lists=merge_lists)
 
 
+def merge_overwrite(obj_a: Any, obj_b: Any, merge_lists: bool = False) -> Any:
+    return merge(obj_a, obj_b, "overwrite", merge_lists=merge_lists)
+
+
+def merge_list(obj_a: Any, obj_b: Any) -> Any:
+    return merge(obj_a, obj_b, "list")
+
+
+def ensure_dict_key(in_dict: Any, keys: str, delimiter: str = ":") -> Any:
+    _parent(in_dict, keys + delimiter, delimiter)
+    return in_dict
+
+
 def set_dict_key_value(in_dict: Any, keys: str, value: object, delimiter: str = ":") -> Any:
     parent, last = _parent(in_dict, keys, delimiter)
     parent[last] = value

@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from salt._support import jinja_filter
-
-from . import stringutils
+from salt.utils import stringutils
 
 REMOTE_PROTOS = ("http", "https", "ftp", "swift", "s3")
 VALID_PROTOS = ("salt", "file", *REMOTE_PROTOS)
@@ -92,7 +91,7 @@ def get_umask() -> int:
 def copyfile(source: str, dest: str) -> None:
     import shutil
 
-    from .atomicfile import atomic_open
+    from salt.utils.atomicfile import atomic_open
 
     with open(source, "rb") as original, atomic_open(dest, "wb") as copy:
         shutil.copyfileobj(original, copy)

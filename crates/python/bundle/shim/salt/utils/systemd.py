@@ -6,8 +6,7 @@ import os
 import re
 
 from salt._support import built_in
-
-from .path import which
+from salt.utils.path import which
 
 FIRST_WITH_SCOPES = 205
 

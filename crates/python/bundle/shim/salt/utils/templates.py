@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from brine_host import channel
 
-from . import files
+from salt.utils import files
 
 # Brine gives every template these itself.
 OWN_VARIABLES = ("salt", "grains", "pillar", "opts")

@@ -1,5 +1,5 @@
 """Writing YAML."""
 
-from .yaml import dump, safe_dump
+from salt.utils.yaml import dump, safe_dump
 
 __all__ = ["dump", "safe_dump"]

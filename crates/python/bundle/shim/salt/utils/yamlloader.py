@@ -1,5 +1,5 @@
 """Reading YAML."""
 
-from .yaml import load, safe_load
+from salt.utils.yaml import load, safe_load
 
 __all__ = ["load", "safe_load"]
