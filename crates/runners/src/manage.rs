@@ -1,6 +1,8 @@
 //! The `manage` runner: which minions are there. The master knows, so none is asked.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use brine_config::SALT_VERSION;
 use brine_protocol::TargetSpec;
@@ -26,20 +28,50 @@ pub static MODULE: Module =
         ("not_reaped", &NOT_PRESENT),
     ]);
 
-/// The minions to look at. Salt's time limits are for its ping, and there is none to wait for.
+const BETWEEN_ROLLS: Duration = Duration::from_secs(1);
+
+/// The minions to look at. There is no ping to wait for, so the time limits count only before keys are removed.
 #[derive(Params)]
 struct Selection {
     #[default("*")]
     tgt: Value,
     #[default("glob")]
     tgt_type: Str,
-    _timeout: Option<Value>,
-    _gather_job_timeout: Option<Value>,
+    timeout: Option<Value>,
+    gather_job_timeout: Option<Value>,
 }
 
 impl Selection {
     fn roll(&self, view: &View) -> Result<Roll> {
         Roll::call(view, fleet::target(&self.tgt, &self.tgt_type)?)
+    }
+
+    /// As long as Salt's ping would wait.
+    fn patience(&self, view: &View) -> Result<Duration> {
+        let limit = |name: &str, given: &Option<Value>| -> Result<Duration> {
+            let Some(given) = given else { return Ok(view.config().seconds(name).unwrap_or_default()) };
+            match given.as_float().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
+                Some(length) => Ok(length),
+                None => bail!(Invocation, "'{name}' must be a number of seconds, not {given}"),
+            }
+        };
+        let to_gather = limit("gather_job_timeout", &self.gather_job_timeout)?;
+        Ok(limit("timeout", &self.timeout)?.saturating_add(to_gather))
+    }
+
+    /// Those that are down and stay so. Just after the master starts, a whole healthy fleet is down, so the wait
+    /// begins again whenever one comes back.
+    fn gone(&self, view: &View) -> Result<Vec<Str>> {
+        let (patience, mut gone) = (self.patience(view)?, self.roll(view)?.down);
+        let mut last_return = Instant::now();
+        while !gone.is_empty() && last_return.elapsed() < patience {
+            view.job().cancel.sleep(BETWEEN_ROLLS)?;
+            let down: HashSet<_> = self.roll(view)?.down.into_iter().collect();
+            if gone.extract_if(.., |id| !down.contains(&*id)).count() > 0 {
+                last_return = Instant::now();
+            }
+        }
+        Ok(gone)
     }
 }
 
@@ -86,7 +118,8 @@ fn up(view: &View, #[group] selection: Selection) -> Result<Vec<Str>> {
     Ok(selection.roll(view)?.up)
 }
 
-/// Lists the accepted minions that are not connected. `removekeys` also deletes their keys.
+/// Lists the accepted minions that are not connected. `removekeys` also deletes their keys, once none of them has
+/// come back for `timeout` plus `gather_job_timeout` seconds.
 ///
 ///     salt-run manage.down
 #[function]
@@ -95,7 +128,7 @@ fn down(
     #[default(false)] removekeys: bool,
     #[group] selection: Selection,
 ) -> Result<Vec<Str>> {
-    let ids = selection.roll(context)?.down;
+    let ids = if removekeys { selection.gone(context)? } else { selection.roll(context)?.down };
     if removekeys && !ids.is_empty() {
         context.call_in(
             &context.registry().wheel,

@@ -3,7 +3,7 @@
 use brine_value::Value;
 use rustix::process::Signal;
 
-use super::rig::{Fleet, parse, until};
+use super::rig::{Fleet, finish, parse, until};
 
 fn runner(fleet: &Fleet, line: &str) -> Value {
     parse(&fleet.out(&format!("run --out=json {line}")))
@@ -68,6 +68,22 @@ fn a_queued_job_is_followed_and_withdrawn() {
     let active = runner(&fleet, "jobs.active").get(jid.as_str()).unwrap();
     assert_eq!(active.get("Running").unwrap(), parse(r#"[{"a": null}]"#));
     assert_eq!(progress("stop"), parse(r#"{"a": "running", "b": "undelivered"}"#));
+}
+
+#[test]
+fn only_minions_that_stay_down_lose_their_keys() {
+    let mut fleet = Fleet::of(&[("a", ""), ("b", "")]);
+    fleet.stop("a", Signal::TERM);
+    fleet.stop("b", Signal::TERM);
+    until("both are down", || fleet.out("run manage.down") == "- a\n- b\n");
+    let patient =
+        fleet.command("master", "run manage.down removekeys=True tgt=a timeout=600").spawn().unwrap();
+    assert_eq!(fleet.out("run manage.down removekeys=True tgt=b timeout=1 gather_job_timeout=0"), "- b\n");
+    fleet.start("a");
+    let spared = finish(patient);
+    assert!(spared.code == 0 && spared.out.is_empty(), "{spared:?}");
+    assert_eq!(runner(&fleet, "manage.status"), parse(r#"{"up": ["a"], "down": []}"#));
+    assert!(fleet.run("run manage.down removekeys=True timeout=soon").out.contains("a number of seconds"));
 }
 
 #[test]
