@@ -74,7 +74,8 @@ fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> 
 
 fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) -> Result<ExitCode> {
     let layout = Layout::choose(flags, &job);
-    let kind = if job.batch.is_some() { "batch command" } else { "command" };
+    let is_batch = job.batch.is_some();
+    let kind = if is_batch { "batch command" } else { "command" };
     let mut client = Client::send(config, &command(job))?;
     let Some(Answer::Published { jid, targets }) = client.next_answer()? else {
         cli::say("No minions matched the target. No command was sent, no jid was assigned.");
@@ -88,7 +89,7 @@ fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) ->
         cli::say(format_args!("Executed {kind} with job ID: {jid}"));
         return Ok(ExitCode::SUCCESS);
     }
-    explain_interruption(jid.clone());
+    explain_interruption(jid.clone(), is_batch);
     announce(&jid, flags, config);
     follow(client, flags, config, Report::new(printer, layout, jid, targets))
 }
@@ -161,11 +162,16 @@ fn follow(mut client: Client, flags: &Flags, config: &Config, mut report: Report
 }
 
 /// Ctrl-C ends the waiting, not the job. Where signals cannot be caught, it ends it without a word.
-fn explain_interruption(jid: Jid) {
+fn explain_interruption(jid: Jid, is_batch: bool) {
     let interrupted = async move {
         if tokio::signal::ctrl_c().await.is_ok() {
             let advice = look_up_later(&jid);
             cli::complain(format_args!("\nThis job's jid is: {jid}\nExiting gracefully on Ctrl-c\n{advice}"));
+            if is_batch {
+                cli::complain(format_args!(
+                    "\nThe batch carries on, on the master. To start no more minions, run:\n\nsalt-run jobs.stop {jid}"
+                ));
+            }
             std::process::exit(1);
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! What became of one job.
 
-use brine_protocol::client::{Answer, Command};
+use brine_protocol::client::{Absence, Answer, Command};
 use brine_protocol::{Jid, JobReturn};
 use brine_runtime::prelude::*;
 
@@ -9,7 +9,7 @@ use super::{Source, shown_as};
 use crate::ask;
 
 /// Returns what each minion returned for a job. `missing` adds the targets that have not returned, and
-/// `returned=False` leaves out those that have.
+/// `returned=False` leaves out those that have. It warns of targets that have lost the job.
 ///
 ///     salt-run jobs.lookup_jid 20301225180000000000 missing=True
 #[function]
@@ -22,16 +22,26 @@ pub fn lookup_jid(
     #[default(false)] _display_progress: bool,
 ) -> Result<Value> {
     source.check()?;
-    let (returns, mut outputter) = (Dict::new(), None);
+    let (returns, mut outputter, mut lost) = (Dict::new(), None, 0_usize);
     for answer in ask(view, Command::LookUpJob { jid: Jid::new(jid)? })? {
         match answer? {
             Answer::Return { id, result, .. } if returned => {
                 returns.insert(id.to_str(), &result.value);
                 outputter = outputter.or(result.outputter);
             }
-            Answer::Missing { id, .. } if missing => returns.insert(id.to_str(), "Minion did not return"),
+            Answer::Missing { id, absence, .. } => {
+                lost += usize::from(absence == Absence::Lost);
+                if missing {
+                    returns.insert(id.to_str(), "Minion did not return");
+                }
+            }
             _ => {}
         }
+    }
+    if lost > 0 {
+        log::warn!(
+            "{lost} of the targets lost this job, and will not return: see `salt-run jobs.status {jid}`"
+        );
     }
     Ok(shown_as(outputter, returns))
 }

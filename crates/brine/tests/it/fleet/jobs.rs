@@ -124,12 +124,15 @@ fn jobs_and_returns_outlast_the_master() {
 fn a_minion_that_dies_mid_job_is_reported_truthfully() {
     let mut fleet = Fleet::of(&[("a", "")]);
     let patient = start_held(&fleet, "-t 100000 a cmd.run");
+    let jid = running(&fleet, "jid");
     fleet.write("started", "");
     let impatient = start_held(&fleet, "-t 1 a cmd.run");
     fleet.stop("a", Signal::KILL);
     assert!(finish(impatient).out.starts_with("a:\n    Minion did not return. [No response]\n"));
     fleet.start("a");
     assert!(finish(patient).out.starts_with("a:\n    Minion did not return. [Lost]\n"));
+    let looked_up = fleet.run(&format!("run jobs.lookup_jid {jid}"));
+    assert!(looked_up.out.is_empty() && looked_up.errors.contains("1 of the targets lost"), "{looked_up:?}");
 }
 
 #[test]
@@ -165,6 +168,16 @@ fn ctrl_c_ends_the_waiting_and_not_the_job() {
     assert!(finish(client).errors.ends_with(&format!("salt-run jobs.lookup_jid {jid}\n")));
     fleet.write("go", "");
     until("the job returns", || fleet.out(&format!("run jobs.lookup_jid {jid}")) == "a:\n    finished\n");
+}
+
+#[test]
+fn ctrl_c_says_how_to_stop_a_batch() {
+    let fleet = Fleet::of(&[("a", "")]);
+    let client = start_held(&fleet, "--batch 1 a cmd.run");
+    let jid = running(&fleet, "jid");
+    signal(client.id(), Signal::INT);
+    assert!(finish(client).errors.ends_with(&format!("salt-run jobs.stop {jid}\n")));
+    fleet.write("go", "");
 }
 
 #[test]
