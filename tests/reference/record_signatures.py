@@ -22,6 +22,7 @@ DEBIAN_FILES = {
     "sysctl": "linux_sysctl",
     "user": "useradd",
     "virtualenv": "virtualenv_mod",
+    "x509": "x509_v2",
 }
 
 
