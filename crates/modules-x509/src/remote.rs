@@ -18,7 +18,7 @@ const OWN_SECRETS: [&str; 2] = ["private_key", "private_key_passphrase"];
 /// Returns a signing policy from the pillar or the settings, or as `ca_server` tells it.
 ///
 ///     salt '*' x509.get_signing_policy www
-#[function]
+#[function(order = "signing_policy!")]
 fn get_signing_policy(
     context: &Context,
     signing_policy: Option<&str>,
