@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use brine_config::Config;
 use brine_host::read_regular;
@@ -24,6 +25,10 @@ use crate::{HANDSHAKE_LIMIT, HEARTBEAT, Identity, pem, tls};
 /// Messages on their way in or out. When it is full, the sender waits.
 const QUEUE: usize = 16;
 
+/// A swamped master serves its queue in order, so a minion that always gave up at the same point might never
+/// reach the front. Each timeout lengthens the next wait, this many times at most.
+const MAX_EXTENSIONS: u32 = 3;
+
 type Halves = (Reader<TlsStream<TcpStream>>, Writer<TlsStream<TcpStream>>);
 
 pub struct TlsDialer {
@@ -32,6 +37,8 @@ pub struct TlsDialer {
     host: String,
     port: u16,
     connector: TlsConnector,
+    /// Handshakes in a row that ran out of time.
+    timeouts: AtomicU32,
 }
 
 impl TlsDialer {
@@ -57,6 +64,7 @@ impl TlsDialer {
                 host,
                 port,
                 connector: connector.clone(),
+                timeouts: AtomicU32::new(0),
             }) as _)
         };
         config.texts("master").iter().map(dialer).collect()
@@ -64,6 +72,8 @@ impl TlsDialer {
 
     async fn connect(&self, if_pending: IfPending) -> Result<Uplink> {
         let limit = self.config.seconds("auth_timeout").unwrap_or_default().max(HANDSHAKE_LIMIT);
+        let limit =
+            limit.saturating_mul(1 + self.timeouts.fetch_add(1, Ordering::Relaxed).min(MAX_EXTENSIONS));
         let Ok(halves) = timeout(limit, self.shake_hands()).await else {
             let message = format!(
                 "The master {}:{} did not answer in {} seconds",
@@ -73,6 +83,7 @@ impl TlsDialer {
             );
             return Err(Error::new(ErrorKind::Timeout, message).with_hint("it must be a Brine master"));
         };
+        self.timeouts.store(0, Ordering::Relaxed);
         let ((mut reader, writer), version) = halves?;
         self.await_acceptance(&mut reader, if_pending).await.map_err(|error| match error.kind() {
             ErrorKind::Execution => error,

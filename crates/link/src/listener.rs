@@ -113,6 +113,14 @@ async fn expect_tls(socket: &TcpStream) -> Result<()> {
     }
 }
 
+/// The wait for a turn is not timed: when a whole fleet arrives, that would drop each just as its turn came.
+async fn promptly<T>(step: impl Future<Output = Result<T>>) -> Result<T> {
+    let Ok(outcome) = timeout(HANDSHAKE_LIMIT, step).await else {
+        bail!(Timeout, "The handshake took more than {} seconds", HANDSHAKE_LIMIT.as_secs());
+    };
+    outcome
+}
+
 fn handshake_failed(cause: io::Error) -> Error {
     Error::io("complete the TLS handshake", cause)
 }
@@ -142,11 +150,7 @@ impl Door {
         route: &Arc<Route>,
         arrival: Seat,
     ) -> Result<Option<(Peer, Visitor)>> {
-        let limit = HANDSHAKE_LIMIT.as_secs();
-        let greeted = timeout(HANDSHAKE_LIMIT, self.receive(socket, arrival)).await.unwrap_or_else(|_| {
-            Err(Error::new(ErrorKind::Timeout, format!("The handshake took more than {limit} seconds")))
-        });
-        let (mut visitor, turn) = greeted?;
+        let (mut visitor, turn) = self.receive(socket, arrival).await?;
         let mut turn = Some(turn);
         loop {
             let sign_in = self.master.sign_in(&visitor.hello, &visitor.key, route.clone()).await;
@@ -169,12 +173,12 @@ impl Door {
     /// A connection takes a place among the handshakes only once it has spoken, and keeps it until sign-in.
     async fn receive(&self, socket: TcpStream, arrival: Seat) -> Result<(Visitor, Seat)> {
         let await_turn = async {
-            expect_tls(&socket).await?;
+            promptly(expect_tls(&socket)).await?;
             Ok(self.handshakes.enter(arrival.source()).await)
         };
         let turn = arrival.while_seated(await_turn).await?;
         arrival.move_on();
-        let visitor = turn.while_seated(self.shake_hands(socket)).await?;
+        let visitor = turn.while_seated(promptly(self.shake_hands(socket))).await?;
         Ok((visitor, turn))
     }
 

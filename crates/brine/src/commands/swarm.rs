@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use brine_config::Role;
 use brine_link::TlsDialer;
-use brine_minion::{Minion, Spool};
+use brine_minion::{Dialer, Dialing, IfPending, Minion, Spool};
 use brine_runtime::Node;
-use brine_value::{Data, Result, Value};
+use brine_value::{Data, Result, Str, Value};
 use clap::Parser;
 use tokio::runtime::Builder;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use crate::cli::{ConfigFlags, Invocation, LogFlags};
 use crate::{daemon, wiring};
+
+/// One thread does every minion's RSA. With more under way, each would be too slow for the master's patience.
+const HANDSHAKES_AT_ONCE: usize = 32;
 
 /// Runs many minions in one process, each with its own key and connection, to put a master under load.
 ///
@@ -41,8 +45,9 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     daemon::raise_file_limit();
     let model = wiring::local_node(Arc::new(config))?;
     let grains = Value::Dict(model.grains.grains()).freeze()?;
+    let turns = Arc::new(Semaphore::new(HANDSHAKES_AT_ONCE));
     let minions =
-        (0..flags.count).map(|number| minion(&model, &grains, &format!("{}{number}", flags.prefix)));
+        (0..flags.count).map(|number| minion(&model, &grains, &turns, &format!("{}{number}", flags.prefix)));
     let minions = minions.collect::<Result<Vec<_>>>()?;
     daemon::block_on(brine_minion::fit_for_jobs(Builder::new_current_thread()), async {
         let stop = daemon::stop_signal()?;
@@ -53,7 +58,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     })
 }
 
-fn minion(model: &Node, grains: &Data, id: &str) -> Result<Minion> {
+fn minion(model: &Node, grains: &Data, turns: &Arc<Semaphore>, id: &str) -> Result<Minion> {
     let mut config = (*model.config).clone();
     config.set("id", id);
     config.set("pki_dir", format!("{}/{id}", config.text("pki_dir").unwrap_or_default()));
@@ -61,6 +66,26 @@ fn minion(model: &Node, grains: &Data, id: &str) -> Result<Minion> {
     let grains = grains.thaw_dict();
     grains.insert("id", id);
     let grains = Arc::new(Value::Dict(grains).freeze()?);
-    let masters = TlsDialer::for_each_master(&config)?;
+    let in_turn = |dialer| Arc::new(InTurn { dialer, turns: turns.clone() }) as _;
+    let masters = TlsDialer::for_each_master(&config)?.into_iter().map(in_turn).collect();
     Minion::new(Node { id: id.into(), config, grains, ..model.clone() }, masters, Spool::in_memory(), None)
+}
+
+struct InTurn {
+    dialer: Arc<dyn Dialer>,
+    turns: Arc<Semaphore>,
+}
+
+impl Dialer for InTurn {
+    fn master(&self) -> Str {
+        self.dialer.master()
+    }
+
+    /// A minion whose key is pending tries again later, and keeps nobody waiting.
+    fn dial(&self, _: IfPending) -> Dialing<'_> {
+        Box::pin(async {
+            let _turn = self.turns.acquire().await;
+            self.dialer.dial(IfPending::Fail).await
+        })
+    }
 }
