@@ -19,6 +19,9 @@ const MAX_QUEUED_JOBS: usize = 1024;
 /// While this many requests are being answered, no more are read.
 const MAX_OPEN_REQUESTS: usize = 16;
 
+/// Boxed, since an idle channel keeps room for dozens.
+type Outgoing = Box<(ToMinion, Share)>;
+
 /// The master's handle on the connection.
 pub(crate) struct Route {
     jobs: mpsc::Sender<Arc<Parcel>>,
@@ -83,7 +86,7 @@ async fn read_requests<S: Stream>(
     peer: &Peer,
     route: &Route,
     mut reader: Reader<S>,
-    replies: mpsc::Sender<(ToMinion, Share)>,
+    replies: mpsc::Sender<Outgoing>,
 ) -> Result<Infallible> {
     loop {
         let mut share = peer.share(reader.next_length().await?).await;
@@ -96,19 +99,19 @@ async fn read_requests<S: Stream>(
             let reply = master.handle(&peer, request).await;
             let reply = frame::check_size(&reply).map_or_else(|error| Reply::failed(&error), |()| reply);
             share.cover_reply(frame::packed_size(&reply).unwrap_or_default()).await;
-            place.send((ToMinion::Reply { number, reply }, share));
+            place.send(Box::new((ToMinion::Reply { number, reply }, share)));
         });
     }
 }
 
 async fn write_messages<S: Stream>(
     mut writer: Writer<S>,
-    mut replies: mpsc::Receiver<(ToMinion, Share)>,
+    mut replies: mpsc::Receiver<Outgoing>,
     mut jobs: mpsc::Receiver<Arc<Parcel>>,
 ) -> Result<Infallible> {
     loop {
         tokio::select! {
-            Some((reply, _share)) = replies.recv() => writer.send(&reply).await?,
+            Some(reply) = replies.recv() => writer.send(&reply.0).await?,
             Some(job) = jobs.recv() => {
                 let frame = job.encoded.get_or_init(|| frame::encode(&ToMinion::Job(job.order.clone())));
                 writer.send_frame(frame.as_ref().map_err(Error::clone)?).await?;

@@ -1,13 +1,14 @@
 //! `brine swarm`: many real minions in one process, to put a master under load.
 
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use brine_config::Role;
 use brine_link::TlsDialer;
 use brine_minion::{Dialer, Dialing, IfPending, Minion, Spool};
-use brine_runtime::Node;
-use brine_value::{Data, Result, Str, Value};
+use brine_runtime::{GrainsSource, Node};
+use brine_value::{Data, Dict, LazyEntries, Result, Str, Value, dict};
 use clap::Parser;
 use tokio::runtime::Builder;
 use tokio::sync::Semaphore;
@@ -63,12 +64,33 @@ fn minion(model: &Node, grains: &Data, turns: &Arc<Semaphore>, id: &str) -> Resu
     config.set("id", id);
     config.set("pki_dir", format!("{}/{id}", config.text("pki_dir").unwrap_or_default()));
     let config = Arc::new(config);
-    let grains = grains.thaw_dict();
-    grains.insert("id", id);
-    let grains = Arc::new(Value::Dict(grains).freeze()?);
+    let grains = Arc::new(SharedGrains { id: id.into(), machine: grains.clone() });
     let in_turn = |dialer| Arc::new(InTurn { dialer, turns: turns.clone() }) as _;
     let masters = TlsDialer::for_each_master(&config)?.into_iter().map(in_turn).collect();
     Minion::new(Node { id: id.into(), config, grains, ..model.clone() }, masters, Spool::in_memory(), None)
+}
+
+/// The machine's grains, worked out once. As on any minion, a job pays only for those that it reads.
+#[derive(Clone)]
+struct SharedGrains {
+    id: Str,
+    machine: Data,
+}
+
+impl GrainsSource for SharedGrains {
+    fn grains(&self) -> Dict {
+        dict! { "id" => &self.id }.with_lazy(Rc::new(self.clone()))
+    }
+}
+
+impl LazyEntries for SharedGrains {
+    fn load(&self, key: &str) -> Vec<(Str, Value)> {
+        self.machine.get(key).map(|grain| (key.into(), grain.thaw())).into_iter().collect()
+    }
+
+    fn load_rest(&self) -> Vec<(Str, Value)> {
+        self.machine.thaw_dict().pairs().into_iter().map(|(name, grain)| (name.to_str(), grain)).collect()
+    }
 }
 
 struct InTurn {
