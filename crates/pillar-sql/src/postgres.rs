@@ -1,5 +1,8 @@
 //! The `postgres` external pillar.
 
+mod connector;
+mod trust;
+
 use std::error::Error as StandardError;
 use std::net::IpAddr;
 use std::time::Duration;
@@ -7,12 +10,16 @@ use std::time::Duration;
 use brine_runtime::prelude::*;
 use brine_text::codec::text_or_bytes;
 use brine_value::json;
+use postgres::config::SslMode;
+use postgres::error::SqlState;
 use postgres::types::private::BytesMut;
 use postgres::types::{Format, IsNull, ToSql, Type, to_sql_checked};
 use postgres::{Client, Config, NoTls, Transaction};
 
+use self::connector::Connector;
+use self::trust::{Mode, Policy};
 use crate::query::{Queries, Table, no_marker, with_markers};
-use crate::settings::{CONNECT_TIMEOUT, Login, Settings};
+use crate::settings::{CONNECT_TIMEOUT, Settings};
 
 pub static MODULE: Module = Module::new("postgres", &[&EXT_PILLAR]);
 
@@ -22,23 +29,38 @@ const STATEMENT_TIMEOUT: &str = "SET LOCAL statement_timeout = '300s'";
 /// Queries the server that the `postgres` setting names. `%s` is the minion's id.
 #[function]
 fn ext_pillar(view: &View, minion_id: &str, _pillar: Dict, #[group] queries: Queries) -> Result<Dict> {
-    let mut client = connect(&Settings::new(view, "postgres").login(5432)?)?;
+    let mut client = connect(&Settings::new(view, "postgres"))?;
     // As in Salt, it is never committed.
     let mut transaction = client.transaction().map_err(failure)?;
     transaction.batch_execute(STATEMENT_TIMEOUT).map_err(failure)?;
     queries.run(|statement| select(&mut transaction, statement, minion_id))
 }
 
-fn connect(login: &Login) -> Result<Client> {
-    let is_loopback =
-        login.host == "localhost" || login.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-    if !is_loopback && !login.host.starts_with('/') {
-        log::warn!("The postgres pillar reaches {} without TLS", login.host);
-    }
-    let mut config = Config::new();
+fn connect(settings: &Settings) -> Result<Client> {
+    let (login, mut config) = (settings.login(5432)?, Config::new());
     config.host(&login.host).port(login.port).user(&login.user).password(&login.password);
     config.dbname(&login.database).connect_timeout(Duration::from_secs(CONNECT_TIMEOUT));
-    config.connect(NoTls).map_err(failure)
+    let policy = Policy::read(settings)?;
+    if policy.mode == Mode::Disable || login.host.starts_with('/') {
+        return config.connect(NoTls).map_err(failure);
+    }
+    let (connector, is_optional) = (Connector::new(&login.host, &policy)?, policy.mode == Mode::Prefer);
+    config.ssl_mode(if is_optional { SslMode::Prefer } else { SslMode::Require });
+    let (client, is_encrypted) = match config.connect(connector.clone()) {
+        // As with libpq: a server may offer TLS, and yet admit this user only without it.
+        Err(error)
+            if is_optional && connector.was_used() && error.code() != Some(&SqlState::INVALID_PASSWORD) =>
+        {
+            (config.connect(NoTls).or(Err(error)), false)
+        }
+        first => (first, connector.was_used()),
+    };
+    let is_loopback =
+        login.host == "localhost" || login.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    if client.is_ok() && !is_encrypted && !is_loopback {
+        log::warn!("The postgres pillar reaches {} without TLS", login.host);
+    }
+    client.map_err(failure)
 }
 
 /// The server gives each row as a JSON array, which serves for columns of every type, users' own included.

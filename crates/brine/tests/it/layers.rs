@@ -19,8 +19,8 @@ const ORDER: &[&[&str]] = &[
 
 /// Each library that would blur a seam, with the crates that may use it.
 const CONFINED: &[(&str, &[&str])] = &[
-    ("tokio", &["minion", "master", "link", "store", "brine"]),
-    ("rustls", &["http", "link"]),
+    ("tokio", &["pillar-sql", "minion", "master", "link", "store", "brine"]),
+    ("rustls", &["http", "pillar-sql", "link"]),
     ("rusqlite", &["store", "pillar-sql"]),
     ("postgres", &["store", "pillar-sql"]),
     ("ureq", &["http"]),
