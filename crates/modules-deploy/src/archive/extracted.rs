@@ -70,8 +70,8 @@ pub struct Request {
     pub settings: Settings,
 }
 
-/// Extracts a tar or zip archive into the folder `name`, unless all its paths are already there. An archive
-/// that would write outside that folder is refused, though its links may point anywhere.
+/// Extracts a tar, zip or rar archive into the folder `name`, unless all its paths are already there. An archive
+/// that would write outside that folder is refused, though its links may point anywhere. Rar needs `bsdtar`.
 ///
 /// A web `source` needs `source_hash`, `skip_verify` or `use_etag`. `if_missing` names a path whose presence
 /// means that there is nothing to do. `overwrite` extracts every time, and `source_hash_update` whenever the
@@ -186,7 +186,10 @@ impl Settings {
             ),
         };
         let problem = match format {
-            Format::Tar if self.password.is_some() => {
+            Format::Rar if self.uses_tool(format) => {
+                "The 'options' argument is only compatible with the following archive formats: tar, zip"
+            }
+            Format::Rar | Format::Tar if self.password.is_some() => {
                 "The 'password' argument is only supported for zip archives"
             }
             Format::Zip if self.options.is_some() && self.use_cmd_unzip == Some(false) => {

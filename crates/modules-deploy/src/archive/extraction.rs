@@ -287,7 +287,7 @@ impl Extraction {
             let options = settings.options.as_deref().unwrap_or_default();
             unpack::lines_of(context, &command(context, &self.archive.path, destination, options)?)?
         } else {
-            let keeps_modes = settings.extract_perms || format == Format::Tar;
+            let keeps_modes = settings.extract_perms || format != Format::Zip;
             Unpacker { destination, keeps_modes, excludes: &[] }.unpack(context, &self.archive)?
         };
         let trim = settings.trim_output;

@@ -52,7 +52,7 @@ impl Retrieval {
     }
 }
 
-/// Lists the paths in a tar or zip archive, which may be a `salt://` or web address. `verbose` groups them by
+/// Lists the paths in a tar, zip or rar archive, which may be a `salt://` or web address. `verbose` groups them by
 /// type. `options` is a command that decompresses to standard output, and `clean` drops a download afterwards.
 ///
 ///     salt '*' archive.list salt://app/app-1.2.tar.gz

@@ -1,6 +1,6 @@
 //! Reading the entries of an archive, whatever its format.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -18,6 +18,7 @@ const MAX_DICTIONARY_KIB: u32 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
+    Rar,
     Tar,
     Zip,
 }
@@ -37,6 +38,7 @@ impl Format {
 
     pub fn from_name(name: &str) -> Result<Self> {
         match name {
+            "rar" => Ok(Self::Rar),
             "tar" => Ok(Self::Tar),
             "zip" => Ok(Self::Zip),
             _ => bail!(Execution, "Unsupported archive format '{name}'"),
@@ -44,7 +46,11 @@ impl Format {
     }
 
     pub fn name(self) -> &'static str {
-        if self == Self::Tar { "tar" } else { "zip" }
+        match self {
+            Self::Rar => "rar",
+            Self::Tar => "tar",
+            Self::Zip => "zip",
+        }
     }
 }
 
@@ -106,13 +112,14 @@ impl Archive {
             visitor(entry, contents)
         };
         match self.format {
-            Format::Tar => self.visit_tar(view, visitor),
+            Format::Rar => self.visit_tar(view, self.converted(view)?, visitor),
+            Format::Tar => self.visit_tar(view, self.decompressed(view)?, visitor),
             Format::Zip => self.visit_zip(with_contents, visitor),
         }
     }
 
     pub fn is_encrypted(&self) -> Result<bool> {
-        if self.format == Format::Tar {
+        if self.format != Format::Zip {
             return Ok(false);
         }
         let zip = self.open_zip()?;
@@ -121,7 +128,7 @@ impl Archive {
 
     fn unreadable(&self, cause: impl ToString) -> Error {
         let message = match self.format {
-            Format::Tar => format!("Unable to list contents of {}", self.path.display()),
+            Format::Rar | Format::Tar => format!("Unable to list contents of {}", self.path.display()),
             Format::Zip => format!("Exception encountered unpacking zipfile {}", self.path.display()),
         };
         // The cause may quote the damaged bytes.
@@ -145,25 +152,34 @@ impl Archive {
             (_, Some(line)) => {
                 let mut words = shell::split(line)?.into_iter();
                 let command = Command::new(words.next().unwrap_or_default()).args(words).arg(&self.path);
-                let output = view.host().probe(&command)?;
-                if !output.succeeded() {
-                    bail!(
-                        Execution,
-                        "Failed to decompress {}: {}",
-                        self.path.display(),
-                        tool::complaint(&output)
-                    );
-                }
-                Box::new(Cursor::new(output.stdout))
+                self.output_of(view, &command)?
             }
         })
     }
 
-    fn visit_tar(&self, view: &View, visitor: Visitor) -> Result<()> {
+    /// A rar archive as a tar, so that its entries are checked and written as any others are.
+    fn converted(&self, view: &View) -> Result<Box<dyn Read>> {
+        let hint = "rar archives need it: install libarchive-tools or bsdtar";
+        let bsdtar = tool::command(view, "bsdtar").map_err(|error| error.with_hint(hint))?;
+        let mut source = OsString::from("@");
+        source.push(std::path::absolute(&self.path).map_err(|error| self.unreadable(error))?);
+        // `-P` leaves names as they are, so that one that escapes is refused and not quietly changed.
+        self.output_of(view, &bsdtar.env("LC_ALL", "C.UTF-8").args(["-cPf", "-"]).arg(source))
+    }
+
+    fn output_of(&self, view: &View, command: &Command) -> Result<Box<dyn Read>> {
+        let output = view.host().probe(command)?;
+        if !output.succeeded() {
+            bail!(Execution, "Failed to decompress {}: {}", self.path.display(), tool::complaint(&output));
+        }
+        Ok(Box::new(Cursor::new(output.stdout)))
+    }
+
+    fn visit_tar(&self, view: &View, plain: Box<dyn Read>, visitor: Visitor) -> Result<()> {
         let failed = |error: io::Error| {
             self.unreadable(error).with_hint("for compression other than gzip, bzip2 or xz, set list_options")
         };
-        let mut tar = tar::Archive::new(self.decompressed(view)?);
+        let mut tar = tar::Archive::new(plain);
         for member in tar.entries().map_err(failed)? {
             let mut member = member.map_err(failed)?;
             if let Some(entry) = tar_entry(view, &member) {
