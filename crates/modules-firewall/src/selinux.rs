@@ -6,7 +6,7 @@ pub mod switch_states;
 pub mod switches;
 
 use brine_runtime::prelude::*;
-use brine_toolkit::tool;
+use brine_toolkit::tool::{self, operand};
 
 fn is_installed(view: &View) -> Result<(), String> {
     let needs = |name| crate::needs(view, name, &format!("{name} is not in the path"));
@@ -33,14 +33,6 @@ fn run_all(context: &Context, words: Vec<String>) -> Result<Value> {
 
 fn succeeded(report: &Value) -> bool {
     report.get("retcode").and_then(|code| code.as_int()) == Some(0)
-}
-
-/// Refuses a name that a tool would read as an option.
-fn operand(name: &str) -> Result<&str> {
-    if name.starts_with('-') {
-        bail!(Invocation, "'{name}' is not a valid name: it starts with a dash");
-    }
-    Ok(name)
 }
 
 /// The outcome of a state that ran `semanage`.

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 
 use brine_host::Command;
 use brine_runtime::prelude::*;
-use brine_toolkit::tool::{command, flags, option, run};
+use brine_toolkit::tool::{command, flags, operand, option, run};
 
-use crate::tool::{as_user, given, operand, operands, printed};
+use crate::tool::{as_user, given, operands, printed};
 
 pub static FUNCTIONS: Module = Module::new(
     "gem",

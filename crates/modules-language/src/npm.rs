@@ -5,10 +5,10 @@ mod states;
 
 use brine_host::Command;
 use brine_runtime::prelude::*;
-use brine_toolkit::tool::{command, flags, run};
+use brine_toolkit::tool::{command, flags, operand, run};
 use brine_value::json;
 
-use crate::tool::{as_user, given, operand, operands, printed, with_variables};
+use crate::tool::{as_user, given, operands, printed, with_variables};
 
 pub static FUNCTIONS: Module = Module::new(
     "npm",

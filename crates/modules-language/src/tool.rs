@@ -4,7 +4,7 @@ use brine_host::{Command, Output};
 use brine_runtime::Expected;
 use brine_runtime::prelude::*;
 use brine_toolkit::arguments::entries;
-use brine_toolkit::tool::complaint;
+use brine_toolkit::tool::{complaint, operand};
 
 /// An argument that templates often fill with an empty string when they mean none.
 pub fn given(text: &Option<String>) -> Option<&str> {
@@ -27,14 +27,6 @@ pub fn with_variables(command: Command, argument: &str, variables: Option<&Value
         bail!(Execution, "{argument} {variables} is not a dictionary")
     };
     Ok(pairs.iter().fold(command, |command, (name, value)| command.env(name.to_string(), value.to_string())))
-}
-
-/// Refuses a name that the tool would read as an option.
-pub fn operand(name: &str) -> Result<&str> {
-    if name.starts_with('-') {
-        bail!(Invocation, "'{name}' is not a valid name: it starts with '-'");
-    }
-    Ok(name)
 }
 
 pub fn operands(names: &[String]) -> Result<Vec<&str>> {

@@ -1,6 +1,7 @@
 //! Checks that a user's text stays one item in a file or a command.
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool;
 
 /// Text that stays on its line.
 pub fn one_line(text: &str) -> Result<&str> {
@@ -18,10 +19,7 @@ pub fn one_word(text: &str) -> Result<&str> {
     Ok(text)
 }
 
-/// Text that a tool will not take for an option.
+/// One line that a tool will not take for an option.
 pub fn operand(text: &str) -> Result<&str> {
-    if text.starts_with('-') {
-        bail!(Invocation, "'{text}' cannot start with a dash");
-    }
-    one_line(text)
+    one_line(tool::operand(text)?)
 }

@@ -1,9 +1,10 @@
 //! The `gem` execution module.
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool::operand;
 
 use super::{Gem, Install, rows, split_names};
-use crate::tool::{operand, operands};
+use crate::tool::operands;
 
 /// Installs gems, and returns what `gem` printed.
 ///

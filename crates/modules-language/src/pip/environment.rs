@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use brine_host::Command;
 use brine_runtime::prelude::*;
 use brine_text::path::basename;
-use brine_toolkit::tool::option;
+use brine_toolkit::tool::{operand, option};
 use brine_value::json;
 
 use super::requirement::normalize;
 use super::version::{Stage, Version};
-use crate::tool::{as_user, given, operand, printed, with_variables};
+use crate::tool::{as_user, given, printed, with_variables};
 
 /// Versions by normalized name.
 pub type Packages = BTreeMap<String, String>;
