@@ -174,7 +174,9 @@ fn file(
     }
     kwargs.0.update(&dict! { "source" => &name, "user" => &user });
     let source = WholeSource { source: name, source_hash, source_hash_name, template, context, defaults };
-    let (old, new) = (ended(old), ended(decode(source.read(view, kwargs.0)?, "the source")?));
+    // cron would take a carriage return for part of the command.
+    let new = decode(source.read(view, kwargs.0)?, "the source")?.replace("\r\n", "\n");
+    let (old, new) = (ended(old), ended(new));
     if old == new {
         return Ok(Plan::satisfied(format!("Crontab for user {user} is in the correct state")));
     }
