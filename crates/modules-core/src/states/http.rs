@@ -50,7 +50,10 @@ impl Wanted {
 
     fn judge(&self, answer: Value) -> Result<Outcome> {
         let (found, sentences): (Vec<_>, Vec<_>) = self.findings(&answer)?.into_iter().unzip();
-        let outcome = Outcome::new(Some(!found.contains(&false)), sentences.join(" "));
+        let mut outcome = Outcome::new(Some(!found.contains(&false)), sentences.join(" "));
+        if let Some(cause) = answer.get("error").filter(|_| found.contains(&false)) {
+            outcome.comment += &format!("\n  hint: {cause}");
+        }
         Ok(Outcome { extra: vec![("data", answer)], ..outcome })
     }
 }

@@ -74,7 +74,12 @@ pub fn judge(ended: impl Iterator<Item = (Requisite, Summary)>) -> Verdict {
     } else if lacks_failure && !(has_onchanges_fired && has_watch_fired) {
         Verdict::Skip("State was not run because onfail req did not change")
     } else if any(&[Onchanges, OnchangesAny], |it| it.is_present) && !has_onchanges_fired {
-        Verdict::Skip("State was not run because none of the onchanges reqs changed")
+        Verdict::Skip(if any(&[Onchanges, OnchangesAny], |it| it.pending) {
+            "State was not run because none of the onchanges reqs changed\n  \
+             hint: one of them is pending, so a real run may run this state"
+        } else {
+            "State was not run because none of the onchanges reqs changed"
+        })
     } else if has_watch_fired {
         Verdict::React
     } else {
