@@ -40,7 +40,9 @@ pub fn built_in_choice<T: Copy>(view: &View, module: &str, sign: &str, built_in:
         && !is_defined(view, &format!("{name}.{sign}"))
     {
         let known = Vec::from_iter(built_in.iter().map(|(known, _)| *known)).join(", ");
-        log::warn!("The {module} provider '{name}' is ignored: it is no module of yours, nor one of {known}");
+        log::warn!(
+            "The {module} provider '{name}' is ignored: it is no synced module of yours, nor one of {known}"
+        );
     }
     found
 }

@@ -51,7 +51,7 @@ impl LogFlags {
     /// Starts logging, and reports the settings that Brine lacks.
     pub fn start(&self, config: &Config) {
         self.start_quietly(config);
-        for notice in config.notices() {
+        for notice in config.notices().into_iter().chain(super::partial::notices(config)) {
             log::warn!("{notice}");
         }
     }

@@ -1,6 +1,7 @@
 //! What the command lines share: parsing, the Saltfile, common flags and printing.
 
 mod flags;
+mod partial;
 mod printer;
 
 use std::ffi::{OsStr, OsString};

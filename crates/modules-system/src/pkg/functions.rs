@@ -252,6 +252,9 @@ impl Named {
         if targets.is_empty() {
             bail!(Invocation, "One of name, pkgs, or sources must be specified.");
         }
+        if held {
+            transaction::warn_of_unheld_versions(context, &self.selection, &targets)?;
+        }
         let hold =
             |name| Ok((name, transaction::describe_hold(name, &transaction::set_hold(context, name, held)?)));
         names_of(&targets).into_iter().map(hold).collect()

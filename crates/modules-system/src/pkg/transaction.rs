@@ -10,7 +10,7 @@ use brine_text::glob;
 
 use super::downloads::Downloads;
 use super::provider::{Direction, Inventory, Item, Options, Versions};
-use super::target::{Matching, Target};
+use super::target::{Matching, Selection, Target};
 use super::{Manager, manager, provider};
 use crate::arguments::Switch;
 use crate::fetching::fetch;
@@ -340,6 +340,22 @@ pub fn preview_hold(view: &View, name: &str, held: bool) -> Result<Outcome> {
     } else {
         Outcome::failed(format!("Package {name} does not have a state."))
     })
+}
+
+/// A hold keeps the version that is installed, whichever the user names.
+pub fn warn_of_unheld_versions(view: &View, selection: &Selection, targets: &[Target]) -> Result<()> {
+    let (provider, exactly) = (provider(view)?, Matching { ignore_epoch: None, allow_updates: false });
+    for target in targets.iter().filter(|target| target.version.is_some() && !selection.has_sources()) {
+        let inventory = provider.inventory(view)?;
+        match inventory.installed.get(&target.name) {
+            Some(version) if target.accepts(provider, version, exactly)? => {}
+            _ => log::warn!(
+                "The 'version' in the hold of {target} is ignored: a hold keeps what is installed. To hold \
+                 another version, use pkg.installed with 'version' and 'hold'"
+            ),
+        }
+    }
+    Ok(())
 }
 
 pub fn set_hold(context: &Context, name: &str, held: bool) -> Result<Outcome> {

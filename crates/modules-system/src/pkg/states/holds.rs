@@ -6,7 +6,7 @@ use brine_runtime::prelude::*;
 
 use crate::pkg::provider;
 use crate::pkg::target::{Selection, Target};
-use crate::pkg::transaction::{describe_hold, names_of, set_hold};
+use crate::pkg::transaction::{describe_hold, names_of, set_hold, warn_of_unheld_versions};
 
 fn targets(view: &View, name: &str, selection: &Selection) -> Result<Vec<Target>> {
     selection.targets(view, Some(name).filter(|_| !selection.is_empty_list()))
@@ -28,6 +28,7 @@ pub fn held(
         return Ok(Plan::satisfied("No packages to be held provided"));
     }
     let (targets, inventory) = (targets(view, name, &selection)?, provider(view)?.inventory(view)?);
+    warn_of_unheld_versions(view, &selection, &targets)?;
     let named: HashSet<_> = names_of(&targets).into_iter().collect();
     let holding =
         targets.iter().filter(|target| !inventory.held.contains(&target.name)).map(|it| (&it.name, true));
