@@ -195,13 +195,9 @@ impl Repositories for Apt {
 
     fn modify(&self, context: &Context, repo: &str, settings: &Settings) -> Result<Dict> {
         let ppa = Ppa::parse(context, repo, settings)?;
-        let before = Sources::read(None)?;
         configure(context, &Definition::new(context, repo, settings)?, settings, ppa.as_ref())?;
         if settings.get("refresh_db")?.or(settings.get("refresh")?).unwrap_or(true) {
-            // A source that apt cannot read would fail every later refresh on the machine.
-            context
-                .call("pkg.refresh_db", args![])
-                .or_else(|error| before.restore(context).and(Err(error)))?;
+            context.call("pkg.refresh_db", args![])?;
         } else {
             transaction::forget_refresh(context);
         }

@@ -114,22 +114,4 @@ impl Sources {
         }
         Ok(files)
     }
-
-    /// Puts back the files that have changed since these were read.
-    pub fn restore(mut self, context: &Context) -> Result<()> {
-        let now = Self::read(None)?;
-        let text = |sources: &Self, file: &str| -> String {
-            sources
-                .pieces
-                .iter()
-                .filter(|piece| piece.file == file)
-                .map(|piece| piece.text.as_str())
-                .collect()
-        };
-        let mut files: BTreeSet<_> =
-            self.pieces.iter().chain(&now.pieces).map(|it| it.file.clone()).collect();
-        files.retain(|file| text(&self, file) != text(&now, file));
-        self.edited = files;
-        self.save(context).map(drop)
-    }
 }
