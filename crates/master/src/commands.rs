@@ -39,8 +39,7 @@ impl Master {
         let answers = Answers(answers);
         let outcome = match command {
             Command::Publish { target, call, user, patience } => {
-                let job = Submission { target, call, user, patience, queue_seconds: None, batch: None };
-                self.submit(job, &answers).await
+                self.submit(Submission::new(target, call, user, patience), &answers).await
             }
             Command::Submit { job } => self.submit(job, &answers).await,
             Command::DescribeJob { jid } => self.describe_job(jid, &answers).await,

@@ -54,8 +54,8 @@ impl Master {
             return answers.give(Answer::NoMatch {}).await;
         }
         let placements = targets.iter().map(|it| (it.record.id.clone(), placement(&job, it))).collect();
-        let Submission { target, call, user, patience, queue_seconds, batch } = job;
-        let order = JobOrder { jid: self.jids.next()?, call, user };
+        let Submission { target, call, user, patience, queue_seconds, batch, handling } = job;
+        let order = JobOrder { jid: self.jids.next()?, call, user, handling };
         let record = self.store_job(JobRecord { order, target, created: now(), batch }, placements).await?;
         let order = &record.order;
         self.metrics.jobs_published.add(1);
@@ -93,7 +93,7 @@ impl Master {
         user: Str,
         result: JobReturn,
     ) -> Result<Reply> {
-        self.keep_finished(id, JobOrder { jid: self.jids.next()?, call, user }, result).await
+        self.keep_finished(id, JobOrder::new(self.jids.next()?, call, user), result).await
     }
 
     /// Stores a job that was never sent, with its one return.

@@ -51,7 +51,7 @@ impl Master {
         answers: &commands::Answers,
     ) -> Result<()> {
         let (id, function) = (MinionId::new(&self.node.id)?, format!("runner.{}", call.function).into());
-        let order = JobOrder { jid: self.jids.next()?, call: Call { function, ..call.clone() }, user };
+        let order = JobOrder::new(self.jids.next()?, Call { function, ..call.clone() }, user);
         answers.give(Answer::Published { jid: order.jid.clone(), targets: 1 }).await?;
         let result = self.run_runner(operator.clone(), call).await;
         let value = Data::map([

@@ -4,7 +4,7 @@
 use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Call, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
+use crate::{Batch, Call, Handling, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
@@ -82,20 +82,38 @@ pub struct Submission {
     /// How long to hold the job for targets that are offline.
     pub queue_seconds: Option<u64>,
     pub batch: Option<Batch>,
+    #[serde(default)]
+    pub handling: Handling,
+}
+
+impl Submission {
+    /// For the targets that are connected, all at once.
+    pub fn new(target: TargetSpec, call: Call, user: Str, patience: Option<u64>) -> Self {
+        Self { target, call, user, patience, queue_seconds: None, batch: None, handling: Handling::default() }
+    }
 }
 
 impl Command {
     /// The first version of the protocol that has it.
     pub fn since(&self) -> u32 {
-        let is_in_first = matches!(
-            self,
+        match self {
             Self::Publish { .. }
-                | Self::RefreshKeys {}
-                | Self::ListJobs {}
-                | Self::LookUpJob { .. }
-                | Self::Presence { .. }
-        );
-        if is_in_first { 1 } else { 2 }
+            | Self::RefreshKeys {}
+            | Self::ListJobs {}
+            | Self::LookUpJob { .. }
+            | Self::Presence { .. } => 1,
+            Self::Submit { job } if job.handling.is_plain() => 2,
+            Self::DescribeJob { .. }
+            | Self::ActiveJobs {}
+            | Self::StopJob { .. }
+            | Self::ReadCache { .. }
+            | Self::ClearCache { .. }
+            | Self::StartRunner { .. }
+            | Self::PreserveMinions { .. }
+            | Self::ClearPillarCache { .. }
+            | Self::ShowPillarCache { .. } => 2,
+            _ => 3,
+        }
     }
 }
 

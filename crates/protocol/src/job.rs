@@ -95,9 +95,32 @@ pub struct JobOrder {
     pub jid: Jid,
     pub call: Call,
     pub user: Str,
+    #[serde(default, skip_serializing_if = "Handling::is_plain")]
+    pub handling: Handling,
+}
+
+/// What a job's return is to carry, and where it goes besides the master.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handling {
+    /// Salt's `ret`.
+    pub returners: Vec<Str>,
+    pub ret_config: Option<Str>,
+    pub ret_kwargs: Data,
+    pub metadata: Data,
+}
+
+impl Handling {
+    pub fn is_plain(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl JobOrder {
+    pub fn new(jid: Jid, call: Call, user: Str) -> Self {
+        Self { jid, call, user, handling: Handling::default() }
+    }
+
     /// The `user` of a job that a minion publishes.
     pub fn user_for(publisher: &MinionId) -> Str {
         format!("{PUBLISHER_MARK}{publisher}").into()

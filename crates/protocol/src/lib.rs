@@ -18,6 +18,6 @@ pub mod worker;
 
 pub use fingerprint::fingerprint;
 pub use ids::{Bytes, ContentHash, Environment, Jid, MinionId, PublicKey, ServedPath};
-pub use job::{Batch, BatchSize, Call, JobOrder, JobRecord, JobReturn, TargetSpec};
+pub use job::{Batch, BatchSize, Call, Handling, JobOrder, JobRecord, JobReturn, TargetSpec};
 pub use request::{CHUNK_SIZE, FileInfo, PillarQuery, Reply, Request};
 pub use version::{Greeting, MASTER_TOO_OLD, Protocol};

@@ -23,11 +23,11 @@ pub struct Protocol {
 
 impl Protocol {
     /// Between a minion and its master.
-    pub const LINK: Self = Self { name: "link", oldest: 1, newest: 2 };
+    pub const LINK: Self = Self { name: "link", oldest: 1, newest: 3 };
     /// Between a minion and its worker, which are always the same build.
     pub const WORKER: Self = Self { name: "worker", oldest: 2, newest: 2 };
     /// Between a command and the master on the same machine.
-    pub const CLIENT: Self = Self { name: "client", oldest: 1, newest: 2 };
+    pub const CLIENT: Self = Self { name: "client", oldest: 1, newest: 3 };
 
     pub fn greeting(self) -> Greeting {
         Greeting { protocol: self.name.into(), version: self.oldest, newest: Some(self.newest) }

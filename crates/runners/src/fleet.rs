@@ -75,7 +75,7 @@ pub(crate) fn values(returns: Returns) -> Dict {
 fn submission(view: &View, target: TargetSpec, call: Call) -> Submission {
     let patience = Some(view.config().seconds("timeout").unwrap_or_default().as_secs());
     let user = view.config().text("user").unwrap_or_default();
-    Submission { target, call, user, patience, queue_seconds: None, batch: None }
+    Submission::new(target, call, user, patience)
 }
 
 fn collect(view: &View, job: Submission) -> Result<Returns> {

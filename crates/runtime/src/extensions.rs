@@ -22,8 +22,10 @@ impl Kind {
     pub const PILLAR: Self = Self { folder: "pillar", setting: "pillar_dirs" };
     pub const RUNNERS: Self = Self { folder: "runners", setting: "runner_dirs" };
     pub const WHEEL: Self = Self { folder: "wheel", setting: "wheel_dirs" };
+    pub const BEACONS: Self = Self { folder: "beacons", setting: "beacons_dirs" };
+    pub const RETURNERS: Self = Self { folder: "returners", setting: "returner_dirs" };
 
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::MODULES,
         Self::STATES,
         Self::GRAINS,
@@ -32,6 +34,8 @@ impl Kind {
         Self::PILLAR,
         Self::RUNNERS,
         Self::WHEEL,
+        Self::BEACONS,
+        Self::RETURNERS,
     ];
 }
 

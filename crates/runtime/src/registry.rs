@@ -144,6 +144,8 @@ pub struct Registry {
     pub wheel: Namespace,
     /// External pillars. Each has the one function `ext_pillar`.
     pub pillars: Namespace,
+    /// Each has `returner` for a job's return, `event_return` for the master's events, or both.
+    pub returners: Namespace,
     pub extensions: Option<Box<dyn Extensions>>,
 }
 
@@ -156,6 +158,7 @@ impl Default for Registry {
             runners: empty(Kind::RUNNERS),
             wheel: empty(Kind::WHEEL),
             pillars: empty(Kind::PILLAR),
+            returners: empty(Kind::RETURNERS),
             extensions: None,
         }
     }

@@ -62,6 +62,7 @@ fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> 
     };
     let configured = || config.seconds("timeout").unwrap_or_default().as_secs();
     Ok(Submission {
+        handling: Default::default(),
         batch: flags.delivery.batch(config, || Ok(presence(config, target.clone())?.len()))?,
         queue_seconds: flags.delivery.queue_for,
         patience: (!flags.in_background)
@@ -97,7 +98,9 @@ fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) ->
 /// A plain job goes by the older command, which a master that is still to be restarted knows too.
 fn command(job: Submission) -> Command {
     match job {
-        Submission { target, call, user, patience, queue_seconds: None, batch: None } => {
+        Submission { target, call, user, patience, queue_seconds: None, batch: None, handling }
+            if handling.is_plain() =>
+        {
             Command::Publish { target, call, user, patience }
         }
         job => Command::Submit { job },

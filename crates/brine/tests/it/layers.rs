@@ -13,13 +13,30 @@ const ORDER: &[&[&str]] = &[
     &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
     &["modules-machine", "pillar-sql"],
     &["runners", "python", "minion", "master"],
-    &["link", "store"],
+    &["orchestration", "returners", "reactor", "schedule", "beacons", "engines"],
+    &["link", "saltwire", "ssh", "store"],
     &["brine"],
 ];
 
 /// Each library that would blur a seam, with the crates that may use it.
 const CONFINED: &[(&str, &[&str])] = &[
-    ("tokio", &["pillar-sql", "minion", "master", "link", "store", "brine"]),
+    (
+        "tokio",
+        &[
+            "pillar-sql",
+            "minion",
+            "master",
+            "reactor",
+            "schedule",
+            "beacons",
+            "engines",
+            "link",
+            "saltwire",
+            "ssh",
+            "store",
+            "brine",
+        ],
+    ),
     ("rustls", &["http", "pillar-sql", "link"]),
     ("rusqlite", &["store", "pillar-sql"]),
     ("postgres", &["store", "pillar-sql"]),

@@ -54,7 +54,7 @@ pub fn job(number: i64) -> JobRecord {
         named: vec![("x".into(), Data::None)],
     };
     let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
-    let order = JobOrder { jid: jid(number), call, user: "root".into() };
+    let order = JobOrder::new(jid(number), call, "root".into());
     JobRecord { order, target, created: number, batch: None }
 }
 

@@ -14,6 +14,7 @@ use super::rig::{Fleet, MASTER, until};
 pub fn job(fleet: &Fleet, target: &str, line: &str) -> Submission {
     let words = brine_text::shell::split(&fleet.expand(line)).unwrap();
     Submission {
+        handling: Default::default(),
         target: TargetSpec { kind: "glob".into(), expression: target.into(), delimiter: ":".into() },
         call: Call::new(&words[0], &brine_yaml::argument::parse_all(&words[1..])).unwrap(),
         user: "root".into(),

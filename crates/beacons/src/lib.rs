@@ -1,0 +1,1 @@
+//! Beacons: what a minion watches.

@@ -1,0 +1,1 @@
+//! Engines: listeners and scripts that feed the event bus.

@@ -1,0 +1,1 @@
+//! Orchestration: states that run on the master and command the fleet.

@@ -1,0 +1,1 @@
+//! The reactor: what the master does when events happen.

@@ -1,0 +1,1 @@
+//! Returners: other places for returns and events.

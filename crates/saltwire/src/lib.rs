@@ -1,0 +1,1 @@
+//! Salt's own protocol, towards Salt's masters and minions.

@@ -1,0 +1,1 @@
+//! The scheduler, on minions and masters.

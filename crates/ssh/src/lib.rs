@@ -1,0 +1,1 @@
+//! Agentless mode.
