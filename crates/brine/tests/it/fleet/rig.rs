@@ -12,6 +12,8 @@ use brine_value::{Value, json};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
+use super::stock::StockDaemons;
+
 pub const BRINE: &str = env!("CARGO_BIN_EXE_brine");
 pub const MASTER: &str = "master";
 
@@ -44,27 +46,34 @@ pub struct Ran {
 /// Each node has a folder named after it, which is its `root_dir` and holds its configuration.
 pub struct Fleet {
     daemons: HashMap<String, Child>,
+    pub stock: StockDaemons,
     folder: TempDir,
     pub port: u16,
 }
 
 impl Fleet {
+    /// With no master yet.
+    pub fn empty() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { daemons: HashMap::new(), stock: StockDaemons::default(), folder, port: 0 }
+    }
+
     /// A master with these further settings, which serves the folders `salt`, `dev` and `pillar`.
     pub fn new(settings: &str) -> Self {
-        let mut fleet = Self { daemons: HashMap::new(), folder: tempfile::tempdir().unwrap(), port: 0 };
-        let configure = |fleet: &Self| {
-            let roots =
-                "file_roots: {base: [ROOT/salt], dev: [ROOT/dev]}\npillar_roots: {base: [ROOT/pillar]}";
-            let place = format!("root_dir: ROOT/master\ninterface: 127.0.0.1\nret_port: {}", fleet.port);
-            fleet.write("master/master", &format!("{place}\n{roots}\n{settings}\n"));
-        };
-        configure(&fleet);
+        let mut fleet = Self::empty();
+        fleet.configure_master(settings);
         fleet.start_master();
         let log = fleet.log(MASTER);
         fleet.port =
             log.split("listening on 127.0.0.1:").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
-        configure(&fleet);
+        fleet.configure_master(settings);
         fleet
+    }
+
+    pub fn configure_master(&self, settings: &str) {
+        let roots = "file_roots: {base: [ROOT/salt], dev: [ROOT/dev]}\npillar_roots: {base: [ROOT/pillar]}";
+        let place = format!("root_dir: ROOT/master\ninterface: 127.0.0.1\nret_port: {}", self.port);
+        self.write("master/master", &format!("{place}\n{roots}\n{settings}\n"));
     }
 
     /// A master that accepts every key, and these minions, ready. Each is an id and further settings.
