@@ -21,6 +21,7 @@ const STATE_SETTINGS: [&str; 13] = [
     "nodegroups",
     "renderer",
     "state_auto_order",
+    "state_events",
     "state_top",
     "state_top_saltenv",
     "top_file_merging_strategy",

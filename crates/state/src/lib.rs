@@ -4,6 +4,7 @@
 //! and alone decides between a preview and a change. `module` is `state.*`, which joins the two.
 
 pub mod compile;
+pub mod dialect;
 mod keywords;
 mod module;
 mod run;

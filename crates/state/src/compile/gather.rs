@@ -16,6 +16,7 @@ use super::first_entry;
 use super::high::{High, Home, Item};
 use super::index::is_pattern;
 use super::parse::Include;
+use crate::dialect::Dialect;
 
 const MAX_INCLUDE_DEPTH: usize = 500;
 
@@ -113,6 +114,10 @@ impl<'a> Gatherer<'a> {
         let rendered = match self.view.render_data(&template, None) {
             Ok(rendered) => rendered,
             Err(error) => {
+                let error = match Dialect::of_failure(&error) {
+                    Some(found) => found.explain(Dialect::State, &sls, error),
+                    None => error,
+                };
                 let sentence = |cause: &str| format!("Rendering SLS '{saltenv}:{sls}' failed: {cause}");
                 return self.high.findings.add(included_at, error.reword(ErrorKind::Render, sentence));
             }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brine_config::Role;
 use brine_pillar::top::{self, Assigned};
 use brine_runtime::prelude::*;
 use brine_runtime::{FileServer, Node, PillarRequest};
@@ -10,6 +11,7 @@ use brine_value::FromValue;
 
 use super::lock::{self, Lock};
 use crate::compile::{Gatherer, High, Mistakes, Program, listed};
+use crate::dialect::Dialect;
 use crate::run::{self, Mode, Results};
 
 pub const COMPILER_ERROR: i32 = 1;
@@ -38,6 +40,9 @@ const OPTIONS: [&str; 19] = [
     "test",
     "whitelist",
 ];
+
+/// The state modules that an orchestration often uses between its steps.
+const GLUE: [&str; 6] = ["cmd", "event", "http", "loop", "module", "test"];
 
 /// Why a function stops short.
 pub enum Refusal {
@@ -166,6 +171,9 @@ impl Session {
         if let Some(pillarenv) = &pillarenv {
             context = context.with_option("pillarenv", pillarenv);
         }
+        if let Some(wanted) = given("state_events") {
+            context = context.with_option("state_events", wanted);
+        }
         let overrides = pillar_overrides(&context, given("pillar"), given("pillar_enc"))?;
         let mut pillar = PillarRequest { saltenv, pillarenv, overrides };
         if scope == Scope::OneSaltenv && chosen_saltenv(&context).is_none() {
@@ -252,7 +260,11 @@ impl Session {
     }
 
     pub fn run(&self, high: High) -> Answer {
-        Ok(self.run_program(&high.compile(&self.context)?).into())
+        let program = high.compile(&self.context)?;
+        if self.option("orchestration_jid").is_some() && self.context.config().role() == Role::Master {
+            warn_of_plain_states(&program);
+        }
+        Ok(self.run_program(&program).into())
     }
 
     pub fn run_program(&self, program: &Program) -> Dict {
@@ -298,12 +310,9 @@ pub fn split_names(value: &Value) -> Vec<Str> {
 
 /// Salt passes over any option that it does not know, and `tset=True` would then change the machine.
 fn warn_of_slips(options: &Dict) {
-    for (name, value) in options.pairs() {
+    for name in options.keys() {
         match &*name.to_str() {
             "env" => log::warn!("'env' is ignored; use 'saltenv'"),
-            "state_events" if value.is_true() => {
-                log::warn!("'{name}' is ignored: Brine lacks it")
-            }
             known if OPTIONS.contains(&known) || known.starts_with("__") => {}
             known if known.eq_ignore_ascii_case("test") => {}
             unknown => match suggest::closest(unknown, OPTIONS) {
@@ -311,6 +320,17 @@ fn warn_of_slips(options: &Dict) {
                 None => log::warn!("'{unknown}' is ignored: state runs have no such option"),
             },
         }
+    }
+}
+
+/// An orchestration may change the master, but one that does nothing else was probably meant for minions.
+fn warn_of_plain_states(program: &Program) {
+    let dialect = program.chunks.iter().filter_map(|chunk| Dialect::of_function(&chunk.module)).max();
+    if dialect == Some(Dialect::State)
+        && let Some(chunk) = program.chunks.iter().find(|chunk| !GLUE.contains(&&*chunk.module))
+        && let Some(advice) = Dialect::State.advice(Dialect::Orchestration, chunk.sls_name())
+    {
+        log::warn!("{advice}");
     }
 }
 

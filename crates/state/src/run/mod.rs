@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod arguments;
+mod events;
 mod exit_status;
 mod guards;
 mod listen;
@@ -26,6 +27,7 @@ use indexmap::IndexSet;
 use jiff::tz::TimeZone;
 
 use self::aggregate::Groups;
+use self::events::Announcer;
 use self::notices::Notices;
 use self::parallel::Pool;
 use self::pause::PauseWatch;
@@ -78,6 +80,7 @@ struct Runner<'a> {
     pool: Pool,
     pauses: PauseWatch,
     notices: Notices,
+    announcer: Announcer,
     groups: Groups,
     /// The patterns given to `state.disable`.
     disabled: Vec<Str>,
@@ -107,6 +110,7 @@ impl<'a> Runner<'a> {
             pool: Pool::new(setting("state_max_parallel").and_then(|limit| limit.as_int())),
             pauses: PauseWatch::new(context),
             notices: Notices::default(),
+            announcer: Announcer::new(context, program.chunks.len()),
             groups: Groups::default(),
             disabled: disabled_patterns(context),
             conditions: conditions.and_then(|conditions| conditions.as_dict().cloned()),
@@ -323,7 +327,9 @@ impl<'a> Runner<'a> {
             report.add_warnings(vec![format!("Cannot reload the pillar: {error}")]);
         }
         let parts = report.take_parts(&chunk.low, &self.zone);
-        self.reports.insert(&chunk.tag, report.conclude(number, is_set(chunk, "no_log")));
+        let report = report.conclude(number, is_set(chunk, "no_log"));
+        self.announcer.announce(&self.context, &chunk.low, &report);
+        self.reports.insert(&chunk.tag, report);
         for (tag, part) in parts {
             let number = self.number(&part);
             self.reports.insert(tag, part.conclude(number, is_set(chunk, "no_log")));

@@ -47,9 +47,6 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         "beacon" => return lacking("Brine has no beacons"),
         "provider" if matches!(&*chunk.module, "pkg" | "service") => return None,
         "provider" => return lacking("only pkg and service states have a choice of providers"),
-        "fire_event" if view.config().text("file_client").as_deref() != Some("local") => {
-            return lacking("Brine sends no events from states");
-        }
         "name" | "test" => return None,
         _ if keywords::is_global(key) => return None,
         // Every other key is an option of the tool, which refuses those that it does not know.

@@ -10,6 +10,7 @@ use jiff::tz::TimeZone;
 use super::report::{Report, Stopwatch};
 use super::retry::Retry;
 use super::{arguments, guards, slots};
+use crate::dialect::Dialect;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mode {
@@ -192,6 +193,15 @@ pub fn as_reaction(low: &Dict) -> Dict {
     reaction
 }
 
+/// What a state that does not exist may have been meant as. Compiling leaves `cmd.state` of `cmd.state.apply`.
+fn dialect_of(view: &View, module: &str, function: &str) -> Option<Dialect> {
+    let is_module = || view.registry().functions.modules().iter().any(|known| known.name == function);
+    match module {
+        "cmd" if is_module() => Some(Dialect::Reactor),
+        _ => Dialect::of_function(module).filter(|found| *found == Dialect::Reactor),
+    }
+}
+
 /// Finds the function that low data names, or says all that is wrong with the data.
 pub fn check_call<'a>(view: &View, low: &'a Dict) -> Result<Call<'a>, Vec<Error>> {
     let invalid = |sentence| Error::new(ErrorKind::Invocation, sentence);
@@ -215,6 +225,10 @@ pub fn check_call<'a>(view: &View, low: &'a Dict) -> Result<Call<'a>, Vec<Error>
     let [module, function]: [Str; 2] = ["state", "fun"].map(|key| low.get(key).unwrap_or_default().to_str());
     let name = [&*module, &function].join(".");
     let function = view.registry().states.find(view, &name).map_err(|error| {
+        let error = match (&sls, dialect_of(view, &module, &function)) {
+            (Some(sls), Some(found)) => found.explain(Dialect::State, &sls.to_str(), error),
+            _ => error,
+        };
         vec![error.reword(ErrorKind::Unavailable, |reason| match sls {
             Some(sls) => format!("State '{name}' was not found in SLS '{sls}'\nReason: {reason}"),
             None => format!("Specified state '{name}' was not found"),
