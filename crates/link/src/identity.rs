@@ -45,10 +45,8 @@ impl Identity {
             private::create_directory(folder)?;
             write_unless_taken(&private_path, &text)?;
         }
-        let identity = Self::parse(&read_regular(&private_path)?).ok_or_else(|| {
-            Error::new(ErrorKind::Config, format!("{} is not a usable private key", private_path.display()))
-                .with_hint("it must be an RSA key of at least 2048 bits, in PEM, with no passphrase")
-        })?;
+        let identity = Self::parse(&read_regular(&private_path)?)
+            .ok_or_else(|| pem::unusable_private_key(&private_path))?;
         if is_new || !public_path.exists() {
             write_public(&public_path, &identity.public)?;
         }

@@ -10,6 +10,7 @@ pub mod local;
 pub mod pem;
 mod pki;
 mod room;
+pub mod rsa;
 mod session;
 pub mod signature;
 mod stream;

@@ -1,10 +1,12 @@
 //! Keys as Salt writes them, and its fingerprints.
 
+use std::path::Path;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use brine_config::Config;
 use brine_protocol::PublicKey;
-use brine_value::Result;
+use brine_value::{Error, ErrorKind, Result};
 use rustls::pki_types::SubjectPublicKeyInfoDer;
 use rustls::pki_types::pem::PemObject;
 
@@ -27,6 +29,11 @@ pub fn decode_public(text: &[u8]) -> Option<PublicKey> {
 /// Without the byte order mark that some editors add.
 pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+pub(crate) fn unusable_private_key(path: &Path) -> Error {
+    Error::new(ErrorKind::Config, format!("{} is not a usable private key", path.display()))
+        .with_hint("it must be an RSA key of at least 2048 bits, in PEM, with no passphrase")
 }
 
 /// The fingerprint of a key, by the `hash_type` setting.

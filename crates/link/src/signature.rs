@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use brine_config::Config;
-use brine_host::{Access, Command, Host, Writer, read_regular};
-use brine_value::{Result, Value, bail};
+use brine_host::{Access, Host, Writer, read_regular};
+use brine_protocol::PublicKey;
+use brine_value::{Result, Value};
 
+use crate::rsa::{Digest, RsaPrivate};
 use crate::{Identity, pem};
 
 /// What is left out comes from the settings and `pki_dir`.
@@ -43,11 +45,11 @@ impl Signing<'_> {
             log::error!("{} already exists at expected location", path.display());
             return Ok(false.into());
         }
-        let signature = sign(pem::encode_public(&key).trim_end(), &private, config)?;
+        let signature = sign(&key, &RsaPrivate::load(&private)?, Digest::for_publishing(config)?)?;
         let host = Host::default();
         let writer = Writer::new(&host);
         writer.create_directory(self.folder.unwrap_or(&pki_dir), Access::PRIVATE_DIRECTORY)?;
-        writer.replace_file(&path, brine_text::base64::encode(signature) + "\n", Access::PRIVATE_FILE)?;
+        writer.replace_file(&path, signature + "\n", Access::PRIVATE_FILE)?;
         Ok(true.into())
     }
 
@@ -65,17 +67,7 @@ impl Signing<'_> {
     }
 }
 
-/// By `openssl`, since the TLS library will sign with neither of Salt's two digests.
-fn sign(text: &str, private: &Path, config: &Config) -> Result<Vec<u8>> {
-    let digest = match &*config.text("publish_signing_algorithm").unwrap_or_default() {
-        "PKCS1v15-SHA1" => "-sha1",
-        "PKCS1v15-SHA224" => "-sha224",
-        other => bail!(Config, "The publish_signing_algorithm '{other}' is not known"),
-    };
-    let command = Command::new("openssl").args(["dgst", digest, "-passin", "pass:", "-sign"]).arg(private);
-    let output = Host::default().probe(&command.stdin(text))?;
-    if !output.succeeded() {
-        bail!(Execution, "Cannot sign with {}: {}", private.display(), output.stderr_text().trim());
-    }
-    Ok(output.stdout)
+/// The signature in base64, over the key's text without its last newline.
+pub fn sign(key: &PublicKey, private: &RsaPrivate, digest: Digest) -> Result<String> {
+    private.sign(digest, pem::encode_public(key).trim_end().as_bytes()).map(brine_text::base64::encode)
 }

@@ -75,6 +75,7 @@ impl Folder {
             "id" => "demo",
             "interface" => "127.0.0.1",
             "ret_port" => 0,
+            "publish_port" => 0,
             "file_roots" => roots("salt"),
             "pillar_roots" => roots("pillar"),
         };

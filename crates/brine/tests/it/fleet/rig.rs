@@ -49,13 +49,15 @@ pub struct Fleet {
     pub stock: StockDaemons,
     folder: TempDir,
     pub port: u16,
+    /// Where Salt's minions subscribe to jobs, or 0 if the master serves none.
+    pub publish_port: u16,
 }
 
 impl Fleet {
     /// With no master yet.
     pub fn empty() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { daemons: HashMap::new(), stock: StockDaemons::default(), folder, port: 0 }
+        Self { daemons: HashMap::new(), stock: StockDaemons::default(), folder, port: 0, publish_port: 0 }
     }
 
     /// A master with these further settings, which serves the folders `salt`, `dev` and `pillar`.
@@ -64,15 +66,17 @@ impl Fleet {
         fleet.configure_master(settings);
         fleet.start_master();
         let log = fleet.log(MASTER);
-        fleet.port =
-            log.split("listening on 127.0.0.1:").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
+        let port_after = |text| log.split(text).nth(1)?.lines().next()?.parse().ok();
+        fleet.port = port_after("listening on 127.0.0.1:").unwrap();
+        fleet.publish_port = port_after("Salt minions on 127.0.0.1:").unwrap_or_default();
         fleet.configure_master(settings);
         fleet
     }
 
     pub fn configure_master(&self, settings: &str) {
         let roots = "file_roots: {base: [ROOT/salt], dev: [ROOT/dev]}\npillar_roots: {base: [ROOT/pillar]}";
-        let place = format!("root_dir: ROOT/master\ninterface: 127.0.0.1\nret_port: {}", self.port);
+        let ports = format!("ret_port: {}\npublish_port: {}", self.port, self.publish_port);
+        let place = format!("root_dir: ROOT/master\ninterface: 127.0.0.1\n{ports}");
         self.write("master/master", &format!("{place}\n{roots}\n{settings}\n"));
     }
 

@@ -76,8 +76,8 @@ impl Fleet {
     /// As [`Fleet::new`], with Salt's master.
     pub fn under(salt: Salt, settings: &str) -> Self {
         let mut fleet = Self::empty();
-        fleet.port = free_port();
-        fleet.configure_master(&format!("publish_port: {}\n{settings}", free_port()));
+        (fleet.port, fleet.publish_port) = (free_port(), free_port());
+        fleet.configure_master(settings);
         fleet.start_stock_master(salt);
         fleet
     }
