@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use brine_protocol::client::{Absence, Answer, Submission};
-use brine_protocol::{Call, Jid, JobOrder, JobRecord, JobReturn, MinionId, Reply, TargetSpec, frame};
+use brine_protocol::{
+    Call, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, Reply, TargetSpec, frame,
+};
 use brine_target::{Subject, Target};
 use brine_value::{Dict, Error, ErrorKind, Result, Str, bail};
 use jiff::Timestamp;
@@ -19,18 +21,24 @@ use crate::{Master, now};
 pub(crate) const MAX_WAIT_SECONDS: u64 = 365 * 24 * 3600;
 /// For how long a job that a broken connection swallowed is sent again. It covers finding the break.
 const RESENDING_SECONDS: u64 = 60;
+/// How far ahead of the master's clock a minion may date a job of its own.
+const CLOCK_TOLERANCE_SECONDS: i64 = 3600;
 
 /// Makes Salt's job ids, the time to the microsecond, each later than the last.
 #[derive(Default)]
-pub(crate) struct JidClock(AtomicI64);
+pub struct JidClock(AtomicI64);
 
 impl JidClock {
     pub fn next(&self) -> Result<Jid> {
         self.0.fetch_max(Timestamp::now().as_microsecond(), Ordering::Relaxed);
-        let time = Timestamp::from_microsecond(self.0.fetch_add(1, Ordering::Relaxed))
-            .map_err(|cause| Error::new(ErrorKind::Value, format!("The clock is wrong: {cause}")))?;
-        Jid::new(&format!("{}{:06}", time.strftime("%Y%m%d%H%M%S"), time.subsec_microsecond()))
+        jid_at(self.0.fetch_add(1, Ordering::Relaxed))
     }
+}
+
+fn jid_at(microsecond: i64) -> Result<Jid> {
+    let time = Timestamp::from_microsecond(microsecond)
+        .map_err(|cause| Error::new(ErrorKind::Value, format!("The clock is wrong: {cause}")))?;
+    Jid::new(&format!("{}{:06}", time.strftime("%Y%m%d%H%M%S"), time.subsec_microsecond()))
 }
 
 impl Master {
@@ -85,15 +93,26 @@ impl Master {
         tokio::join!(work, telling).1
     }
 
-    /// Keeps a job that a minion ran for itself, with `salt-call`.
+    /// Keeps a job that a minion ran for itself: from its schedule, or with `salt-call`.
     pub(crate) async fn take_report(
         &self,
         id: &MinionId,
+        jid: Option<Jid>,
         call: Call,
         user: Str,
+        handling: Handling,
         result: JobReturn,
     ) -> Result<Reply> {
-        self.keep_finished(id, JobOrder::new(self.jids.next()?, call, user), result).await
+        // The history is in order of id, so one from the future would stay the last job until then.
+        let horizon = jid_at((now() + CLOCK_TOLERANCE_SECONDS) * 1_000_000)?;
+        let Some(jid) = jid.filter(|jid| jid.is_marked_by(id) && *jid < horizon) else {
+            let order = JobOrder { jid: self.jids.next()?, call, user, handling };
+            return self.keep_finished(id, order, result).await;
+        };
+        let (record, targets) = unsent(id, JobOrder { jid: jid.clone(), call, user, handling });
+        // If the id is taken, it is by an earlier copy of this report.
+        self.store.create_job(record, targets).await?;
+        self.take_return(id, jid, result).await
     }
 
     /// Stores a job that was never sent, with its one return.
@@ -103,11 +122,8 @@ impl Master {
         order: JobOrder,
         result: JobReturn,
     ) -> Result<Reply> {
-        let target =
-            TargetSpec { kind: "glob".into(), expression: id.to_str().into(), delimiter: ":".into() };
-        let placement = Placement::sent(Via { connection: 0, spool: None }, 0);
-        let record = JobRecord { order, target, created: now(), batch: None };
-        let record = self.store_job(record, vec![(id.clone(), placement)]).await?;
+        let (record, targets) = unsent(id, order);
+        let record = self.store_job(record, targets).await?;
         self.take_return(id, record.order.jid, result).await
     }
 
@@ -131,6 +147,13 @@ impl Master {
     fn duration(&self, setting: &str) -> Duration {
         self.node.config.seconds(setting).unwrap_or_default().min(seconds(MAX_WAIT_SECONDS))
     }
+}
+
+/// The record of a job that ran without being sent.
+fn unsent(id: &MinionId, order: JobOrder) -> (JobRecord, Vec<(MinionId, Placement)>) {
+    let target = TargetSpec { kind: "glob".into(), expression: id.to_str().into(), delimiter: ":".into() };
+    let placement = Placement::sent(Via { connection: 0, spool: None }, 0);
+    (JobRecord { order, target, created: now(), batch: None }, vec![(id.clone(), placement)])
 }
 
 fn seconds(count: u64) -> Duration {

@@ -37,6 +37,7 @@ use brine_value::Result;
 
 pub use access::{Operator, Peer};
 pub use allowance::Share;
+pub use jobs::JidClock;
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
 pub use store::Store;
 

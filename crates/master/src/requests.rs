@@ -60,7 +60,9 @@ impl Master {
             Request::RevokeKey {} => self.revoke_key(peer).await,
             Request::Publish(publication) => self.publish_for(peer, publication).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,
-            Request::Report { call, user, result } => self.take_report(peer.id(), call, user, result).await,
+            Request::Report { call, user, result, jid, handling } => {
+                self.take_report(peer.id(), jid, call, user, handling, result).await
+            }
             Request::Return { jid, result } => self.take_return(peer.id(), jid, result).await,
         };
         reply.inspect(|reply| measurement.note(reply)).unwrap_or_else(|error| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread;
 
-use brine_protocol::{Call, Reply, Request};
+use brine_protocol::{Call, Handling, Reply, Request};
 use brine_runtime::{Answer, Node, View};
 use brine_value::{Error, Result, Str};
 use tokio::runtime::{Builder, Runtime};
@@ -27,7 +27,8 @@ pub fn through_master(node: Node, dialers: Vec<Arc<dyn Dialer>>) -> Result<Node>
 
 /// Puts a job that ran on a node from [`through_master`] in the master's history.
 pub fn report(view: &View, call: Call, user: Str, answer: &Answer) -> Result<()> {
-    match upstream(view)?.ask(Request::Report { call, user, result: execute::job_return(answer)? })? {
+    let (result, handling) = (execute::job_return(answer)?, Handling::default());
+    match upstream(view)?.ask(Request::Report { call, user, result, jid: None, handling })? {
         Reply::Done {} => Ok(()),
         other => other.unexpected(),
     }

@@ -34,6 +34,11 @@ impl Session {
             return drop(tokio::spawn(async move { session.relay(refusal).await }));
         }
         log::info!("User {} Executing command {} with jid {}", order.user, order.call.function, order.jid);
+        self.launch(master, order);
+    }
+
+    fn launch(self: &Arc<Self>, master: &Str, order: JobOrder) {
+        let (jobs, session) = (&self.minion.jobs, self.clone());
         let launcher = self
             .minion
             .launcher
@@ -114,7 +119,9 @@ impl Session {
     async fn confirm(&self, jid: &Jid, is_waiting: bool) -> Infallible {
         sleep(MOMENT).await;
         // If this is lost, the next connection lists the job anyway.
-        drop(self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await);
+        if !jid.is_marked_by(&self.minion.id) {
+            drop(self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await);
+        }
         std::future::pending().await
     }
 
@@ -126,7 +133,7 @@ impl Session {
             result
         });
         self.minion.jobs.finish(job, &result);
-        let mut delivery = pin!(self.deliver(&job.entry, &result));
+        let mut delivery = pin!(self.deliver(job, &result));
         if timeout(MOMENT, &mut delivery).await.is_err() {
             if let Some(entry) = job.entry.is_on_disk().then(|| job.entry.clone()) {
                 tokio::task::spawn_blocking(move || entry.sync());
@@ -138,11 +145,18 @@ impl Session {
 
     /// Masters that stand in for each other may share a store, so any of them is offered the return. Only
     /// the one that sent the job can turn it down for good.
-    async fn deliver(&self, entry: &Entry, result: &JobReturn) {
-        let mut refusal = self.offer(&entry.jid, result).await;
-        if refusal.is_some() && self.masters.includes(&entry.master) {
+    async fn deliver(&self, job: &RunningJob, result: &JobReturn) {
+        let RunningJob { order, entry, .. } = job;
+        if order.handling.is_unreported {
+            return;
+        }
+        let mut refusal = self.offer(order, result).await;
+        if refusal.is_some()
+            && !order.jid.is_marked_by(&self.minion.id)
+            && self.masters.includes(&entry.master)
+        {
             self.line.reaches(&entry.master).await;
-            refusal = self.offer(&entry.jid, result).await;
+            refusal = self.offer(order, result).await;
         }
         if let Some(message) = refusal {
             log::warn!("The master refused a return: {message}");
@@ -150,11 +164,10 @@ impl Session {
     }
 
     /// Keeps trying until a master has stored the return, or gives its reason for refusing.
-    async fn offer(&self, jid: &Jid, result: &JobReturn) -> Option<String> {
-        let mut backoff = Backoff::new();
+    async fn offer(&self, order: &JobOrder, result: &JobReturn) -> Option<String> {
+        let (jid, mut backoff) = (&order.jid, Backoff::new());
         loop {
-            let problem = match self.relay(Request::Return { jid: jid.clone(), result: result.clone() }).await
-            {
+            let problem = match self.relay(self.returning(order, result.clone())).await {
                 Reply::Refused { message } => return Some(message),
                 Reply::Failed { message } => {
                     format!("The return of job {jid} is not delivered yet: {message}")
@@ -163,6 +176,15 @@ impl Session {
             };
             backoff.after(Some(Error::new(ErrorKind::Os, problem))).await;
         }
+    }
+
+    /// The master first hears of a job of the minion's own with its return.
+    fn returning(&self, order: &JobOrder, result: JobReturn) -> Request {
+        if !order.jid.is_marked_by(&self.minion.id) {
+            return Request::Return { jid: order.jid.clone(), result };
+        }
+        let JobOrder { jid, call, user, handling, .. } = order.clone();
+        Request::Report { call, user, result, jid: Some(jid), handling }
     }
 }
 

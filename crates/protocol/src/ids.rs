@@ -4,11 +4,15 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use brine_text::hash::Algorithm;
 use brine_value::{Data, Error, Result, Str, bail, str_repr};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const MAX_NAME: usize = 255;
 const MAX_PATH: usize = 4096;
+/// The time at the start of a job id, to the microsecond.
+const TIME_DIGITS: usize = 20;
+const MARK_BYTES: usize = 10;
 
 macro_rules! validated_text {
     ($(#[$doc:meta])* $name:ident, $what:literal, $rule:literal, $is_valid:expr) => {
@@ -95,6 +99,21 @@ validated_text!(
     "it needs 64 lower-case hexadecimal digits",
     |text| text.len() == 64 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 );
+
+impl Jid {
+    /// This time, as the id of a job that `minion` starts by itself. The mark keeps such ids apart from the
+    /// master's and from other minions'.
+    pub fn marked(&self, minion: &MinionId) -> Self {
+        let digest = Algorithm::Sha256.digest(minion.as_bytes());
+        let mark: String = digest[..MARK_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
+        Self(format!("{:.TIME_DIGITS$}_{mark}", self.0).into())
+    }
+
+    pub fn is_marked_by(&self, minion: &MinionId) -> bool {
+        let digits = self.bytes().take_while(u8::is_ascii_digit).count();
+        digits == TIME_DIGITS && self.len() > digits && *self == self.marked(minion)
+    }
+}
 
 impl ContentHash {
     /// From what a SHA-256 hasher gave, in hexadecimal.

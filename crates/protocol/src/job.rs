@@ -108,6 +108,10 @@ pub struct Handling {
     pub ret_config: Option<Str>,
     pub ret_kwargs: Data,
     pub metadata: Data,
+    /// The entry of the minion's schedule that started the job.
+    pub schedule: Option<Str>,
+    /// The return of a job that the minion started is not for the master.
+    pub is_unreported: bool,
 }
 
 impl Handling {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::{Delivery, FileQuestion, Upload};
 use crate::publication::Publication;
-use crate::{Bytes, Call, ContentHash, Environment, Jid, JobReturn, MinionId, ServedPath, TargetSpec};
+use crate::{
+    Bytes, Call, ContentHash, Environment, Handling, Jid, JobReturn, MinionId, ServedPath, TargetSpec,
+};
 
 /// The most bytes of a file in one reply.
 pub const CHUNK_SIZE: usize = 1 << 20;
@@ -70,6 +72,11 @@ pub enum Request {
         call: Call,
         user: Str,
         result: JobReturn,
+        /// With an id that bears the minion's [mark](Jid::marked), a repeated report is stored once.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        jid: Option<Jid>,
+        #[serde(default, skip_serializing_if = "Handling::is_plain")]
+        handling: Handling,
     },
     /// It is answered only once the return is safely stored.
     Return {

@@ -62,7 +62,7 @@ fn describe(JobRecord { order, target, .. }: &JobRecord) -> Dict {
 
 /// A jid is the time, in UTC.
 fn started(jid: &str) -> Option<DateTime> {
-    let (seconds, fraction) = jid.split_at_checked(14)?;
+    let (seconds, fraction) = jid.split('_').next()?.split_at_checked(14)?;
     DateTime::strptime("%Y%m%d%H%M%S%.f", format!("{seconds}.{fraction}")).ok()
 }
 

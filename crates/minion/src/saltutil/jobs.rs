@@ -26,7 +26,7 @@ fn job_by_id(view: &View, jid: &Value) -> Option<Arc<RunningJob>> {
 /// A minion is not told who else got a job, so the target is itself.
 fn describe(view: &View, job: &RunningJob) -> Dict {
     let order = &job.order;
-    dict! {
+    let described = dict! {
         "pid" => i64::from(job.pid()),
         "fun" => &order.call.shown_function(),
         "arg" => &order.call.flat_arguments(),
@@ -35,7 +35,11 @@ fn describe(view: &View, job: &RunningJob) -> Dict {
         "ret" => "",
         "tgt_type" => "glob",
         "user" => &order.user,
+    };
+    if let Some(entry) = &order.handling.schedule {
+        described.insert("schedule", entry);
     }
+    described
 }
 
 fn end(job: &RunningJob, signal: i64) -> String {

@@ -147,6 +147,8 @@ async fn no_request_is_answered_before_acceptance() {
         Request::ReadMine { target: everyone, functions: Vec::new() },
         Request::Running { jid: Jid::new("1").unwrap(), is_waiting: false },
         Request::Report {
+            jid: None,
+            handling: Default::default(),
             call: publishing::call("test.echo", ""),
             user: "root".into(),
             result: JobReturn::failure(""),
