@@ -6,7 +6,7 @@ use brine_config::Config;
 use brine_fileserver::PillarRemotes;
 use brine_grains::Grains;
 use brine_link::TlsDialer;
-use brine_link::local::SocketChannel;
+use brine_link::local::{Address, SocketChannel};
 use brine_pillar::LocalPillar;
 use brine_python::Python;
 use brine_render::Renderers;
@@ -45,6 +45,7 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         mine: None,
         attachments: Attachments::default()
             .with(PillarRemotes::default())
+            .with(brine_runners::MinionChannel(Box::new(SocketChannel(Address::of_minion(&config, &id)))))
             .with(brine_runners::MasterNode(runner_node)),
         renderer: Arc::new(Renderers::new()),
         id,
@@ -54,7 +55,7 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
 
 /// The master's own node, in a process other than the master.
 pub fn runner_node(config: Arc<Config>) -> Result<Node> {
-    Ok(brine_runners::attach(local_node(config.clone())?, SocketChannel(config)))
+    Ok(brine_runners::attach(local_node(config.clone())?, SocketChannel(Address::of_master(&config))))
 }
 
 /// Whether files and pillar come from a master.

@@ -86,7 +86,7 @@ fn generate(bits: i64) -> Result<String> {
     };
     let pkcs8: Option<Pkcs8V1Der> = KeyPair::generate(size).and_then(|pair| pair.as_der()).ok();
     let pkcs1 = pkcs8.as_ref().and_then(|der| der.as_ref().get(PKCS8_HEADER..));
-    pkcs1.map(|der| pem::encode("RSA PRIVATE KEY", der)).ok_or_else(cannot_generate)
+    pkcs1.map(|der| brine_protocol::pem("RSA PRIVATE KEY", der)).ok_or_else(cannot_generate)
 }
 
 fn cannot_generate() -> Error {

@@ -7,9 +7,11 @@ use std::fs;
 use brine_config::Config;
 use brine_host::read_regular;
 use brine_master::{KeyStatus, KeyStore};
+use brine_protocol::Event;
 use brine_protocol::client::Command;
 use brine_protocol::{MinionId, PublicKey, fingerprint};
 use brine_text::glob;
+use brine_value::Data;
 use brine_value::{Dict, ErrorKind, Result, Str, Value};
 
 use crate::local::Client;
@@ -167,6 +169,7 @@ impl<'a> Keyring<'a> {
         chosen: &Selection,
         report: &mut dyn FnMut(&MinionId, Result<()>),
     ) -> Result<()> {
+        let mut changed = Vec::new();
         for Group { status, keys, .. } in &chosen.0 {
             for (id, key) in keys {
                 let outcome = match change {
@@ -174,16 +177,37 @@ impl<'a> Keyring<'a> {
                     Change::Reject => self.store.file(id, key, *status, KeyStatus::Rejected),
                     Change::Delete => self.store.remove(*status, id),
                 };
+                changed.extend(outcome.is_ok().then_some(id));
                 report(id, outcome);
             }
         }
-        self.tell_master(&Command::RefreshKeys {}).map(drop)
+        self.announce(change, &changed)
+    }
+
+    /// The master acts on the keys first, so that a reaction to `salt/key` finds them as it says.
+    fn announce(&self, change: Change, ids: &[&MinionId]) -> Result<()> {
+        let act = match change {
+            Change::Accept => "accept",
+            Change::Reject => "reject",
+            Change::Delete => "delete",
+        };
+        let event = |id: &&MinionId| {
+            Event::new(
+                "salt/key",
+                Data::map([("result", Data::Bool(true)), ("act", act.into()), ("id", id.to_str().into())]),
+            )
+        };
+        if self.tell_master(&Command::RefreshKeys {})? {
+            let fired = self.tell_master(&Command::Fire { events: ids.iter().map(event).collect() });
+            fired.map(drop).unwrap_or_else(|error| log::warn!("No event tells of the change: {error}"));
+        }
+        Ok(())
     }
 
     /// Accepts a key that no minion has offered, in place of any other that the id has.
     pub fn seed(&self, id: &MinionId, key: &PublicKey) -> Result<()> {
         self.store.file(id, key, KeyStatus::Pending, KeyStatus::Accepted)?;
-        self.tell_master(&Command::RefreshKeys {}).map(drop)
+        self.announce(Change::Accept, &[id])
     }
 
     /// Asks the master to keep what it knows of these minions when their keys go.

@@ -1,4 +1,4 @@
-//! The Unix socket through which commands reach the master on the same machine.
+//! The Unix sockets through which commands reach a master or a minion on the same machine.
 
 mod channel;
 mod client;
@@ -7,11 +7,28 @@ mod server;
 use std::path::PathBuf;
 
 use brine_config::Config;
+use brine_text::hash::Algorithm;
 
 pub use channel::SocketChannel;
 pub use client::Client;
 pub use server::Server;
 
-pub fn socket_path(config: &Config) -> PathBuf {
-    config.path("sock_dir").join("brine.sock")
+/// Where a daemon takes commands.
+#[derive(Clone)]
+pub struct Address {
+    path: PathBuf,
+    daemon: &'static str,
+}
+
+impl Address {
+    pub fn of_master(config: &Config) -> Self {
+        Self { path: config.path("sock_dir").join("brine.sock"), daemon: "master" }
+    }
+
+    /// Several minions may share a `sock_dir`, and an id may be too long for a socket's name.
+    pub fn of_minion(config: &Config, id: &str) -> Self {
+        let mark: String =
+            Algorithm::Sha256.digest(id.as_bytes())[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        Self { path: config.path("sock_dir").join(format!("brine-{mark}.sock")), daemon: "minion" }
+    }
 }

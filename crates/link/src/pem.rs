@@ -2,24 +2,14 @@
 
 use std::path::Path;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use brine_config::Config;
 use brine_protocol::PublicKey;
 use brine_value::{Error, ErrorKind, Result};
 use rustls::pki_types::SubjectPublicKeyInfoDer;
 use rustls::pki_types::pem::PemObject;
 
-/// The bytes behind one line of 64 characters.
-const LINE_BYTES: usize = 48;
-
-pub(crate) fn encode(label: &str, der: &[u8]) -> String {
-    let lines: String = der.chunks(LINE_BYTES).map(|line| STANDARD.encode(line) + "\n").collect();
-    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
-}
-
 pub fn encode_public(key: &PublicKey) -> String {
-    encode("PUBLIC KEY", key.der())
+    key.pem()
 }
 
 pub fn decode_public(text: &[u8]) -> Option<PublicKey> {

@@ -97,8 +97,9 @@ async fn read_requests<S: Stream>(
         let (master, peer) = (master.clone(), peer.clone());
         tokio::spawn(async move {
             let reply = master.handle(&peer, request).await;
-            let reply = frame::check_size(&reply).map_or_else(|error| Reply::failed(&error), |()| reply);
-            share.cover_reply(frame::packed_size(&reply).unwrap_or_default()).await;
+            let (size, reply) = frame::checked_size(&reply)
+                .map_or_else(|error| (0, Reply::failed(&error)), |size| (size, reply));
+            share.cover_reply(size).await;
             place.send(Box::new((ToMinion::Reply { number, reply }, share)));
         });
     }

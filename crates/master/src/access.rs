@@ -6,6 +6,7 @@ mod rules;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use brine_protocol::event::Lineage;
 use brine_protocol::{Call, MinionId, PublicKey, TargetSpec};
 use brine_value::{Data, Result, bail};
 
@@ -42,7 +43,10 @@ impl Peer {
 
 /// Someone on the master's machine who may command the whole fleet.
 #[derive(Clone)]
-pub struct Operator(());
+pub struct Operator {
+    /// Passed on to the jobs and events that a reaction starts.
+    lineage: Option<Lineage>,
+}
 
 impl Operator {
     /// Admits root and the master's own user. The kernel vouches for `uid`.
@@ -50,7 +54,20 @@ impl Operator {
         if uid != 0 && uid != rustix::process::geteuid().as_raw() {
             bail!(Execution, "Authentication failure of type \"user\" occurred for user id {uid}.");
         }
-        Ok(Self(()))
+        Ok(Self::master())
+    }
+
+    /// For the work that the master's own settings ask for.
+    pub fn master() -> Self {
+        Self { lineage: None }
+    }
+
+    pub fn reacting(self, lineage: Option<Lineage>) -> Self {
+        Self { lineage }
+    }
+
+    pub(crate) fn lineage(&self) -> Option<&Lineage> {
+        self.lineage.as_ref()
     }
 }
 
@@ -89,13 +106,14 @@ impl Master {
                 is_allowed || self.matching_ids(scope).await.is_some_and(|scope| ids.is_subset(&scope));
         }
         let expression = Data::list(ids.iter().map(MinionId::to_str));
-        is_allowed
-            .then(|| (Operator(()), TargetSpec { kind: "list".into(), expression, delimiter: ":".into() }))
+        is_allowed.then(|| {
+            (Operator::master(), TargetSpec { kind: "list".into(), expression, delimiter: ":".into() })
+        })
     }
 
     /// Applies `peer_run`.
     pub(crate) fn authorize_runner(&self, peer: &Peer, call: &Call) -> Option<Operator> {
-        self.grant("peer_run", peer, call)?.on_any_target.then_some(Operator(()))
+        self.grant("peer_run", peer, call)?.on_any_target.then(Operator::master)
     }
 
     fn grant(&self, setting: &str, peer: &Peer, call: &Call) -> Option<Grant> {

@@ -39,15 +39,21 @@ impl Master {
         let answers = Answers(answers);
         let outcome = match command {
             Command::Publish { target, call, user, patience } => {
-                self.submit(Submission::new(target, call, user, patience), &answers).await
+                self.submit(operator, Submission::new(target, call, user, patience), &answers).await
             }
-            Command::Submit { job } => self.submit(job, &answers).await,
+            Command::Submit { job } => self.submit(operator, job, &answers).await,
             Command::DescribeJob { jid } => self.describe_job(jid, &answers).await,
             Command::ActiveJobs {} => self.list_active_jobs(&answers).await,
             Command::StopJob { jid } => self.withdraw(&jid).await,
             Command::ReadCache { target, part } => self.read_cache(target, part, &answers).await,
             Command::ClearCache { target, parts } => self.clear_cache(target, parts).await,
             Command::StartRunner { call, user } => self.start_runner(operator, call, user, &answers).await,
+            Command::KeepRun { order, result } => self.keep_run(operator, order, result).await,
+            Command::Fire { events } => self.fire(operator, events).await,
+            Command::Listen { patterns, since } => self.listen(patterns, since, &answers).await,
+            Command::AskDuty { name, .. } => {
+                Err(Error::new(ErrorKind::Unavailable, format!("This master is not running its {name}")))
+            }
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::PreserveMinions { ids } => self.preserve_minions(ids),
             Command::ListJobs {} => self.list_jobs(&answers).await,

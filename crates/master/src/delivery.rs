@@ -95,6 +95,7 @@ impl Master {
                 _ => continue,
             };
             if absence == Absence::Lost {
+                self.bus.wake();
                 self.metrics.jobs_lost.add(1);
                 log::warn!("Minion {id} lost job {jid}");
             }
@@ -114,7 +115,9 @@ impl Master {
         match self.store.record_return(jid.clone(), id.clone(), result.clone()).await? {
             Receipt::Stored => {
                 self.metrics.count_return(result.retcode);
-                self.watchers.settle(&jid, News::returned(id.clone(), result));
+                self.bus.wake();
+                self.watchers.settle(&jid, News::returned(id.clone(), result.clone()));
+                self.announce_failed_states(id, &jid, &result).await?;
             }
             Receipt::Duplicate => {}
             Receipt::Unexpected => {

@@ -5,17 +5,20 @@ use std::time::Duration;
 
 use brine_protocol::client::{Absence, Answer, Submission};
 use brine_protocol::{
-    Call, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, Reply, TargetSpec, frame,
+    Call, Handling, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId, Reply, TargetSpec, frame,
 };
 use brine_target::{Subject, Target};
+use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, Result, Str, bail};
 use jiff::Timestamp;
+use tokio::sync::mpsc;
 
 use crate::commands::Answers;
 use crate::pool::off_thread;
 use crate::roster::Candidate;
 use crate::store::{MinionRecord, Placement, Via};
-use crate::{Master, now};
+use crate::watchers::PRESENCE_CHECK;
+use crate::{Master, Operator, now};
 
 /// Longer than anyone waits, and short enough to add to the clock.
 pub(crate) const MAX_WAIT_SECONDS: u64 = 365 * 24 * 3600;
@@ -23,6 +26,8 @@ pub(crate) const MAX_WAIT_SECONDS: u64 = 365 * 24 * 3600;
 const RESENDING_SECONDS: u64 = 60;
 /// How far ahead of the master's clock a minion may date a job of its own.
 const CLOCK_TOLERANCE_SECONDS: i64 = 3600;
+/// Longer than a minion's pause between attempts to connect.
+const TIME_TO_RETURN: Duration = Duration::from_secs(15);
 
 /// Makes Salt's job ids, the time to the microsecond, each later than the last.
 #[derive(Default)]
@@ -44,6 +49,15 @@ fn jid_at(microsecond: i64) -> Result<Jid> {
 impl Master {
     /// The accepted minions that match, going by their stored grains and pillar.
     pub(crate) async fn find_targets(&self, spec: TargetSpec) -> Result<Vec<Candidate>> {
+        if let Some(name) =
+            spec.expression.as_str().filter(|name| &*spec.kind == "glob" && !glob::is_pattern(name))
+        {
+            return Ok(MinionId::new(name)
+                .ok()
+                .and_then(|id| self.roster.candidate(&id))
+                .into_iter()
+                .collect());
+        }
         let (candidates, config) = (self.roster.candidates(), self.node.config.clone());
         off_thread(move || {
             let nodegroups = config.get("nodegroups").unwrap_or_default();
@@ -55,16 +69,52 @@ impl Master {
     }
 
     /// Carries the job through whether or not anyone stays for the answers.
-    pub(crate) async fn submit(&self, job: Submission, answers: &Answers) -> Result<()> {
+    pub(crate) async fn submit(&self, operator: &Operator, job: Submission, answers: &Answers) -> Result<()> {
         check(&job)?;
         let targets = self.find_targets(job.target.clone()).await?;
         if targets.is_empty() {
             return answers.give(Answer::NoMatch {}).await;
         }
-        let placements = targets.iter().map(|it| (it.record.id.clone(), placement(&job, it))).collect();
-        let Submission { target, call, user, patience, queue_seconds, batch, handling } = job;
-        let order = JobOrder { jid: self.jids.next()?, call, user, handling };
-        let record = self.store_job(JobRecord { order, target, created: now(), batch }, placements).await?;
+        let (record, placements) = published(operator, self.jids.next()?, &job, &targets);
+        let record = self.store_job(record, placements).await?;
+        self.send_out(&job, record, targets, answers).await
+    }
+
+    /// As a `Submit`, under a given jid. If a job has had that jid, nothing is done and there are no answers.
+    /// Just after a restart, it first gives its targets time to find the master again.
+    pub async fn submit_once(
+        &self,
+        operator: &Operator,
+        jid: Jid,
+        job: Submission,
+        answers: mpsc::Sender<Answer>,
+    ) -> Result<()> {
+        check(&job)?;
+        let (answers, mut targets) = (Answers(answers), self.find_targets(job.target.clone()).await?);
+        let is_expected = |it: &Candidate| it.route.is_none() && it.last_seen.is_some();
+        while self.started.elapsed() < TIME_TO_RETURN && targets.iter().any(is_expected) {
+            tokio::time::sleep(PRESENCE_CHECK).await;
+            targets = targets.iter().filter_map(|it| self.roster.candidate(&it.record.id)).collect();
+        }
+        if targets.is_empty() {
+            return answers.give(Answer::NoMatch {}).await;
+        }
+        let (record, placements) = published(operator, jid, &job, &targets);
+        match self.store.create_job(record.clone(), placements).await? {
+            true => self.send_out(&job, record, targets, &answers).await,
+            false => Ok(()),
+        }
+    }
+
+    async fn send_out(
+        &self,
+        job: &Submission,
+        record: JobRecord,
+        targets: Vec<Candidate>,
+        answers: &Answers,
+    ) -> Result<()> {
+        let Submission { patience, queue_seconds, .. } = *job;
+        self.bus.wake();
         let order = &record.order;
         self.metrics.jobs_published.add(1);
         log::info!("User {} Published command {} with jid {}", order.user, order.call.function, order.jid);
@@ -105,34 +155,20 @@ impl Master {
     ) -> Result<Reply> {
         // The history is in order of id, so one from the future would stay the last job until then.
         let horizon = jid_at((now() + CLOCK_TOLERANCE_SECONDS) * 1_000_000)?;
-        let Some(jid) = jid.filter(|jid| jid.is_marked_by(id) && *jid < horizon) else {
-            let order = JobOrder { jid: self.jids.next()?, call, user, handling };
-            return self.keep_finished(id, order, result).await;
-        };
-        let (record, targets) = unsent(id, JobOrder { jid: jid.clone(), call, user, handling });
-        // If the id is taken, it is by an earlier copy of this report.
-        self.store.create_job(record, targets).await?;
-        self.take_return(id, jid, result).await
-    }
-
-    /// Stores a job that was never sent, with its one return.
-    pub(crate) async fn keep_finished(
-        &self,
-        id: &MinionId,
-        order: JobOrder,
-        result: JobReturn,
-    ) -> Result<Reply> {
-        let (record, targets) = unsent(id, order);
+        let own = jid.filter(|jid| jid.is_marked_by(id) && *jid < horizon);
+        let order = JobOrder { jid: own.clone().map_or_else(|| self.jids.next(), Ok)?, call, user, handling };
+        let (record, targets) = own_job(id, order, JobOrigin::Reported);
+        if let Some(jid) = own {
+            // If the id is taken, it is by an earlier copy of this report.
+            self.store.create_job(record, targets).await?;
+            return self.take_return(id, jid, result).await;
+        }
         let record = self.store_job(record, targets).await?;
         self.take_return(id, record.order.jid, result).await
     }
 
     /// A job is on disk before any minion has it, so its returns always have a place.
-    async fn store_job(
-        &self,
-        mut record: JobRecord,
-        targets: Vec<(MinionId, Placement)>,
-    ) -> Result<JobRecord> {
+    async fn store_job(&self, mut record: JobRecord, targets: Placements) -> Result<JobRecord> {
         while !self.store.create_job(record.clone(), targets.clone()).await? {
             record.order.jid = self.jids.next()?;
         }
@@ -149,11 +185,25 @@ impl Master {
     }
 }
 
-/// The record of a job that ran without being sent.
-fn unsent(id: &MinionId, order: JobOrder) -> (JobRecord, Vec<(MinionId, Placement)>) {
+type Placements = Vec<(MinionId, Placement)>;
+
+fn published(
+    operator: &Operator,
+    jid: Jid,
+    job: &Submission,
+    targets: &[Candidate],
+) -> (JobRecord, Placements) {
+    let Submission { target, call, user, batch, handling, .. } = job.clone();
+    let (order, lineage) = (JobOrder { jid, call, user, handling }, operator.lineage().cloned());
+    let record = JobRecord { order, target, created: now(), batch, origin: JobOrigin::Published, lineage };
+    (record, targets.iter().map(|it| (it.record.id.clone(), placement(job, it))).collect())
+}
+
+/// A job that is never sent, since `id` runs it for itself.
+pub(crate) fn own_job(id: &MinionId, order: JobOrder, origin: JobOrigin) -> (JobRecord, Placements) {
     let target = TargetSpec { kind: "glob".into(), expression: id.to_str().into(), delimiter: ":".into() };
-    let placement = Placement::sent(Via { connection: 0, spool: None }, 0);
-    (JobRecord { order, target, created: now(), batch: None }, vec![(id.clone(), placement)])
+    let record = JobRecord { order, target, created: now(), batch: None, origin, lineage: None };
+    (record, vec![(id.clone(), Placement::sent(Via { connection: 0, spool: None }, 0))])
 }
 
 fn seconds(count: u64) -> Duration {

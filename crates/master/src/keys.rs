@@ -134,6 +134,7 @@ impl Master {
             self.decide(hello, key, &connection).await?
         };
         self.metrics.count_sign_in(admission);
+        self.announce_sign_in(id, key, admission);
         match admission {
             Admission::Accepted => {
                 log::info!("Authentication accepted from {id}");

@@ -6,6 +6,7 @@
 mod access;
 mod allowance;
 mod batch;
+mod bus;
 mod cache;
 mod commands;
 mod delivery;
@@ -37,8 +38,10 @@ use brine_value::Result;
 
 pub use access::{Operator, Peer};
 pub use allowance::Share;
+pub use bus::{Follower, Occurrence, Reader, Readers};
 pub use jobs::JidClock;
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
+pub use runners::Run;
 pub use store::Store;
 
 /// The result of an operation behind a trait object.
@@ -73,6 +76,8 @@ pub struct Master {
     /// The master's settings and file server. A minion's pillar is rendered on a copy of it.
     node: Node,
     store: Arc<dyn Store>,
+    bus: bus::Bus,
+    started: std::time::Instant,
     keys: keys::Keys,
     allowances: allowance::Allowances,
     publications: publications::Publications,
@@ -91,6 +96,8 @@ impl Master {
     pub async fn start(node: Node, store: Arc<dyn Store>, keys: Arc<dyn KeyStore>) -> Result<Arc<Self>> {
         let master = Self {
             roster: roster::Roster::new(store.minions().await?),
+            bus: bus::Bus::start(store.clone(), &node.config),
+            started: std::time::Instant::now(),
             files: files::Files::new(&node),
             pillar_cache: pillar_cache::PillarCache::new(&node.config)?,
             pillar_pool: pillar::pool(&node.config),
@@ -107,14 +114,28 @@ impl Master {
         master.refresh_keys().await?;
         master.roster.restore_sightings(master.store.sightings().await?);
         let master = Arc::new(master);
+        master.report_interrupted_runners().await?;
         master.resume_batches().await?;
         Ok(master)
+    }
+
+    pub fn node(&self) -> &Node {
+        &self.node
+    }
+
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.store
     }
 }
 
 /// Seconds since 1970.
 pub fn now() -> i64 {
     jiff::Timestamp::now().as_second()
+}
+
+/// Microseconds since 1970.
+pub fn microseconds() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
 }
 
 /// A task that panics spoils nothing that these locks guard.

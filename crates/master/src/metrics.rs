@@ -15,7 +15,7 @@ use crate::Master;
 const BOUNDS: [u64; 12] = [1, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000];
 const SIGN_IN_RESULTS: [&str; 5] = ["success", "pending", "rejected", "denied", "max_minions"];
 /// By Salt's name for the request, where it has one.
-const REQUEST_KINDS: [&str; 16] = [
+const REQUEST_KINDS: [&str; 17] = [
     "other",
     "ready",
     "running",
@@ -32,6 +32,7 @@ const REQUEST_KINDS: [&str; 16] = [
     "minion_pub",
     "minion_runner",
     "pub_ret",
+    "_minion_event",
 ];
 
 fn kind_of(request: &Request) -> &'static str {
@@ -39,6 +40,7 @@ fn kind_of(request: &Request) -> &'static str {
         Request::Ready { .. } => "ready",
         Request::Running { .. } => "running",
         Request::Report { .. } | Request::Return { .. } => "_return",
+        Request::Events { .. } => "_minion_event",
         Request::Settings {} => "_master_opts",
         Request::Pillar(_) => "_pillar",
         Request::Environments {} | Request::Files { question: FileQuestion::Environments {}, .. } => {

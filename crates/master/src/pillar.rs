@@ -34,6 +34,7 @@ impl Master {
         if keep {
             self.remember(peer, grains, Some(pillar.clone())).await?;
         }
+        self.announce_pillar(peer.id());
         Ok(pillar)
     }
 

@@ -164,7 +164,7 @@ impl Master {
             Work::Job(operator, command) => self.execute(&operator, command, answers).await,
             Work::Runner(operator, call) => {
                 log::info!("Minion {} runs the runner {}", peer.id(), call.function);
-                let result = self.run_runner(operator, call).await;
+                let result = self.run_runner(operator, call, JobOrder::user_for(peer.id())).await;
                 drop(answers.send(Answer::Return { id: peer.id().clone(), result }).await);
             }
         }

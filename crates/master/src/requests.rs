@@ -10,7 +10,7 @@ use crate::store::Inventory;
 use crate::{Master, Peer, now};
 
 /// The settings that a master decides for its minions' state runs.
-const STATE_SETTINGS: [&str; 13] = [
+const STATE_SETTINGS: [&str; 14] = [
     "default_top",
     "env_order",
     "failhard",
@@ -63,6 +63,7 @@ impl Master {
             Request::Report { call, user, result, jid, handling } => {
                 self.take_report(peer.id(), jid, call, user, handling, result).await
             }
+            Request::Events { events } => self.take_events(peer.id(), events).await,
             Request::Return { jid, result } => self.take_return(peer.id(), jid, result).await,
         };
         reply.inspect(|reply| measurement.note(reply)).unwrap_or_else(|error| {

@@ -1,22 +1,26 @@
-//! Runs runners inside the master, where their commands need no socket.
+//! Runs runners inside the master, where their commands need no socket. Each is a job of the master's own.
 
 use std::sync::Arc;
 
 use brine_protocol::client::{Answer, Command};
-use brine_protocol::{Call, JobOrder, JobReturn, MinionId};
-use brine_runners::{Answers, MasterChannel};
-use brine_runtime::{Context, JOB_STACK_BYTES, Job};
-use brine_value::{Data, Error, ErrorKind, Result, Str};
+use brine_protocol::{Call, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId};
+use brine_runners::{Answers, Family, MasterChannel, account};
+use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node};
+use brine_value::{Result, Str};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
+use crate::jobs::own_job;
 use crate::pool::Pool;
+use crate::store::TargetStatus;
 use crate::{Master, Operator, commands};
 
 /// Runners at work at once. The rest wait their turn.
 const MAX_RUNNING: usize = 64;
 /// Answers on their way to one runner.
 const QUEUE: usize = 64;
+const INTERRUPTED: &str = "Interrupted: the master stopped while this was running. It may have done some of its \
+                           work, and it is not run again.";
 
 pub(crate) fn pool() -> Pool {
     Pool::new("runner", MAX_RUNNING, JOB_STACK_BYTES)
@@ -33,16 +37,34 @@ impl MasterChannel for InProcess {
         let (sender, mut answers) = mpsc::channel(QUEUE);
         let (master, operator) = (self.master.clone(), self.operator.clone());
         self.runtime.spawn(async move { master.execute(&operator, command, sender).await });
-        Ok(Box::new(std::iter::from_fn(move || match answers.blocking_recv()? {
-            Answer::Done {} => None,
-            Answer::Failed { message } => Some(Err(Error::new(ErrorKind::Execution, message))),
-            answer => Some(Ok(answer)),
-        })))
+        Ok(brine_runners::answers(move || answers.blocking_recv()))
     }
 }
 
+/// A call that is stored as running, and has not been made yet.
+pub struct Run {
+    master: Arc<Master>,
+    operator: Operator,
+    order: JobOrder,
+    family: Family,
+    call: Call,
+}
+
 impl Master {
-    /// Gives a jid at once, and stores the return under it as Salt does: as the master's own, with the call.
+    /// The master's own node, on which runners have the operator's rights.
+    pub fn node_for(self: &Arc<Self>, operator: Operator) -> Node {
+        let channel = InProcess { master: self.clone(), operator, runtime: Handle::current() };
+        brine_runners::attach(self.node.clone(), channel)
+    }
+
+    /// Runs a runner to its end. Its failure is a return too.
+    pub async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> JobReturn {
+        match self.begin_runner(operator, call, user).await {
+            Ok(run) => run.finish().await,
+            Err(error) => JobReturn::failure(error.to_string()),
+        }
+    }
+
     pub(crate) async fn start_runner(
         self: &Arc<Self>,
         operator: &Operator,
@@ -50,35 +72,102 @@ impl Master {
         user: Str,
         answers: &commands::Answers,
     ) -> Result<()> {
-        let (id, function) = (MinionId::new(&self.node.id)?, format!("runner.{}", call.function).into());
-        let order = JobOrder::new(self.jids.next()?, Call { function, ..call.clone() }, user);
-        answers.give(Answer::Published { jid: order.jid.clone(), targets: 1 }).await?;
-        let result = self.run_runner(operator.clone(), call).await;
-        let value = Data::map([
-            ("fun", Data::from(order.call.function.clone())),
-            ("jid", order.jid.to_str().into()),
-            ("user", order.user.clone().into()),
-            ("fun_args", order.call.flat_arguments()),
-            ("return", result.value),
-            ("success", Data::Bool(result.retcode == 0)),
-        ]);
-        let kept = self
-            .keep_finished(&id, order, JobReturn { value, retcode: result.retcode, outputter: None })
-            .await;
-        kept.map(drop).inspect_err(|error| log::error!("A runner's return was not stored: {error}"))
+        let run = self.begin_runner(operator.clone(), call, user).await?;
+        let told = answers.give(Answer::Published { jid: run.order.jid.clone(), targets: 1 }).await;
+        run.finish().await;
+        told
     }
 
-    /// Runs a runner to its end, with all of an operator's rights. Its failure is a return too.
-    pub async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call) -> JobReturn {
-        let channel = InProcess { master: self.clone(), operator, runtime: Handle::current() };
-        let node = brine_runners::attach(self.node.clone(), channel);
+    async fn begin_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> Result<Run> {
+        loop {
+            let order = JobOrder::new(self.jids.next()?, call.clone(), user.clone());
+            if let Some(run) = self.begin_once(operator.clone(), Family::Runner, order).await? {
+                return Ok(run);
+            }
+        }
+    }
+
+    /// `None` if a job of that jid has been begun before.
+    pub async fn begin_once(
+        self: &Arc<Self>,
+        operator: Operator,
+        family: Family,
+        order: JobOrder,
+    ) -> Result<Option<Run>> {
+        let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(order));
+        let (record, targets) = own_job(&id, order.clone(), JobOrigin::Runner);
+        if !self
+            .store
+            .create_job(JobRecord { lineage: operator.lineage().cloned(), ..record }, targets)
+            .await?
+        {
+            return Ok(None);
+        }
+        let begun = self.fire(&operator, vec![account::begun(&order)]);
+        tokio::try_join!(self.store.confirm(order.jid.clone(), id, TargetStatus::Running), begun)?;
+        Ok(Some(Run { master: self.clone(), operator, order, family, call }))
+    }
+
+    /// Keeps a runner that `salt-run` ran by itself.
+    pub(crate) async fn keep_run(
+        &self,
+        operator: &Operator,
+        order: JobOrder,
+        result: JobReturn,
+    ) -> Result<()> {
+        let (record, targets) = own_job(&self.own_id()?, order.clone(), JobOrigin::Runner);
+        if self.node.config.flag("runner_returns") {
+            self.store.create_job(record, targets).await?;
+        }
+        self.end_run(operator, &order, &result).await
+    }
+
+    /// The return is stored as Salt does: as the master's own, with the call.
+    async fn end_run(&self, operator: &Operator, order: &JobOrder, result: &JobReturn) -> Result<()> {
+        let event = account::ended(order, result);
+        let stored = JobReturn { value: event.data.clone(), retcode: result.retcode, outputter: None };
+        self.store.record_return(order.jid.clone(), self.own_id()?, stored).await?;
+        self.fire(operator, vec![event]).await
+    }
+
+    pub(crate) async fn report_interrupted_runners(&self) -> Result<()> {
+        for job in self.store.open_jobs().await?.into_iter().filter(|job| job.origin == JobOrigin::Runner) {
+            log::warn!(
+                "Job {} ({}) was interrupted when the master stopped",
+                job.order.jid,
+                job.order.call.function
+            );
+            self.end_run(
+                &Operator::master().reacting(job.lineage),
+                &job.order,
+                &JobReturn::failure(INTERRUPTED),
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    fn own_id(&self) -> Result<MinionId> {
+        MinionId::new(&self.node.id)
+    }
+}
+
+impl Run {
+    pub fn jid(&self) -> &Jid {
+        &self.order.jid
+    }
+
+    pub async fn finish(self) -> JobReturn {
+        let Self { master, operator, order, family, call } = self;
+        let (node, jid) = (master.node_for(operator.clone()), order.jid.to_str());
         let run = move || {
-            let context = Context::new(node, Job { function: call.function.clone(), ..Job::default() });
-            Ok(match context.call_in(&context.registry().runners, &call.function, call.args()) {
-                Ok(value) => JobReturn { value: value.freeze()?, retcode: 0, outputter: None },
-                Err(error) => JobReturn::failure(brine_runners::explain(&context, &call.function, &error)),
-            })
+            let context = Context::new(node, Job { jid, function: call.function.clone(), ..Job::default() });
+            account::judge(&context, family.call(&context, call.args()))
         };
-        self.runner_pool.run(run).await.unwrap_or_else(|error| JobReturn::failure(error.to_string()))
+        let result =
+            master.runner_pool.run(run).await.unwrap_or_else(|error| JobReturn::failure(error.to_string()));
+        let kept = master.end_run(&operator, &order, &result).await;
+        kept.unwrap_or_else(|error| log::error!("The return of job {} was not stored: {error}", order.jid));
+        result
     }
 }

@@ -1,5 +1,6 @@
 //! What the master keeps. Each operation is atomic, and durable by the time that it answers.
 
+mod events;
 mod targets;
 
 use std::ops::Range;
@@ -7,6 +8,7 @@ use std::ops::Range;
 use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey};
 use brine_value::{Data, Str};
 
+pub use self::events::{Bookmarks, Cursor, EventPage, Fired, Happening, JobNews, StoredEvent, TagFilter};
 pub use self::targets::{Inventory, OpenTarget, Placement, TargetRecord, TargetStatus, Via};
 use crate::Eventually;
 
@@ -51,7 +53,7 @@ pub trait Store: Send + Sync {
 
     fn named_targets(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, Vec<TargetRecord>>;
 
-    /// Removes the jobs created before a time, with their events, unless a target is still open.
+    /// Removes the events and jobs from before a time. A job with an open target stays, with its events.
     fn prune(&self, before: i64) -> Eventually<'_, ()>;
 
     fn save_minion(&self, minion: MinionRecord) -> Eventually<'_, ()>;
@@ -69,14 +71,26 @@ pub trait Store: Send + Sync {
     /// Takes or renews a lease for a term, in seconds since 1970, unless another holds it as the term starts.
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>>;
 
-    /// The events after a cursor, oldest first. No event ever appears behind one that has been read.
-    fn events(&self, after: Cursor, limit: usize) -> Eventually<'_, Vec<Event>>;
-
-    /// How far the holders of a lease have read.
-    fn cursor(&self, lease: Lease) -> Eventually<'_, Cursor>;
+    /// How far the readers under a lease have come.
+    fn bookmarks(&self, lease: Lease) -> Eventually<'_, Bookmarks>;
 
     /// `false` means that the lease has passed to another, and nothing was saved.
-    fn save_cursor(&self, lease: Lease, cursor: Cursor) -> Eventually<'_, bool>;
+    fn save_bookmarks(&self, lease: Lease, bookmarks: Bookmarks) -> Eventually<'_, bool>;
+
+    /// Stores events, but none whose number `origin` has used before. The oldest go, down to `most_bytes`.
+    fn append_events(
+        &self,
+        origin: Option<MinionId>,
+        events: Vec<Fired>,
+        most_bytes: i64,
+    ) -> Eventually<'_, ()>;
+
+    /// A page of the events after a cursor, oldest first. No event ever appears behind one that has been read.
+    fn events(&self, after: Cursor, wanted: TagFilter) -> Eventually<'_, EventPage>;
+
+    fn newest_event(&self) -> Eventually<'_, Cursor>;
+
+    fn last_event_before(&self, microseconds: i64) -> Eventually<'_, Cursor>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,22 +118,4 @@ pub struct Lease {
     pub name: Str,
     /// It rises with each change of holder, so a former holder's writes can be refused.
     pub fence: i64,
-}
-
-/// A place in the order of events. The default is before the first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Cursor(pub i64);
-
-/// Written together with the change that it tells of, and pointing at it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Event {
-    pub cursor: Cursor,
-    pub kind: EventKind,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum EventKind {
-    JobCreated(Jid),
-    Returned(Jid, MinionId),
-    Lost(Jid, MinionId),
 }

@@ -1,5 +1,6 @@
 //! What the master does unasked: it notices keys changed behind its back, and expires and prunes jobs.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -16,7 +17,12 @@ impl Master {
     /// Runs for as long as the master does.
     pub async fn keep_up(&self) -> Infallible {
         let (mut seen, mut next_round) = (None, Instant::now());
+        let (mut present, mut next_roll_call) = (BTreeSet::new(), Instant::now() + self.roll_call_interval());
         loop {
+            if self.node.config.flag("presence_events") && Instant::now() >= next_roll_call {
+                present = self.announce_presence(&present);
+                next_roll_call = Instant::now() + self.roll_call_interval();
+            }
             let is_full_round = Instant::now() >= next_round;
             self.expire_queued_jobs().await.unwrap_or_else(|error| log::error!("{error}"));
             if is_full_round {
@@ -31,6 +37,14 @@ impl Master {
             }
             sleep(KEY_CHECK).await;
         }
+    }
+
+    fn roll_call_interval(&self) -> Duration {
+        self.node
+            .config
+            .seconds("loop_interval")
+            .unwrap_or_default()
+            .min(Duration::from_secs(crate::jobs::MAX_WAIT_SECONDS))
     }
 
     async fn save_sightings(&self) {

@@ -4,19 +4,22 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_protocol::MinionId;
+use brine_protocol::{Event, MinionId, Reply};
 use brine_runtime::Node;
 use brine_value::Result;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use crate::Dialer;
+use crate::bus::{Bus, Desk};
 use crate::cache::Cache;
+use crate::duty::{Duties, Duty, Post};
 use crate::job_thread::on_job_thread;
 use crate::jobs::Jobs;
 use crate::masters::Masters;
 use crate::session::Session;
-use crate::spool::{Entry, Leftover, Spool};
+use crate::spool::{Entry, Leftover, Outbox, Spool};
 use crate::worker::Launcher;
 
 const CACHE_PRUNING: Duration = Duration::from_secs(24 * 3600);
@@ -27,6 +30,7 @@ pub struct Minion {
     shared: Arc<Shared>,
     sessions: Vec<Arc<Session>>,
     leftovers: Vec<(Entry, Leftover)>,
+    duties: &'static [Duty],
 }
 
 /// What a minion's sessions have in common.
@@ -36,6 +40,30 @@ pub(crate) struct Shared {
     pub launcher: Option<Launcher>,
     pub spool: Spool,
     pub jobs: Arc<Jobs>,
+    /// One for each session.
+    pub outboxes: Vec<Outbox>,
+    pub bus: Bus,
+    pub duties: Duties,
+    pub has_connected: watch::Sender<bool>,
+}
+
+impl Shared {
+    pub fn send(&self, events: Vec<Event>) -> Result<()> {
+        events.iter().try_for_each(|event| event.check_from(&self.id))?;
+        let limit = self.node.config.int("max_event_size").and_then(|size| size.try_into().ok());
+        let ready = |event: Event| Event {
+            number: Some(fastrand::i64(..)),
+            ..event.trimmed(limit.unwrap_or(usize::MAX))
+        };
+        let events: Vec<_> = events.into_iter().map(ready).collect();
+        // One master that stays away must not keep events from the others.
+        self.outboxes.iter().map(|outbox| outbox.add(&events)).fold(Ok(()), Result::and)
+    }
+
+    /// Answers a job's request to send events, which does not wait for a master.
+    pub fn take_events(&self, events: Vec<Event>) -> Reply {
+        self.send(events).map_or_else(|error| Reply::failed(&error), |()| Reply::Done {})
+    }
 }
 
 impl Minion {
@@ -48,15 +76,34 @@ impl Minion {
     ) -> Result<Self> {
         let (groups, leftovers) = (Masters::groups(masters, &node.config)?, spool.recover()?);
         let jobs = Arc::new(Jobs::new(&node.config));
-        let shared = Arc::new(Shared { id: MinionId::new(&node.id)?, node, launcher, spool, jobs });
-        let sessions = groups.into_iter().map(|masters| Session::new(shared.clone(), masters)).collect();
-        Ok(Self { shared, sessions, leftovers })
+        let shared = Arc::new(Shared {
+            id: MinionId::new(&node.id)?,
+            outboxes: (0..groups.len()).map(|place| spool.outbox(place)).collect::<Result<_>>()?,
+            bus: Bus::default(),
+            duties: Duties::default(),
+            has_connected: watch::Sender::default(),
+            node,
+            launcher,
+            spool,
+            jobs,
+        });
+        let session = |(place, masters)| Session::new(shared.clone(), place, masters);
+        let sessions = groups.into_iter().enumerate().map(session).collect();
+        Ok(Self { shared, sessions, leftovers, duties: &[] })
+    }
+
+    pub fn with_duties(self, duties: &'static [Duty]) -> Self {
+        Self { duties, ..self }
+    }
+
+    pub fn desk(&self) -> Desk {
+        Desk(self.shared.clone())
     }
 
     /// Serves the masters until `stop` is ready. Then it cancels the jobs on its threads, and leaves its
     /// workers to finish: a state run may be what is restarting the minion.
     pub async fn run(self, stop: impl Future<Output = ()>) {
-        let Self { shared, sessions, leftovers } = self;
+        let Self { shared, sessions, leftovers, duties } = self;
         for (entry, leftover) in leftovers {
             // A master that is not in the settings may only have been renamed.
             let owner = sessions.iter().find(|session| session.masters.includes(&entry.master));
@@ -64,6 +111,12 @@ impl Minion {
                 session.resume(entry, leftover);
             }
         }
+        let posts = sessions
+            .first()
+            .into_iter()
+            .flat_map(|first| duties.iter().map(|duty| (duty, Post(first.clone()))));
+        let _on_duty: JoinSet<_> =
+            posts.map(|(duty, post)| (duty.run)(post, shared.duties.open(duty.name))).collect();
         let _serving: JoinSet<_> = sessions.into_iter().map(Session::stay_connected).collect();
         let stopped = async {
             stop.await;

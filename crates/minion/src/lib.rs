@@ -2,9 +2,12 @@
 //!
 //! It knows no wire format: a [`Dialer`] gives it channels of typed messages.
 
+mod bus;
 mod cache;
 mod caller;
 mod daemon;
+mod duty;
+mod event;
 mod execute;
 mod files;
 mod job_thread;
@@ -32,13 +35,22 @@ use brine_runtime::{Node, Registry, View};
 use brine_value::{Data, Error, ErrorKind, Result, Str};
 use tokio::sync::mpsc;
 
+pub use bus::Desk;
 pub use caller::{report, through_master};
 pub use daemon::Minion;
+pub use duty::{Duty, Errand, Inbox, Post, ask_duty};
 pub use job_thread::fit_for_jobs;
 pub use spool::Spool;
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[&key::MODULE, &publish::MODULE, &push::MODULE, &saltutil::MODULE]);
+    registry.functions.add(&[
+        &event::MODULE,
+        &key::MODULE,
+        &publish::MODULE,
+        &push::MODULE,
+        &saltutil::MODULE,
+    ]);
+    registry.states.add(&[&event::STATES]);
 }
 
 /// The way to a master, which a transport provides.

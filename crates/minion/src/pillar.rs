@@ -1,24 +1,29 @@
 //! The pillar, rendered by the master.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::{Environment, PillarQuery, Reply, Request};
 use brine_runtime::{Context, PillarRequest, PillarSource};
 use brine_value::{Data, Dict, Result, Str, Value};
+use tokio::sync::watch;
 
-use crate::{Upstream, lock};
+use crate::Upstream;
 
 /// What the minion keeps between jobs. It is never written to disk.
 #[derive(Default)]
-pub(crate) struct PillarCopy(Mutex<Option<Data>>);
+pub(crate) struct PillarCopy(watch::Sender<Option<Data>>);
 
 impl PillarCopy {
     pub fn get(&self) -> Option<Data> {
-        lock(&self.0).clone()
+        self.0.borrow().clone()
     }
 
     pub fn set(&self, pillar: Data) {
-        *lock(&self.0) = Some(pillar);
+        self.0.send_replace(Some(pillar));
+    }
+
+    pub fn watch(&self) -> watch::Receiver<Option<Data>> {
+        self.0.subscribe()
     }
 }
 

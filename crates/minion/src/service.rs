@@ -39,11 +39,7 @@ impl Session {
 
     fn launch(self: &Arc<Self>, master: &Str, order: JobOrder) {
         let (jobs, session) = (&self.minion.jobs, self.clone());
-        let launcher = self
-            .minion
-            .launcher
-            .clone()
-            .filter(|_| order.call.functions().any(|function| function.starts_with("state.")));
+        let launcher = self.minion.launcher.clone().filter(|_| order.call.runs_states());
         let entry = self.minion.spool.entry(&order.jid, master.clone());
         let job = jobs.add(order, entry, launcher.is_some());
         tokio::spawn(async move {

@@ -5,24 +5,28 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_config::Config;
-use brine_protocol::{PillarQuery, Reply, Request};
+use brine_protocol::{Event, PillarQuery, Reply, Request};
+use brine_runners::MinionChannel;
 use brine_runtime::{Context, Job, Node};
-use brine_value::{Data, Error, Result, Str, Value, args};
+use brine_value::{Data, Error, ErrorKind, Result, Str, Value, args};
 use tokio::runtime::Handle;
 use tokio::time::sleep;
 
+use crate::bus::{Desk, InProcess};
 use crate::daemon::Shared;
 use crate::job_thread::on_job_thread;
 use crate::line::{Backoff, BlockingLine, Line};
 use crate::masters::Masters;
 use crate::pillar::{PillarCopy, environment};
 use crate::spool::Entry;
-use crate::{IfPending, Uplink, governed, lock, served_node};
+use crate::{IfPending, Uplink, Upstream, governed, lock, served_node};
 
 const SHORTEST_MINE_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(crate) struct Session {
     pub minion: Arc<Shared>,
+    /// Among the minion's sessions.
+    place: usize,
     pub masters: Masters,
     pub line: Arc<Line>,
     pub pillar: Arc<PillarCopy>,
@@ -33,10 +37,11 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(minion: Arc<Shared>, masters: Masters) -> Arc<Self> {
+    pub fn new(minion: Arc<Shared>, place: usize, masters: Masters) -> Arc<Self> {
         let config = Mutex::new(minion.node.config.clone());
         Arc::new(Self {
             minion,
+            place,
             masters,
             line: Arc::default(),
             pillar: Arc::default(),
@@ -65,7 +70,8 @@ impl Session {
     async fn serve(self: &Arc<Self>, master: &Str, uplink: Uplink) -> Result<()> {
         let set_up = async {
             self.get_ready(master).await?;
-            Ok::<_, Error>(self.keep_mine_fresh().await)
+            self.minion.has_connected.send_replace(true);
+            Ok::<_, Error>(tokio::join!(self.keep_mine_fresh(), self.send_events()).0)
         };
         tokio::select! {
             biased;
@@ -109,8 +115,61 @@ impl Session {
         Ok(())
     }
 
-    /// Asks the master, and keeps any pillar that is meant as the minion's copy.
+    /// Only a minion that is ready sends events, so that it can be sent the reactions to them.
+    async fn send_events(&self) -> Infallible {
+        // Boxed, so that an idle minion does not carry its size.
+        Box::pin(self.announce_start())
+            .await
+            .unwrap_or_else(|error| log::warn!("The start event was not sent: {error}"));
+        let (outbox, mut backoff) = (&self.minion.outboxes[self.place], Backoff::new());
+        loop {
+            let events = outbox.next().await;
+            let count = events.len();
+            match Box::pin(self.line.ask(Request::Events { events })).await {
+                Ok(Reply::Failed { message }) => {
+                    backoff
+                        .after(Some(Error::new(
+                            ErrorKind::Os,
+                            format!("Events are not delivered yet: {message}"),
+                        )))
+                        .await;
+                }
+                Err(error) => backoff.after(Some(error)).await,
+                Ok(reply) => {
+                    if let Reply::Refused { message } = reply {
+                        log::warn!("The master refused {count} events: {message}");
+                    }
+                    outbox.settle(count);
+                }
+            }
+        }
+    }
+
+    /// It is news only now, so it does not wait in the spool.
+    async fn announce_start(&self) -> Result<()> {
+        let (id, config) = (&self.minion.id, &self.minion.node.config);
+        let text =
+            format!("Minion {id} started at {}", jiff::ZonedDateTime::now().strftime("%a %b %e %H:%M:%S %Y"));
+        let legacy = config.flag("enable_legacy_startup_events").then(|| "minion_start".to_owned());
+        let tags = legacy.into_iter().chain([format!("salt/minion/{id}/start")]);
+        let mut events: Vec<_> = tags.map(|tag| Event::wrapped(id, &tag, text.as_str().into())).collect();
+        let names = config.texts("start_event_grains");
+        if !names.is_empty() {
+            let chosen = move |context: &Context| {
+                let grains = names.iter().filter_map(|name| Some((name, context.grains().get(&**name)?)));
+                Value::Dict(grains.collect()).freeze()
+            };
+            let grains = self.in_context(chosen).await?;
+            events = events.into_iter().map(|event| event.with("grains", grains.clone())).collect();
+        }
+        self.line.ask(Request::Events { events }).await.map(drop)
+    }
+
+    /// Asks the master, and keeps any pillar that is meant as the minion's copy. Events go to the spool.
     pub async fn relay(&self, request: Request) -> Reply {
+        if let Request::Events { events } = request {
+            return self.minion.take_events(events);
+        }
         let keep = matches!(request, Request::Pillar(PillarQuery { keep: true, .. }));
         let reply = self.line.ask(request).await.unwrap_or_else(|error| Reply::failed(&error));
         if let (true, Reply::Pillar { pillar }) = (keep, &reply) {
@@ -132,15 +191,36 @@ impl Session {
     }
 
     pub fn job_node(&self) -> Node {
-        let master = Arc::new(BlockingLine { line: self.line.clone(), runtime: Handle::current() });
+        let line = BlockingLine { line: self.line.clone(), runtime: Handle::current() };
+        let daemon = InProcess { desk: Desk(self.minion.clone()), runtime: Handle::current() };
+        let master = Arc::new(FromThread { line, minion: self.minion.clone() });
         let (node, config) = (self.minion.node.clone(), lock(&self.config).clone());
-        let attachments = node.attachments.with(self.minion.jobs.clone());
+        let attachments =
+            node.attachments.with(self.minion.jobs.clone()).with(MinionChannel(Box::new(daemon)));
         served_node(Node { config, attachments, ..node }, master, self.pillar.clone())
     }
 
     /// For work of the minion's own, which is no job.
-    async fn in_context<T: Send + 'static>(&self, work: fn(&Context) -> Result<T>) -> Result<T> {
+    pub async fn in_context<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let node = self.job_node();
         on_job_thread(move || work(&Context::within(node, Job::default(), 1))).await?
+    }
+}
+
+/// The master, for a job on one of the minion's own threads.
+struct FromThread {
+    line: BlockingLine,
+    minion: Arc<Shared>,
+}
+
+impl Upstream for FromThread {
+    fn ask(&self, request: Request) -> Result<Reply> {
+        match request {
+            Request::Events { events } => Ok(self.minion.take_events(events)),
+            request => self.line.ask(request),
+        }
     }
 }

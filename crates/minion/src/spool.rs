@@ -5,6 +5,7 @@
 //! again only to the number that it was first sent to.
 
 mod entry;
+mod outbox;
 mod record;
 
 use std::collections::BTreeSet;
@@ -18,6 +19,7 @@ use brine_value::{Error, Result, Str};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::entry::{Entry, Leftover};
+pub(crate) use self::outbox::Outbox;
 
 const IDENTITY: &str = "identity";
 const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
@@ -59,6 +61,11 @@ impl Spool {
 
     pub(crate) fn entry(&self, jid: &Jid, master: Str) -> Entry {
         Entry::new(self.folder.clone(), jid, master)
+    }
+
+    /// The events for the master, or the masters that stand in for each other, at this place in the settings.
+    pub(crate) fn outbox(&self, place: usize) -> Result<Outbox> {
+        Outbox::open(self.folder.as_ref().map(|folder| folder.join(format!("events-{place}"))))
     }
 
     /// Notes that a job is starting, and gives the folder if the note is on disk. If it is not, the job runs

@@ -1,11 +1,17 @@
-//! Between a command and the master on the same machine: greetings, one [`Command`], then answers
+//! Between a command and a daemon on the same machine: greetings, one [`Command`], then answers
 //! until [`Answer::Done`] or [`Answer::Failed`].
+
+use std::time::Duration;
 
 use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Call, Handling, Jid, JobRecord, JobReturn, MinionId, TargetSpec};
+use crate::{Batch, Call, Event, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, TargetSpec};
 
+/// While no event comes, `Listening` is repeated this often, so that a listener can look at its clock.
+pub const LISTENING_INTERVAL: Duration = Duration::from_millis(200);
+
+/// A minion takes only `Fire`, `Listen` and `AskDuty`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     /// Answered by `Published` or `NoMatch`; then, if it waits, by `Return` or `Missing` for each target, and
@@ -43,6 +49,25 @@ pub enum Command {
     StartRunner {
         call: Call,
         user: Str,
+    },
+    /// For a runner that has run outside the master.
+    KeepRun {
+        order: JobOrder,
+        result: JobReturn,
+    },
+    Fire {
+        events: Vec<Event>,
+    },
+    /// Answered by `Listening`, then without end by an `Event` for each whose tag matches a glob. A master
+    /// begins at `since`, in microseconds since 1970.
+    Listen {
+        patterns: Vec<Str>,
+        since: Option<i64>,
+    },
+    /// For a part of the daemon that works by itself, such as `reactor` or `schedule`. Answered by `Data`.
+    AskDuty {
+        name: Str,
+        request: Data,
     },
     /// Done once the master has acted on the keys as they are.
     RefreshKeys {},
@@ -155,6 +180,13 @@ pub enum Answer {
     },
     Cached {
         id: MinionId,
+        data: Data,
+    },
+    Listening {},
+    Event {
+        event: Event,
+    },
+    Data {
         data: Data,
     },
     Done {},

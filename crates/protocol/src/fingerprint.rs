@@ -1,9 +1,16 @@
-//! The one fingerprint of a key, which `master_finger` holds and every command shows.
+//! A key as text, and its one fingerprint, which `master_finger` holds and every command shows.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use brine_text::hash::Algorithm;
 use brine_value::{Result, bail};
 
 const PEM_LINE: usize = 64;
+
+pub fn pem(label: &str, der: &[u8]) -> String {
+    let lines: String = der.chunks(PEM_LINE / 4 * 3).map(|line| STANDARD.encode(line) + "\n").collect();
+    format!("-----BEGIN {label}-----\n{lines}-----END {label}-----\n")
+}
 
 /// Hashes the lines between a PEM's first and last as Salt writes them, however the file was saved since.
 pub fn fingerprint(pem: &[u8], hash_type: &str) -> Result<String> {

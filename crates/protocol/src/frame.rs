@@ -47,7 +47,13 @@ pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
 
 /// Fails unless `content` fits in a frame along with the message around it.
 pub fn check_size(content: &impl Serialize) -> Result<()> {
-    check_length(ENVELOPE_BYTES + packed_size(content)?, MAX_FRAME)
+    checked_size(content).map(drop)
+}
+
+/// As [`check_size`], and gives the size.
+pub fn checked_size(content: &impl Serialize) -> Result<usize> {
+    let size = packed_size(content)?;
+    check_length(ENVELOPE_BYTES + size, MAX_FRAME).map(|()| size)
 }
 
 pub fn packed_size(content: &impl Serialize) -> Result<usize> {

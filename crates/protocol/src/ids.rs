@@ -158,6 +158,10 @@ impl PublicKey {
         Self(der.into())
     }
 
+    pub fn pem(&self) -> String {
+        crate::pem("PUBLIC KEY", &self.0)
+    }
+
     pub fn der(&self) -> &[u8] {
         &self.0
     }

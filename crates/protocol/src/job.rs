@@ -3,6 +3,7 @@
 use brine_value::{Args, Data, Error, Result, Str, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::event::Lineage;
 use crate::{Jid, MinionId};
 
 /// No account's name holds a colon.
@@ -40,6 +41,10 @@ impl Call {
         self.function.split(',')
     }
 
+    pub fn runs_states(&self) -> bool {
+        self.functions().any(|function| function.starts_with("state."))
+    }
+
     /// Salt's `fun`, which is a list for a compound.
     pub fn shown_function(&self) -> Data {
         if self.is_compound() { Data::list(self.functions()) } else { self.function.clone().into() }
@@ -69,6 +74,12 @@ impl Call {
             positional: self.positional.iter().map(Data::thaw).collect(),
             named: self.named.iter().map(|(name, value)| (name.clone(), value.thaw())).collect(),
         }
+    }
+
+    /// Salt's `fun_args`: as [`Self::flat_arguments`], with no mark.
+    pub fn fun_args(&self) -> Data {
+        let named = (!self.named.is_empty()).then(|| Data::map(self.named.clone()));
+        Data::list(self.positional.iter().cloned().chain(named))
     }
 
     /// Salt's `arg`: one list, in which the keywords are a last, marked dict.
@@ -145,6 +156,21 @@ pub struct JobRecord {
     pub created: i64,
     #[serde(default)]
     pub batch: Option<Batch>,
+    #[serde(default)]
+    pub origin: JobOrigin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lineage: Option<Lineage>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JobOrigin {
+    /// The master sent it to minions.
+    #[default]
+    Published,
+    /// A minion ran it for itself.
+    Reported,
+    /// It ran on the master.
+    Runner,
 }
 
 /// How to run a job on a few of its targets at a time.

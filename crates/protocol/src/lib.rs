@@ -5,6 +5,7 @@
 //! [`Protocol`], and is sent only to a peer that speaks it.
 
 pub mod client;
+pub mod event;
 pub mod files;
 mod fingerprint;
 pub mod frame;
@@ -16,8 +17,9 @@ mod request;
 mod version;
 pub mod worker;
 
-pub use fingerprint::fingerprint;
+pub use event::Event;
+pub use fingerprint::{fingerprint, pem};
 pub use ids::{Bytes, ContentHash, Environment, Jid, MinionId, PublicKey, ServedPath};
-pub use job::{Batch, BatchSize, Call, Handling, JobOrder, JobRecord, JobReturn, TargetSpec};
+pub use job::{Batch, BatchSize, Call, Handling, JobOrder, JobOrigin, JobRecord, JobReturn, TargetSpec};
 pub use request::{CHUNK_SIZE, FileInfo, PillarQuery, Reply, Request};
 pub use version::{Greeting, MASTER_TOO_OLD, Protocol};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::{Delivery, FileQuestion, Upload};
 use crate::publication::Publication;
 use crate::{
-    Bytes, Call, ContentHash, Environment, Handling, Jid, JobReturn, MinionId, ServedPath, TargetSpec,
+    Bytes, Call, ContentHash, Environment, Event, Handling, Jid, JobReturn, MinionId, ServedPath, TargetSpec,
 };
 
 /// The most bytes of a file in one reply.
@@ -78,6 +78,10 @@ pub enum Request {
         #[serde(default, skip_serializing_if = "Handling::is_plain")]
         handling: Handling,
     },
+    /// It is answered once they are stored. The master sets `id` in each one's data.
+    Events {
+        events: Vec<Event>,
+    },
     /// It is answered only once the return is safely stored.
     Return {
         jid: Jid,
@@ -88,21 +92,25 @@ pub enum Request {
 impl Request {
     /// The first version of the link that has it.
     pub fn since(&self) -> u32 {
-        let is_in_first = matches!(
-            self,
+        match self {
             Self::Ready { .. }
-                | Self::Settings {}
-                | Self::Pillar(_)
-                | Self::Environments {}
-                | Self::Listing { .. }
-                | Self::File { .. }
-                | Self::Chunk { .. }
-                | Self::ChangeMine { .. }
-                | Self::ReadMine { .. }
-                | Self::Running { .. }
-                | Self::Return { .. }
-        );
-        if is_in_first { 1 } else { 2 }
+            | Self::Settings {}
+            | Self::Pillar(_)
+            | Self::Environments {}
+            | Self::Listing { .. }
+            | Self::File { .. }
+            | Self::Chunk { .. }
+            | Self::ChangeMine { .. }
+            | Self::ReadMine { .. }
+            | Self::Running { .. }
+            | Self::Return { .. } => 1,
+            Self::Files { .. }
+            | Self::Upload(_)
+            | Self::RevokeKey {}
+            | Self::Publish(_)
+            | Self::Report { .. } => 2,
+            _ => 3,
+        }
     }
 }
 

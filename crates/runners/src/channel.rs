@@ -1,8 +1,8 @@
-//! The way from a runner to the running master.
+//! The way from a function to a running daemon.
 
 use brine_protocol::client::{Answer, Command};
 use brine_runtime::{Job, Node, View};
-use brine_value::{Result, bail};
+use brine_value::{Error, ErrorKind, Result, bail};
 
 /// What the master says to one command. It ends without `Done`, and gives `Failed` as an error.
 pub type Answers = Box<dyn Iterator<Item = Result<Answer>>>;
@@ -11,6 +11,18 @@ pub type Answers = Box<dyn Iterator<Item = Result<Answer>>>;
 pub trait MasterChannel: Send + Sync {
     /// The error is of the kind `Unavailable` if no master is running. Cancelling `job` ends the waiting.
     fn send(&self, command: Command, job: &Job) -> Result<Answers>;
+}
+
+/// Attached to a minion's node: the way to that minion's daemon.
+pub struct MinionChannel(pub Box<dyn MasterChannel>);
+
+/// [`Answers`] from a source of all that a daemon says.
+pub fn answers(mut receive: impl FnMut() -> Option<Answer> + 'static) -> Answers {
+    Box::new(std::iter::from_fn(move || match receive()? {
+        Answer::Done {} => None,
+        Answer::Failed { message } => Some(Err(Error::new(ErrorKind::Execution, message))),
+        answer => Some(Ok(answer)),
+    }))
 }
 
 /// `node`, on which runners reach the master through `channel`.
@@ -23,6 +35,14 @@ pub fn attach(node: Node, channel: impl MasterChannel + 'static) -> Node {
 pub fn ask(view: &View, command: Command) -> Result<Answers> {
     let Some(channel) = view.node().attachments.get::<Box<dyn MasterChannel>>() else {
         bail!(Unavailable, "'{}' can only run on a master", view.job().function);
+    };
+    channel.send(command, view.job())
+}
+
+/// As [`ask`], of the minion whose node this is.
+pub fn ask_minion(view: &View, command: Command) -> Result<Answers> {
+    let Some(MinionChannel(channel)) = view.node().attachments.get() else {
+        bail!(Unavailable, "'{}' needs a running minion", view.job().function);
     };
     channel.send(command, view.job())
 }

@@ -4,11 +4,13 @@
 //! through [`ask`], so it works alike from a command line and inside the master.
 
 mod absence;
+pub mod account;
 mod cache;
 mod channel;
 mod config;
 mod doc;
 mod error;
+pub mod events;
 mod fileserver;
 mod fleet;
 mod git_pillar;
@@ -26,17 +28,20 @@ use brine_runtime::{Registry, View};
 use brine_value::{Error, ErrorKind};
 
 pub use absence::{look_up_later, no_return};
-pub use channel::{Answers, MasterChannel, ask, attach, carry_out};
+pub use account::Family;
+pub use channel::{Answers, MasterChannel, MinionChannel, answers, ask, ask_minion, attach, carry_out};
 pub use fleet::target;
 pub use neighbour::MasterNode;
 
 pub fn register(registry: &mut Registry) {
-    registry.functions.add(&[&neighbour::MODULE]);
+    registry.functions.add(&[&neighbour::MODULE, &events::STATE_FUNCTION]);
     registry.runners.add(&[
         &cache::MODULE,
         &config::MODULE,
         &doc::MODULE,
         &error::MODULE,
+        &events::MODULE,
+        &events::STATE_RUNNER,
         &fileserver::MODULE,
         &git_pillar::MODULE,
         &jobs::MODULE,
@@ -61,8 +66,8 @@ pub fn explain(view: &View, name: &str, error: &Error) -> String {
     }
 }
 
-/// Writes to standard output, beside the return. A reader that has gone away is no error.
-fn say(line: impl std::fmt::Display) {
+/// Writes to standard output, beside the return. `false` means that the reader has gone away.
+fn say(line: impl std::fmt::Display) -> bool {
     use std::io::Write;
-    _ = writeln!(std::io::stdout(), "{line}");
+    writeln!(std::io::stdout(), "{line}").is_ok()
 }

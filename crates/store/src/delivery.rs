@@ -1,6 +1,6 @@
 //! How targets move from one status to the next, short of returning.
 
-use brine_master::store::{EventKind, Inventory, OpenTarget, Placement, TargetStatus, Via};
+use brine_master::store::{Inventory, JobNews, OpenTarget, Placement, TargetStatus, Via};
 use brine_protocol::{Jid, JobOrder, MinionId};
 use rusqlite::{Connection, Row, params};
 
@@ -79,7 +79,7 @@ pub(crate) fn reconcile(
         }
         update.execute([status::name(status), &target.jid, id])?;
         if status == TargetStatus::Lost {
-            events::append(database, &EventKind::Lost(target.jid.clone(), id.clone()))?;
+            events::note(database, JobNews::Lost, &target.jid, Some(id))?;
         }
         changes.push((target.jid, status));
     }

@@ -1,67 +1,144 @@
-//! Events, and the leases under which they are read.
+//! Events. One that tells of a job holds only its jid, and goes when the job does.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use brine_master::store::{Cursor, Event, EventKind, Lease};
-use brine_protocol::{Jid, MinionId};
-use brine_value::Str;
+use brine_master::store::{Cursor, EventPage, Fired, Happening, JobNews, StoredEvent, TagFilter};
+use brine_protocol::frame::{pack, packed_size, unpack};
+use brine_protocol::{JobRecord, MinionId};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::failure::{Attempt, Failure};
+use crate::jobs;
 
-pub(crate) fn append(database: &Connection, event: &EventKind) -> Attempt<()> {
-    let (kind, jid, minion) = match event {
-        EventKind::JobCreated(jid) => ("job", jid, None),
-        EventKind::Returned(jid, id) => ("return", jid, Some(&**id)),
-        EventKind::Lost(jid, id) => ("lost", jid, Some(&**id)),
-    };
-    let mut insert = database.prepare_cached("INSERT INTO events (kind, jid, minion) VALUES (?, ?, ?)")?;
-    insert.execute(params![kind, &**jid, minion])?;
+/// A page ends at whichever of these comes first.
+const PAGE_ROWS: i64 = 4096;
+const PAGE_EVENTS: usize = 256;
+const PAGE_BYTES: usize = 1 << 20;
+/// What an event takes beside its content, in its row and the indexes.
+const ROW_BYTES: usize = 128;
+
+const KINDS: [(JobNews, &str); 3] =
+    [(JobNews::New, "job"), (JobNews::Return, "return"), (JobNews::Lost, "lost")];
+
+pub(crate) fn note(database: &Connection, news: JobNews, jid: &str, minion: Option<&str>) -> Attempt<()> {
+    let kind = KINDS.iter().find(|(known, _)| *known == news).map(|(_, name)| name);
+    let mut insert =
+        database.prepare_cached("INSERT INTO events (kind, jid, minion, stamp) VALUES (?, ?, ?, ?)")?;
+    insert.execute(params![kind, jid, minion, brine_master::microseconds()])?;
     Ok(())
 }
 
-pub(crate) fn page(database: &Connection, after: Cursor, limit: usize) -> Attempt<Vec<Event>> {
-    let mut select = database.prepare_cached(
-        "SELECT cursor, kind, jid, minion FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?",
-    )?;
-    select.query_and_then([after.0, limit as i64], read_event)?.collect()
-}
-
-fn read_event(row: &Row) -> Attempt<Event> {
-    let jid = Jid::try_from(row.get::<_, String>(2)?)?;
-    let minion = || Attempt::Ok(MinionId::try_from(row.get::<_, String>(3)?)?);
-    let kind = match row.get::<_, String>(1)?.as_str() {
-        "job" => EventKind::JobCreated(jid),
-        "return" => EventKind::Returned(jid, minion()?),
-        "lost" => EventKind::Lost(jid, minion()?),
-        other => return Err(Failure::unknown("event", other)),
-    };
-    Ok(Event { cursor: Cursor(row.get(0)?), kind })
-}
-
-pub(crate) fn acquire_lease(
+pub(crate) fn append(
     database: &Connection,
-    name: Str,
-    holder: &str,
-    term: Range<i64>,
-) -> Attempt<Option<Lease>> {
-    let mut upsert = database.prepare_cached(
-        "INSERT INTO leases (name, holder, fence, expires) VALUES (?1, ?2, 1, ?4)
-         ON CONFLICT DO UPDATE SET fence = fence + (holder != ?2), holder = ?2, expires = ?4
-         WHERE holder = ?2 OR expires <= ?3
-         RETURNING fence",
+    origin: Option<&str>,
+    events: &[Fired],
+    most_bytes: i64,
+) -> Attempt<()> {
+    let mut select = database.prepare_cached("SELECT max(total) FROM events WHERE total IS NOT NULL")?;
+    let mut total = select.query_row([], |row| row.get::<_, Option<i64>>(0))?.unwrap_or_default();
+    let mut insert = database.prepare_cached(
+        "INSERT INTO events (kind, minion, stamp, tag, number, total, content) VALUES ('fired', ?, ?, ?, ?, ?, ?)
+         ON CONFLICT DO NOTHING",
     )?;
-    let fence =
-        upsert.query_row(params![&*name, holder, term.start, term.end], |row| row.get(0)).optional()?;
-    Ok(fence.map(|fence| Lease { name, fence }))
+    for fired in events {
+        let (content, stamp, event) = (pack(fired)?, brine_master::microseconds(), &fired.event);
+        let after = total + (content.len() + ROW_BYTES) as i64;
+        if insert.execute(params![origin, stamp, &*event.tag, event.number, after, content])? > 0 {
+            total = after;
+        }
+    }
+    database.prepare_cached("DELETE FROM events WHERE total <= ?")?.execute([total - most_bytes.max(1)])?;
+    Ok(())
 }
 
-pub(crate) fn cursor(database: &Connection, lease: &Lease) -> Attempt<Cursor> {
-    let mut select = database.prepare_cached("SELECT cursor FROM leases WHERE name = ?")?;
-    Ok(select.query_row([&*lease.name], |row| row.get(0).map(Cursor)).optional()?.unwrap_or_default())
+pub(crate) fn prune(database: &Connection, before: i64) -> Attempt<()> {
+    let last = last_before(database, before.saturating_mul(1_000_000))?;
+    database.execute("DELETE FROM events WHERE cursor <= ? AND total IS NOT NULL", [last.0])?;
+    Ok(())
 }
 
-pub(crate) fn save_cursor(database: &Connection, lease: &Lease, cursor: Cursor) -> Attempt<bool> {
-    let mut update = database.prepare_cached("UPDATE leases SET cursor = ? WHERE name = ? AND fence = ?")?;
-    Ok(update.execute(params![cursor.0, &*lease.name, lease.fence])? > 0)
+pub(crate) fn last_before(database: &Connection, microseconds: i64) -> Attempt<Cursor> {
+    let mut select =
+        database.prepare_cached("SELECT cursor FROM events WHERE stamp >= ? ORDER BY cursor LIMIT 1")?;
+    let first: Option<i64> = select.query_row([microseconds], |row| row.get(0)).optional()?;
+    first.map_or_else(|| newest(database), |first| Ok(Cursor(first - 1)))
+}
+
+pub(crate) fn newest(database: &Connection) -> Attempt<Cursor> {
+    let mut select = database.prepare_cached("SELECT seq FROM sqlite_sequence WHERE name = 'events'")?;
+    Ok(Cursor(select.query_row([], |row| row.get(0)).optional()?.unwrap_or_default()))
+}
+
+pub(crate) fn page(database: &Connection, after: Cursor, wanted: &TagFilter) -> Attempt<EventPage> {
+    let mut select = database.prepare_cached(
+        "SELECT cursor, stamp, kind, jid, minion, tag FROM events WHERE cursor > ? ORDER BY cursor LIMIT ?",
+    )?;
+    let mut rows = select.query([after.0, PAGE_ROWS])?;
+    let (mut page, mut reader) = (EventPage { events: Vec::new(), end: after }, Reader::new(database));
+    while page.events.len() < PAGE_EVENTS
+        && reader.bytes < PAGE_BYTES
+        && let Some(row) = rows.next()?
+    {
+        page.end = Cursor(row.get(0)?);
+        if let Some(happening) = reader.read(row, wanted)? {
+            page.events.push(StoredEvent { cursor: page.end, stamp: row.get(1)?, happening });
+        }
+    }
+    Ok(page)
+}
+
+/// Loads what the rows of one page point at.
+struct Reader<'a> {
+    database: &'a Connection,
+    jobs: HashMap<String, Arc<JobRecord>>,
+    bytes: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn new(database: &'a Connection) -> Self {
+        Self { database, jobs: HashMap::new(), bytes: 0 }
+    }
+
+    fn read(&mut self, row: &Row, wanted: &TagFilter) -> Attempt<Option<Happening>> {
+        let text = |column| Attempt::Ok(row.get::<_, Option<String>>(column)?.unwrap_or_default());
+        let kind = text(2)?;
+        if kind == "fired" {
+            return wanted(&text(5)?).then(|| self.fired(row.get(0)?)).transpose();
+        }
+        let Some(&(news, _)) = KINDS.iter().find(|(_, name)| *name == kind) else {
+            return Err(Failure::unknown("event", &kind));
+        };
+        let (jid, minion) = (text(3)?, text(4)?);
+        if wanted(&news.tag(&jid, &minion)) { self.of_job(news, jid, minion) } else { Ok(None) }
+    }
+
+    fn fired(&mut self, cursor: i64) -> Attempt<Happening> {
+        let mut select = self.database.prepare_cached("SELECT content FROM events WHERE cursor = ?")?;
+        let content: Vec<u8> = select.query_row([cursor], |row| row.get(0))?;
+        self.bytes += content.len();
+        Ok(Happening::Fired(unpack(&content)?))
+    }
+
+    fn of_job(&mut self, news: JobNews, jid: String, minion: String) -> Attempt<Option<Happening>> {
+        if !self.jobs.contains_key(&jid) {
+            let Some(job) = jobs::get(self.database, &jid)? else { return Ok(None) };
+            self.bytes += packed_size(&job)?;
+            self.jobs.insert(jid.clone(), Arc::new(job));
+        }
+        let job = self.jobs[&jid].clone();
+        Ok(match news {
+            JobNews::New => {
+                Some(Happening::JobCreated { job, targets: jobs::target_ids(self.database, &jid)? })
+            }
+            JobNews::Lost => Some(Happening::Lost { job, id: minion.try_into()? }),
+            JobNews::Return => {
+                let id = MinionId::try_from(minion)?;
+                let target = jobs::named_targets(self.database, &jid, std::slice::from_ref(&id))?.pop();
+                let result = target.and_then(|target| target.result);
+                self.bytes += packed_size(&result)?;
+                result.map(|result| Happening::Returned { job, id, result })
+            }
+        })
+    }
 }

@@ -1,6 +1,6 @@
 //! Jobs, and their targets' returns.
 
-use brine_master::store::{EventKind, Placement, Receipt, TargetRecord};
+use brine_master::store::{JobNews, Placement, Receipt, TargetRecord};
 use brine_protocol::frame::{pack, unpack};
 use brine_protocol::{Jid, JobRecord, JobReturn, MinionId};
 use rusqlite::{Connection, OptionalExtension, Row, params};
@@ -25,7 +25,7 @@ pub(crate) fn create(
     for (id, placement) in targets {
         status::place(&mut insert, jid, id, placement)?;
     }
-    events::append(database, &EventKind::JobCreated(job.order.jid.clone()))?;
+    events::note(database, JobNews::New, jid, None)?;
     Ok(true)
 }
 
@@ -40,7 +40,7 @@ pub(crate) fn record_return(
          WHERE jid = ? AND minion = ? AND connection IS NOT NULL AND status != 'returned'",
     )?;
     if update.execute(params![pack(result)?, &*jid, &*id])? > 0 {
-        events::append(database, &EventKind::Returned(jid, id))?;
+        events::note(database, JobNews::Return, &jid, Some(&id))?;
         return Ok(Receipt::Stored);
     }
     let mut select = database
@@ -80,6 +80,11 @@ pub(crate) fn targets(
     select.query_and_then(params![jid, after.unwrap_or_default(), limit as i64], read_target)?.collect()
 }
 
+pub(crate) fn target_ids(database: &Connection, jid: &str) -> Attempt<Vec<MinionId>> {
+    let mut select = database.prepare_cached("SELECT minion FROM targets WHERE jid = ? ORDER BY minion")?;
+    select.query_and_then([jid], |row| Ok(row.get::<_, String>(0)?.try_into()?))?.collect()
+}
+
 pub(crate) fn named_targets(
     database: &Connection,
     jid: &str,
@@ -101,7 +106,7 @@ pub(crate) fn prune(database: &Connection, before: i64) -> Attempt<()> {
         ")"
     );
     database.execute(delete, [before])?;
-    Ok(())
+    events::prune(database, before)
 }
 
 fn read_job(row: &Row) -> Attempt<JobRecord> {

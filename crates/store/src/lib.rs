@@ -5,6 +5,7 @@ mod delivery;
 mod events;
 mod failure;
 mod jobs;
+mod leases;
 mod minions;
 mod schema;
 mod status;
@@ -13,7 +14,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use brine_master::store::{
-    Cursor, Event, Inventory, Lease, MinionRecord, Placement, Receipt, TargetRecord, TargetStatus, Via,
+    Bookmarks, Cursor, EventPage, Fired, Inventory, Lease, MinionRecord, Placement, Receipt, TagFilter,
+    TargetRecord, TargetStatus, Via,
 };
 use brine_master::{Eventually, Store};
 use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId};
@@ -125,18 +127,35 @@ impl Store for SqliteStore {
     }
 
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>> {
-        self.run(move |database| events::acquire_lease(database, name, &holder, term))
+        self.run(move |database| leases::acquire(database, name, &holder, term))
     }
 
-    fn events(&self, after: Cursor, limit: usize) -> Eventually<'_, Vec<Event>> {
-        self.run(move |database| events::page(database, after, limit))
+    fn bookmarks(&self, lease: Lease) -> Eventually<'_, Bookmarks> {
+        self.run(move |database| leases::bookmarks(database, &lease))
     }
 
-    fn cursor(&self, lease: Lease) -> Eventually<'_, Cursor> {
-        self.run(move |database| events::cursor(database, &lease))
+    fn save_bookmarks(&self, lease: Lease, bookmarks: Bookmarks) -> Eventually<'_, bool> {
+        self.run(move |database| leases::save_bookmarks(database, &lease, &bookmarks))
     }
 
-    fn save_cursor(&self, lease: Lease, cursor: Cursor) -> Eventually<'_, bool> {
-        self.run(move |database| events::save_cursor(database, &lease, cursor))
+    fn append_events(
+        &self,
+        origin: Option<MinionId>,
+        events: Vec<Fired>,
+        most_bytes: i64,
+    ) -> Eventually<'_, ()> {
+        self.run(move |database| events::append(database, origin.as_deref(), &events, most_bytes))
+    }
+
+    fn events(&self, after: Cursor, wanted: TagFilter) -> Eventually<'_, EventPage> {
+        self.run(move |database| events::page(database, after, &wanted))
+    }
+
+    fn newest_event(&self) -> Eventually<'_, Cursor> {
+        self.run(events::newest)
+    }
+
+    fn last_event_before(&self, microseconds: i64) -> Eventually<'_, Cursor> {
+        self.run(move |database| events::last_before(database, microseconds))
     }
 }

@@ -46,16 +46,21 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let keys = PkiDir::new(&config);
     keys.create()?;
     let listener = Listener::bind(&config, &Identity::of(&config)?)?;
-    let commands = local::Server::bind(&config)?;
+    let commands = local::Server::bind(local::Address::of_master(&config))?;
     let exporter = Exporter::bind(&config)?;
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
     brine_fileserver::keep_updated(&config)?;
     let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
     let address = listener.address()?;
+    let commanded = master.clone();
+    let execute = move |operator, command, answers| {
+        let master = commanded.clone();
+        async move { master.execute(&operator, command, answers).await }
+    };
     let serving = async move {
         tokio::select! {
             never = listener.serve(master.clone()) => never,
-            never = commands.serve(master.clone()) => never,
+            never = commands.serve(execute) => never,
             never = exporter.serve(master.clone()) => never,
             never = master.keep_up() => never,
         }

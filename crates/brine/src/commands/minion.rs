@@ -1,15 +1,18 @@
 //! `salt-minion`.
 
+use std::convert::Infallible;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
 use brine_link::TlsDialer;
+use brine_link::local::{Address, Server};
 use brine_minion::worker::Launcher;
 use brine_minion::{Minion, Spool};
 use brine_value::{Error, ErrorKind, Result};
 use clap::Parser;
 use tokio::runtime::Builder;
+use tokio::task::JoinSet;
 
 use crate::cli::Invocation;
 use crate::daemon::{self, DaemonFlags, OWN_BINARY};
@@ -28,11 +31,26 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         daemon::block_on(brine_minion::fit_for_jobs(Builder::new_current_thread()), async {
             let stop = daemon::stop_signal()?;
             let minion = prepare(daemon.config.clone())?;
+            let _commands = take_commands(&minion, &daemon.config)?;
             daemon.started()?;
             minion.run(stop).await;
             Ok(())
         })
     })
+}
+
+/// A minion that cannot have its socket, as under an account with no `sock_dir`, still serves its master.
+fn take_commands(minion: &Minion, config: &Config) -> Result<JoinSet<Infallible>> {
+    let (desk, mut serving) = (minion.desk(), JoinSet::new());
+    match Server::bind(Address::of_minion(config, &config.id()?)) {
+        Ok(server) => drop(
+            serving.spawn(server.serve(move |_, command, answers| desk.clone().execute(command, answers))),
+        ),
+        Err(error) => log::warn!(
+            "State runs and salt-call cannot reach this minion's events, beacons and schedule: {error}"
+        ),
+    }
+    Ok(serving)
 }
 
 pub fn prepare(config: Arc<Config>) -> Result<Minion> {

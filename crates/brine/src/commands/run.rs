@@ -4,8 +4,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
-use brine_protocol::Call;
 use brine_protocol::client::{Answer, Command};
+use brine_protocol::{Call, Jid, JobOrder};
+use brine_runners::{Family, account, events};
 use brine_runtime::Context;
 use brine_text::glob;
 use brine_value::{Args, ErrorKind, Result, Value};
@@ -112,19 +113,29 @@ fn start_on_master(context: &Context, flags: &Flags) -> Result<()> {
 
 /// What to print, with which outputter, and the exit status.
 fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)> {
-    let (name, runners) = (&context.job().function, &context.registry().runners);
+    let (name, runners, args) = (&context.job().function, &context.registry().runners, flags.args());
     let outputter = runners.find(context, name)?.outputter;
-    let value = match context.call_in(runners, name, flags.args()) {
-        Ok(value) => value,
-        Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Cancelled) => {
+    let order =
+        JobOrder::new(Jid::new(&context.job().jid)?, Call::new(name, &args)?, super::exec::user_name());
+    let order = Family::Runner.named(order);
+    // Many runners work with no master, and none depends on being noted by one.
+    let is_noted = events::fire(context, account::begun(&order)).is_ok();
+    let outcome = context.call_in(runners, name, args);
+    let explained = outcome.clone().map_err(|error| brine_runners::explain(context, name, &error));
+    let result = account::judge(context, explained.clone())?;
+    let status = result.retcode as u8;
+    if is_noted {
+        let kept = brine_runners::carry_out(context, Command::KeepRun { order, result });
+        kept.unwrap_or_else(|error| log::info!("The return was not stored: {error}"));
+    }
+    let value = match (outcome, explained) {
+        (Err(error), _) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Cancelled) => {
             return Err(error);
         }
-        Err(error) => return Ok((brine_runners::explain(context, name, &error).into(), None, 1)),
+        (_, Err(message)) => return Ok((message.into(), None, status)),
+        (_, Ok(value)) => value,
     };
-    let data = value.get("data");
-    let retcode = value.get("retcode").or_else(|| data.as_ref()?.get("retcode"));
-    let status = retcode.and_then(|retcode| retcode.as_int()).unwrap_or_default() as u8;
-    Ok(match data.zip(value.get("outputter")) {
+    Ok(match value.get("data").zip(value.get("outputter")) {
         Some((data, chosen)) => (data, Some(chosen.to_string()), status),
         None => (value, outputter.map(Into::into), status),
     })

@@ -13,12 +13,13 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use serde::de::DeserializeOwned;
 
-use super::socket_path;
+use super::Address;
 use crate::SILENCE_LIMIT;
 
 /// One command, whose answers are still to be read.
 pub struct Client {
     socket: UnixStream,
+    daemon: &'static str,
     decoder: Decoder,
     /// Decoded, and not yet given out.
     ahead: Option<Answer>,
@@ -27,15 +28,18 @@ pub struct Client {
 impl Client {
     /// The error is of the kind `Unavailable` if no master is running.
     pub fn send(config: &Config, command: &Command) -> Result<Self> {
-        let path = socket_path(config);
-        let socket = UnixStream::connect(&path).map_err(|cause| match cause.kind() {
+        Self::send_to(&Address::of_master(config), command)
+    }
+
+    pub(super) fn send_to(Address { path, daemon }: &Address, command: &Command) -> Result<Self> {
+        let socket = UnixStream::connect(path).map_err(|cause| match cause.kind() {
             NotFound | ConnectionRefused => Error::new(
                 ErrorKind::Unavailable,
-                "The salt master could not be contacted. Is master running?",
+                format!("The salt {daemon} could not be contacted. Is {daemon} running?"),
             ),
-            _ => Error::io(format_args!("reach the master at {}", path.display()), cause),
+            _ => Error::io(format_args!("reach the {daemon} at {}", path.display()), cause),
         })?;
-        let mut client = Self { socket, decoder: Decoder::new(MAX_FRAME), ahead: None };
+        let mut client = Self { socket, daemon, decoder: Decoder::new(MAX_FRAME), ahead: None };
         if client.greet()? < command.since() {
             bail!(Execution, "{MASTER_TOO_OLD}");
         }
@@ -62,7 +66,7 @@ impl Client {
         }
         match poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Timespec::try_from(limit).ok().as_ref()) {
             Err(Errno::INTR) => Ok(false),
-            ready => ready.map(|count| count > 0).map_err(|cause| Error::io("wait for the master", cause)),
+            ready => ready.map(|count| count > 0).map_err(|cause| Error::io("wait for an answer", cause)),
         }
     }
 
@@ -70,18 +74,21 @@ impl Client {
     fn greet(&mut self) -> Result<u32> {
         frame::write_to(&mut self.socket, &Protocol::CLIENT.greeting())?;
         self.set_time_limit(Some(SILENCE_LIMIT))?;
-        let greeting =
-            self.read().map_err(|_| Error::new(ErrorKind::Timeout, "The master is not responding."))?;
+        let greeting = self
+            .read()
+            .map_err(|_| Error::new(ErrorKind::Timeout, format!("The {} is not responding.", self.daemon)))?;
         self.set_time_limit(None)?;
         Protocol::CLIENT.check(&greeting)
     }
 
     fn set_time_limit(&self, limit: Option<Duration>) -> Result<()> {
-        self.socket.set_read_timeout(limit).map_err(|cause| Error::io("wait for the master", cause))
+        self.socket.set_read_timeout(limit).map_err(|cause| Error::io("wait for an answer", cause))
     }
 
     fn read<T: DeserializeOwned>(&mut self) -> Result<T> {
         let message = self.decoder.read_from(&mut self.socket)?;
-        message.ok_or_else(|| Error::new(ErrorKind::Os, "The master stopped before it had answered"))
+        message.ok_or_else(|| {
+            Error::new(ErrorKind::Os, format!("The {} stopped before it had answered", self.daemon))
+        })
     }
 }

@@ -1,22 +1,20 @@
-//! The master's side. The socket is private, and the kernel says who is at the other end.
+//! The daemon's side. The socket is private, and the kernel says who is at the other end.
 
 use std::convert::Infallible;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use brine_config::Config;
 use brine_host::private;
-use brine_master::{Master, Operator};
+use brine_master::Operator;
 use brine_protocol::Protocol;
-use brine_protocol::client::Answer;
+use brine_protocol::client::{Answer, Command};
 use brine_value::{Error, Result, bail};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use super::socket_path;
+use super::Address;
 use crate::listener::PAUSE_AFTER_FAILURE;
 use crate::stream;
 
@@ -31,13 +29,12 @@ pub struct Server {
 
 impl Server {
     /// It must be called within a runtime.
-    pub fn bind(config: &Config) -> Result<Self> {
-        let path = socket_path(config);
-        private::create_directory(&config.path("sock_dir"))?;
+    pub fn bind(Address { path, daemon }: Address) -> Result<Self> {
+        path.parent().map(private::create_directory).transpose()?;
         if std::os::unix::net::UnixStream::connect(&path).is_ok() {
-            bail!(Os, "Another master is already listening on {}", path.display());
+            bail!(Os, "Another {daemon} is already listening on {}", path.display());
         }
-        // A master that was killed left its socket behind. If it cannot be removed, binding says so.
+        // A daemon that was killed left its socket behind. If it cannot be removed, binding says so.
         drop(fs::remove_file(&path));
         let failed = |cause| Error::io(format_args!("listen on {}", path.display()), cause);
         let socket =
@@ -46,11 +43,15 @@ impl Server {
         Ok(Self { socket, path })
     }
 
-    pub async fn serve(self, master: Arc<Master>) -> Infallible {
+    /// `execute` carries out one command, and runs to its end even if the caller leaves.
+    pub async fn serve<Work: Future<Output = ()> + Send + 'static>(
+        self,
+        execute: impl Fn(Operator, Command, mpsc::Sender<Answer>) -> Work + Clone + Send + 'static,
+    ) -> Infallible {
         loop {
             match self.socket.accept().await {
                 Ok((socket, _)) => {
-                    let served = serve_command(master.clone(), socket);
+                    let served = serve_command(execute.clone(), socket);
                     tokio::spawn(async {
                         served.await.inspect_err(|error| log::debug!("A command ended early: {error}"))
                     });
@@ -70,7 +71,10 @@ impl Drop for Server {
     }
 }
 
-async fn serve_command(master: Arc<Master>, socket: UnixStream) -> Result<()> {
+async fn serve_command<Work: Future<Output = ()> + Send + 'static>(
+    execute: impl Fn(Operator, Command, mpsc::Sender<Answer>) -> Work,
+    socket: UnixStream,
+) -> Result<()> {
     let credentials = socket.peer_cred().map_err(|cause| Error::io("identify a command's user", cause))?;
     let operator = Operator::admit(credentials.uid());
     let (mut reader, mut writer) = stream::split(socket);
@@ -84,7 +88,7 @@ async fn serve_command(master: Arc<Master>, socket: UnixStream) -> Result<()> {
         Err(error) => return writer.send(&Answer::Failed { message: error.to_string() }).await,
     };
     let (sender, mut answers) = mpsc::channel(QUEUE);
-    tokio::spawn(async move { master.execute(&operator, command, sender).await });
+    tokio::spawn(execute(operator, command, sender));
     loop {
         let mut ready = Vec::new();
         tokio::select! {

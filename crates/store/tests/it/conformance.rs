@@ -6,8 +6,12 @@ use brine_master::Store;
 use brine_master::store::TargetStatus::{
     self, Delivered, Held, Lost, Queued, Returned, Running, Sent, Undelivered,
 };
-use brine_master::store::{Cursor, EventKind, Inventory, MinionRecord, Placement, Receipt, Via};
-use brine_protocol::{Call, Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey, TargetSpec};
+use brine_master::store::{
+    Bookmarks, Cursor, Fired, Happening, Inventory, MinionRecord, Placement, Receipt, StoredEvent, Via,
+};
+use brine_protocol::{
+    Call, Event, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId, PublicKey, TargetSpec,
+};
 use brine_value::Data;
 use tokio::task::JoinSet;
 
@@ -26,6 +30,7 @@ macro_rules! suite {
             minions_are_replaced_and_forgotten,
             a_lease_has_one_holder_and_fences_the_last,
             events_follow_changes_in_order,
+            fired_events_are_kept_once_and_bounded,
             returns_at_once_are_all_kept
         );
     };
@@ -55,7 +60,7 @@ pub fn job(number: i64) -> JobRecord {
     };
     let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
     let order = JobOrder::new(jid(number), call, "root".into());
-    JobRecord { order, target, created: number, batch: None }
+    JobRecord { order, target, created: number, batch: None, origin: JobOrigin::Published, lineage: None }
 }
 
 fn result(text: &str) -> JobReturn {
@@ -173,7 +178,7 @@ pub async fn pruning_spares_new_and_open_jobs(store: Arc<dyn Store>) {
     assert_eq!(store.open_jobs().await.unwrap(), [job(2)]);
     assert_eq!([store.job(jid(1)).await.unwrap(), store.job(jid(2)).await.unwrap()], [None, Some(job(2))]);
     assert_eq!(statuses(&*store, 1).await, []);
-    assert_eq!(store.events(Cursor::default(), 10).await.unwrap().len(), 2);
+    assert_eq!(events_after(&*store, Cursor::default()).await.len(), 2);
 }
 
 pub async fn minions_are_replaced_and_forgotten(store: Arc<dyn Store>) {
@@ -199,31 +204,60 @@ pub async fn a_lease_has_one_holder_and_fences_the_last(store: Arc<dyn Store>) {
     let first = acquire("one", 0..10).await.unwrap().unwrap();
     assert_eq!(acquire("one", 5..15).await.unwrap().as_ref(), Some(&first));
     assert_eq!(acquire("two", 14..24).await.unwrap(), None);
-    assert!(store.save_cursor(first.clone(), Cursor(4)).await.unwrap());
+    let at = |cursor| Bookmarks::from([("reader".into(), Cursor(cursor))]);
+    assert_eq!(store.bookmarks(first.clone()).await.unwrap(), Bookmarks::new());
+    assert!(store.save_bookmarks(first.clone(), at(4)).await.unwrap());
 
     let second = acquire("two", 15..25).await.unwrap().unwrap();
     assert!(second.fence > first.fence);
-    assert!(!store.save_cursor(first, Cursor(9)).await.unwrap());
-    assert_eq!(store.cursor(second).await.unwrap(), Cursor(4));
+    assert!(!store.save_bookmarks(first, at(9)).await.unwrap());
+    assert_eq!(store.bookmarks(second).await.unwrap(), at(4));
+}
+
+pub async fn events_after(store: &dyn Store, cursor: Cursor) -> Vec<StoredEvent> {
+    store.events(cursor, Arc::new(|_| true)).await.unwrap().events
 }
 
 pub async fn events_follow_changes_in_order(store: Arc<dyn Store>) {
     create(&*store, 1, &[("a", Sent), ("b", Sent)]).await;
     store.record_return(jid(1), id("a"), result("done")).await.unwrap();
     store.reconcile(id("b"), Inventory::default()).await.unwrap();
-    let events = store.events(Cursor::default(), 10).await.unwrap();
-    let kinds: Vec<_> = events.iter().map(|event| event.kind.clone()).collect();
+    let (events, job) = (events_after(&*store, Cursor::default()).await, Arc::new(job(1)));
     let expected = [
-        EventKind::JobCreated(jid(1)),
-        EventKind::Returned(jid(1), id("a")),
-        EventKind::Lost(jid(1), id("b")),
+        Happening::JobCreated { job: job.clone(), targets: vec![id("a"), id("b")] },
+        Happening::Returned { job: job.clone(), id: id("a"), result: result("done") },
+        Happening::Lost { job, id: id("b") },
     ];
-    assert_eq!(kinds, expected);
-    assert_eq!(store.events(events[0].cursor, 1).await.unwrap(), events[1..2]);
+    assert_eq!(events.iter().map(|event| event.happening.clone()).collect::<Vec<_>>(), expected);
+    let returns = store.events(Cursor::default(), Arc::new(|tag| tag.ends_with("/ret/a"))).await.unwrap();
+    assert_eq!((&*returns.events, returns.end), (&events[1..2], events[2].cursor));
+    assert_eq!(store.last_event_before(events[0].stamp).await.unwrap(), Cursor::default());
+    assert_eq!(store.last_event_before(i64::MAX).await.unwrap(), events[2].cursor);
 
     store.prune(2).await.unwrap();
+    assert_eq!(store.newest_event().await.unwrap(), events[2].cursor);
     create(&*store, 2, &[]).await;
-    assert_eq!(store.events(events[2].cursor, 10).await.unwrap()[0].kind, EventKind::JobCreated(jid(2)));
+    assert_eq!(events_after(&*store, events[2].cursor).await.len(), 1);
+}
+
+pub async fn fired_events_are_kept_once_and_bounded(store: Arc<dyn Store>) {
+    let fired = |number: i64| {
+        let event = Event::new("tag", Data::map([("filler", "x".repeat(1000))]));
+        Fired { event: Event { number: Some(number), ..event }, lineage: None }
+    };
+    let kept = async || {
+        events_after(&*store, Cursor::default()).await.into_iter().map(|it| it.happening).collect::<Vec<_>>()
+    };
+    for (origin, numbers) in [("a", [1, 2]), ("a", [2, 3]), ("b", [3, 4])] {
+        store.append_events(Some(id(origin)), numbers.map(fired).into(), 1 << 20).await.unwrap();
+    }
+    assert_eq!(kept().await, [1, 2, 3, 3, 4].map(fired).map(Happening::Fired));
+    store.append_events(None, vec![fired(5)], 2000).await.unwrap();
+    assert_eq!(kept().await, [4, 5].map(fired).map(Happening::Fired));
+    store.prune(brine_master::now() - 60).await.unwrap();
+    assert_eq!(kept().await.len(), 2);
+    store.prune(brine_master::now() + 1).await.unwrap();
+    assert_eq!(kept().await, []);
 }
 
 pub async fn returns_at_once_are_all_kept(store: Arc<dyn Store>) {

@@ -1,0 +1,51 @@
+//! Events from minions, which speak only for themselves.
+
+use std::collections::HashMap;
+
+use brine_protocol::event::MAX_EVENTS;
+use brine_protocol::{Event, Jid, MinionId, Reply};
+use brine_value::{Result, bail};
+
+use crate::Master;
+use crate::store::Fired;
+
+const WEBHOOK_TAGS: &str = "salt/engines/hook";
+
+impl Master {
+    /// An event that the minion may not send is left out, so that it holds up no other.
+    pub(crate) async fn take_events(&self, id: &MinionId, events: Vec<Event>) -> Result<Reply> {
+        if events.len() > MAX_EVENTS {
+            return Ok(Reply::Refused { message: format!("A request may hold {MAX_EVENTS} events at most") });
+        }
+        let (mut lineages, mut admitted, mut refusal) = (HashMap::new(), Vec::new(), None);
+        for event in events {
+            if let Err(error) = self.check_event(id, &event) {
+                refusal = Some(error);
+                continue;
+            }
+            let cause = cause_of(&event);
+            if let Some(jid) = cause.as_ref().filter(|jid| !lineages.contains_key(*jid)) {
+                lineages.insert(jid.clone(), self.store.job(jid.clone()).await?.and_then(|job| job.lineage));
+            }
+            let lineage = cause.and_then(|jid| lineages[&jid].clone());
+            admitted.push(Fired { event: event.with("id", id.to_str()), lineage });
+        }
+        refusal.iter().for_each(|error| log::warn!("An event from {id} was dropped: {error}"));
+        self.bus.writer.append(Some(id.clone()), admitted).await?;
+        Ok(Reply::Done {})
+    }
+
+    pub(super) fn check_event(&self, id: &MinionId, event: &Event) -> Result<()> {
+        let has_webhook =
+            || self.node.config.get("engines").is_some_and(|engines| engines.to_string().contains("webhook"));
+        if event.tag.starts_with(WEBHOOK_TAGS) && has_webhook() {
+            bail!(Invocation, "The tags under {WEBHOOK_TAGS} belong to the master's own webhook");
+        }
+        event.check_from(id)
+    }
+}
+
+/// A Salt minion names the job only among the arguments of `event.send`.
+fn cause_of(event: &Event) -> Option<Jid> {
+    event.cause.clone().or_else(|| Jid::new(event.data.get("data")?.get("__pub_jid")?.as_str()?).ok())
+}

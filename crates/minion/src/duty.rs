@@ -1,0 +1,115 @@
+//! Work that a minion does by itself, such as its schedule and its beacons.
+
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+
+use brine_config::Config;
+use brine_protocol::client::{Answer, Command};
+use brine_protocol::{Event, MinionId};
+use brine_runtime::{Context, View};
+use brine_value::{Data, Error, ErrorKind, Result, bail};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::lock;
+use crate::session::Session;
+
+/// Errands on their way to one duty. When it is full, the caller waits.
+const QUEUE: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Duty {
+    pub name: &'static str,
+    /// It lasts as long as the minion, unless it has nothing to do.
+    pub run: fn(Post, Inbox) -> Pin<Box<dyn Future<Output = ()> + Send>>,
+}
+
+/// Boxed, since an idle channel keeps room for dozens.
+pub type Inbox = mpsc::Receiver<Box<Errand>>;
+
+/// What a function asks of a duty, by [`ask_duty`].
+pub struct Errand {
+    pub request: Data,
+    asker: oneshot::Sender<Result<Data>>,
+}
+
+impl Errand {
+    pub fn answer(self, outcome: Result<Data>) {
+        drop(self.asker.send(outcome));
+    }
+}
+
+/// Works from a job, a worker or `salt-call`. The error is of the kind `Unavailable` if no minion is running.
+pub fn ask_duty(view: &View, name: &str, request: Data) -> Result<Data> {
+    match brine_runners::ask_minion(view, Command::AskDuty { name: name.into(), request })?
+        .next()
+        .transpose()?
+    {
+        Some(Answer::Data { data }) => Ok(data),
+        _ => bail!(Execution, "The minion's answer does not fit the request"),
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Duties(Mutex<Vec<(&'static str, mpsc::Sender<Box<Errand>>)>>);
+
+impl Duties {
+    pub fn open(&self, name: &'static str) -> Inbox {
+        let (sender, inbox) = mpsc::channel(QUEUE);
+        lock(&self.0).push((name, sender));
+        inbox
+    }
+
+    pub async fn ask(&self, name: &str, request: Data) -> Result<Data> {
+        let absent = || Error::new(ErrorKind::Unavailable, format!("This minion is not running its {name}"));
+        let inbox = lock(&self.0).iter().find(|(known, _)| *known == name).map(|(_, inbox)| inbox.clone());
+        let (asker, answer) = oneshot::channel();
+        inbox.ok_or_else(absent)?.send(Box::new(Errand { request, asker })).await.map_err(|_| absent())?;
+        answer.await.map_err(|_| absent())?
+    }
+}
+
+/// The minion as a duty sees it. Of several masters, the first supplies files and pillar.
+#[derive(Clone)]
+pub struct Post(pub(crate) Arc<Session>);
+
+impl Post {
+    pub fn id(&self) -> &MinionId {
+        &self.0.minion.id
+    }
+
+    pub fn config(&self) -> &Arc<Config> {
+        &self.0.minion.node.config
+    }
+
+    /// Does blocking work, with files and pillar from the master.
+    pub async fn in_context<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Context) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.0.in_context(work).await
+    }
+
+    /// The minion's copy, which changes at each refresh.
+    pub fn pillar(&self) -> watch::Receiver<Option<Data>> {
+        self.0.pillar.watch()
+    }
+
+    /// Waits until a master has had the minion ready, once.
+    pub async fn connected(&self) {
+        drop(self.0.minion.has_connected.subscribe().wait_for(|has| *has).await);
+    }
+
+    /// On the minion's own bus.
+    pub fn fire(&self, event: Event) {
+        self.0.minion.bus.fire(event);
+    }
+
+    /// To each master, through the spool. It fails for a tag that is not the minion's, and while the spool is full.
+    pub fn send(&self, events: Vec<Event>) -> Result<()> {
+        self.0.minion.send(events)
+    }
+
+    pub fn is_running_states(&self) -> bool {
+        self.0.minion.jobs.running().iter().any(|job| job.order.call.runs_states())
+    }
+}
