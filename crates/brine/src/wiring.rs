@@ -29,6 +29,7 @@ pub fn registry() -> Registry {
     brine_pillar_sql::register(&mut registry);
     brine_state::register(&mut registry);
     brine_runners::register(&mut registry);
+    brine_reactor::register(&mut registry);
     registry.wheel.add(&[&brine_link::wheel::MODULE]);
     brine_minion::register(&mut registry);
     registry

@@ -1,18 +1,24 @@
 //! Carries out the operator's commands.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use brine_protocol::client::{Absence, Answer, Command, Progress, Submission};
 use brine_protocol::{Jid, TargetSpec};
-use brine_value::{Error, ErrorKind, Result};
+use brine_value::{Data, Error, ErrorKind, Result, bail};
 use tokio::sync::mpsc;
 
 use crate::roster::Candidate;
 use crate::store::{TargetRecord, TargetStatus};
-use crate::{Master, Operator};
+use crate::{Eventually, Master, Operator, lock};
 
 /// Rows read from the store at a time.
 const PAGE: usize = 100;
+
+/// `None` from one that has stopped.
+type Duty = Box<dyn Fn(Data) -> Option<Eventually<'static, Data>> + Send>;
+/// The parts of the master that work by themselves, by name.
+pub(crate) type Duties = Mutex<HashMap<&'static str, Duty>>;
 
 /// The way back to the operator.
 pub(crate) struct Answers(pub mpsc::Sender<Answer>);
@@ -51,9 +57,7 @@ impl Master {
             Command::KeepRun { order, result } => self.keep_run(operator, order, result).await,
             Command::Fire { events } => self.fire(operator, events).await,
             Command::Listen { patterns, since } => self.listen(patterns, since, &answers).await,
-            Command::AskDuty { name, .. } => {
-                Err(Error::new(ErrorKind::Unavailable, format!("This master is not running its {name}")))
-            }
+            Command::AskDuty { name, request } => self.ask_duty(&name, request, &answers).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::PreserveMinions { ids } => self.preserve_minions(ids),
             Command::ListJobs {} => self.list_jobs(&answers).await,
@@ -67,6 +71,22 @@ impl Master {
         let last =
             outcome.map_or_else(|error| Answer::Failed { message: error.to_string() }, |()| Answer::Done {});
         drop(answers.give(last).await);
+    }
+
+    /// Has `answer` take the `AskDuty` commands for this name.
+    pub fn answer_for(
+        &self,
+        name: &'static str,
+        answer: impl Fn(Data) -> Option<Eventually<'static, Data>> + Send + 'static,
+    ) {
+        lock(&self.duties).insert(name, Box::new(answer));
+    }
+
+    async fn ask_duty(&self, name: &str, request: Data, answers: &Answers) -> Result<()> {
+        let Some(answer) = lock(&self.duties).get(name).and_then(|duty| duty(request)) else {
+            bail!(Unavailable, "This master is not running its {name}");
+        };
+        answers.give(Answer::Data { data: answer.await? }).await
     }
 
     async fn list_jobs(&self, answers: &Answers) -> Result<()> {

@@ -40,7 +40,7 @@ impl JidClock {
     }
 }
 
-fn jid_at(microsecond: i64) -> Result<Jid> {
+pub fn jid_at(microsecond: i64) -> Result<Jid> {
     let time = Timestamp::from_microsecond(microsecond)
         .map_err(|cause| Error::new(ErrorKind::Value, format!("The clock is wrong: {cause}")))?;
     Jid::new(&format!("{}{:06}", time.strftime("%Y%m%d%H%M%S"), time.subsec_microsecond()))

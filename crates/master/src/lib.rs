@@ -24,6 +24,7 @@ mod requests;
 mod revocation;
 mod roster;
 mod runners;
+mod sharing;
 pub mod store;
 mod upkeep;
 mod uploads;
@@ -39,7 +40,7 @@ use brine_value::Result;
 pub use access::{Operator, Peer};
 pub use allowance::Share;
 pub use bus::{Follower, Occurrence, Reader, Readers};
-pub use jobs::JidClock;
+pub use jobs::{JidClock, jid_at};
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
 pub use runners::Run;
 pub use store::Store;
@@ -77,6 +78,7 @@ pub struct Master {
     node: Node,
     store: Arc<dyn Store>,
     bus: bus::Bus,
+    duties: commands::Duties,
     started: std::time::Instant,
     keys: keys::Keys,
     allowances: allowance::Allowances,
@@ -97,6 +99,7 @@ impl Master {
         let master = Self {
             roster: roster::Roster::new(store.minions().await?),
             bus: bus::Bus::start(store.clone(), &node.config),
+            duties: commands::Duties::default(),
             started: std::time::Instant::now(),
             files: files::Files::new(&node),
             pillar_cache: pillar_cache::PillarCache::new(&node.config)?,

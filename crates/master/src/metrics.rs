@@ -97,6 +97,10 @@ impl Histogram {
 pub struct Metrics {
     /// Those that ended before sign-in.
     pub refused_connections: Counter,
+    pub reactions_started: Counter,
+    pub reactions_failed: Counter,
+    pub reaction_loops: Counter,
+    pub reactor_lag: AtomicU64,
     pub(crate) jobs_published: Counter,
     pub(crate) jobs_lost: Counter,
     pub(crate) pillar_renders: Histogram,
@@ -186,6 +190,18 @@ impl Master {
             ("salt_process_open_fds", "Open files and sockets", open_files as u64),
             ("salt_jobs_published_total", "Jobs stored and sent", metrics.jobs_published.get()),
             ("brine_jobs_lost_total", "Jobs that a minion had and will not return", metrics.jobs_lost.get()),
+            ("brine_reactions_started_total", "Reactions started", metrics.reactions_started.get()),
+            (
+                "brine_reactions_failed_total",
+                "Reactions that failed to render, start or run",
+                metrics.reactions_failed.get(),
+            ),
+            ("brine_reaction_loops_total", "Reaction loops stopped", metrics.reaction_loops.get()),
+            (
+                "brine_reactor_lag_events",
+                "Events that the slowest reactor file has yet to see",
+                metrics.reactor_lag.load(Relaxed),
+            ),
             ("brine_fileserver_served_bytes_total", "File contents sent", metrics.bytes_served.get()),
             (
                 "brine_connections_refused_total",

@@ -74,6 +74,7 @@ impl Master {
 
     /// Keeps what targets are matched against.
     pub(crate) async fn remember(&self, peer: &Peer, grains: Data, pillar: Option<Data>) -> Result<()> {
+        let (grains, pillar) = self.roster.compacted(peer.id(), grains, pillar);
         match self.roster.with_member(peer, |member| member.update(grains, pillar))? {
             Some(record) => self.store.save_minion(record).await,
             None => Ok(()),

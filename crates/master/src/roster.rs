@@ -6,11 +6,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use brine_protocol::{MinionId, PublicKey};
 use brine_value::{Data, Result, bail};
 
+use crate::sharing::sharing;
 use crate::store::{MinionRecord, Via};
 use crate::{Connection, Peer};
 
 /// A minion's daemon and each `salt-call` on it have one.
 const MAX_CONNECTIONS: usize = 256;
+/// How far to look, each way, for a minion whose grains are known.
+const NEIGHBOURS: usize = 64;
 
 pub(crate) struct Roster(Mutex<BTreeMap<MinionId, Member>>);
 
@@ -116,7 +119,31 @@ pub(crate) struct Candidate {
 
 impl Roster {
     pub fn new(records: Vec<MinionRecord>) -> Self {
-        Self(Mutex::new(records.into_iter().map(|record| (record.id.clone(), Member::new(record))).collect()))
+        let roster = Self(Mutex::default());
+        for record in records {
+            let (grains, pillar) = roster.compacted(&record.id, record.grains, Some(record.pillar));
+            roster.restore(MinionRecord { grains, pillar: pillar.unwrap_or_default(), ..record });
+        }
+        roster
+    }
+
+    /// The same grains and pillar, sharing memory with those of a minion whose id is close. Such minions are
+    /// mostly alike, and these two are most of what a master holds of each.
+    pub fn compacted(&self, id: &MinionId, grains: Data, pillar: Option<Data>) -> (Data, Option<Data>) {
+        let members = self.members();
+        let close = members
+            .range(..id.clone())
+            .rev()
+            .take(NEIGHBOURS)
+            .chain(members.range(id.clone()..).take(NEIGHBOURS));
+        let model = close.map(|(_, member)| &member.record).find(|record| record.grains.is_true()).cloned();
+        drop(members);
+        match model {
+            Some(model) => {
+                (sharing(&grains, &model.grains), pillar.map(|pillar| sharing(&pillar, &model.pillar)))
+            }
+            None => (grains, pillar),
+        }
     }
 
     /// Adds a minion of which nothing is known but its key, unless the id is taken.

@@ -40,10 +40,14 @@ impl Bus {
         }
     }
 
-    async fn listen(&self, patterns: Vec<Str>, answers: &mpsc::Sender<Answer>) -> Result<()> {
-        let (sender, mut events) = mpsc::channel(MAX_BACKLOG);
+    pub fn subscribe(&self, patterns: Vec<Str>) -> mpsc::Receiver<Event> {
+        let (sender, events) = mpsc::channel(MAX_BACKLOG);
         lock(&self.0).push(Listener { patterns, events: sender });
-        let mut answer = Answer::Listening {};
+        events
+    }
+
+    async fn listen(&self, patterns: Vec<Str>, answers: &mpsc::Sender<Answer>) -> Result<()> {
+        let (mut events, mut answer) = (self.subscribe(patterns), Answer::Listening {});
         while answers.send(answer).await.is_ok() {
             answer = match timeout(LISTENING_INTERVAL, events.recv()).await {
                 Ok(Some(event)) => Answer::Event { event },

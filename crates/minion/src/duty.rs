@@ -7,7 +7,7 @@ use brine_config::Config;
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::{Event, MinionId};
 use brine_runtime::{Context, View};
-use brine_value::{Data, Error, ErrorKind, Result, bail};
+use brine_value::{Data, Error, ErrorKind, Result, Str, bail};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::lock;
@@ -102,6 +102,11 @@ impl Post {
     /// On the minion's own bus.
     pub fn fire(&self, event: Event) {
         self.0.minion.bus.fire(event);
+    }
+
+    /// The events on that bus whose tags match a glob. The channel closes if its reader falls far behind.
+    pub fn listen(&self, patterns: Vec<Str>) -> mpsc::Receiver<Event> {
+        self.0.minion.bus.subscribe(patterns)
     }
 
     /// To each master, through the spool. It fails for a tag that is not the minion's, and while the spool is full.

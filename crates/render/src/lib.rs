@@ -11,5 +11,5 @@ mod pipeline;
 mod source;
 
 pub use document::Document;
-pub use jinja::salt as salt_functions;
+pub use jinja::{OnlyLooking, salt as salt_functions};
 pub use pipeline::{Engine, Renderers, Step};

@@ -48,7 +48,7 @@ impl Order {
 }
 
 /// Salt's `arg` and `kwarg`. A word such as `test=True` in `arg` is a keyword too.
-pub(crate) fn arguments(positional: Vec<Value>, named: Option<Dict>) -> Args {
+pub fn arguments(positional: Vec<Value>, named: Option<Dict>) -> Args {
     let mut args = Args::from_dict(&named.unwrap_or_default());
     for value in positional {
         match value.as_str().and_then(argument::split_keyword) {

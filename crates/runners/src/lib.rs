@@ -30,7 +30,7 @@ use brine_value::{Error, ErrorKind};
 pub use absence::{look_up_later, no_return};
 pub use account::Family;
 pub use channel::{Answers, MasterChannel, MinionChannel, answers, ask, ask_minion, attach, carry_out};
-pub use fleet::target;
+pub use fleet::{arguments, target};
 pub use neighbour::MasterNode;
 
 pub fn register(registry: &mut Registry) {

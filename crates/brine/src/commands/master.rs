@@ -51,6 +51,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
     brine_fileserver::keep_updated(&config)?;
     let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
+    brine_reactor::start(master.clone()).await?;
     let address = listener.address()?;
     let commanded = master.clone();
     let execute = move |operator, command, answers| {

@@ -64,5 +64,5 @@ pub fn prepare(config: Arc<Config>) -> Result<Minion> {
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
     let node = wiring::local_node(config.clone())?;
     let (masters, spool) = (TlsDialer::for_node(&node)?, Spool::open(&config)?);
-    Minion::new(node, masters, spool, Some(launcher))
+    Ok(Minion::new(node, masters, spool, Some(launcher))?.with_duties(&[brine_reactor::DUTY]))
 }

@@ -1,7 +1,9 @@
 //! `salt`: the execution functions, as `salt['a.b']` and as `salt.a.b`.
 
 use brine_jinja::{Dynamic, Runtime, Undefined, bind, callable, collect, dynamic, iterate, require};
+use brine_runtime::Body;
 use brine_runtime::Context;
+use brine_value::bail;
 use brine_value::{Args, Object, Result, Value};
 
 /// What templates know as `salt`.
@@ -49,6 +51,9 @@ impl Functions {
     }
 }
 
+/// Attached to a node whose templates may call only the functions that change nothing.
+pub struct OnlyLooking;
+
 fn call(context: &Context, name: &str, mut args: Args) -> Result<Value> {
     let mut undefined = None;
     for argument in args.positional.iter_mut().chain(args.named.iter_mut().map(|(_, value)| value)) {
@@ -57,6 +62,11 @@ fn call(context: &Context, name: &str, mut args: Args) -> Result<Value> {
         } else if matches!(argument, Value::Object(_)) && iterate(argument).is_ok() {
             *argument = collect(argument)?.into();
         }
+    }
+    if context.node().attachments.get::<OnlyLooking>().is_some()
+        && !matches!(context.registry().functions.find(context, name)?.body, Body::Reads(_))
+    {
+        bail!(Execution, "The template calls '{name}', which could change something, so it was not run");
     }
     // A function may pass an undefined value through, as a default. If it fails, that value is the likely cause.
     context.call(name, args).map_err(|error| undefined.unwrap_or(error))

@@ -12,7 +12,7 @@ use brine_jinja::{Libraries, Library, Settings, Tag};
 use brine_value::{Error, ErrorKind, Result, bail};
 use cache::Cache;
 use environment::Environment;
-pub use functions::salt;
+pub use functions::{OnlyLooking, salt};
 
 use crate::{Document, Engine, Step, filters};
 
