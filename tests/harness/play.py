@@ -139,6 +139,9 @@ def lay_out(case: Case, salt_call: Path) -> None:
         if name.startswith("bin/"):
             path.chmod(0o755)
     (HOME / "bin/salt-call").symlink_to(salt_call)
+    # Salt's is a program of its own, and Brine goes by the name of the link.
+    salt_ssh = salt_call.with_name("salt-ssh")
+    (HOME / "bin/salt-ssh").symlink_to(salt_ssh if salt_ssh.exists() else salt_call)
 
 
 def main() -> None:

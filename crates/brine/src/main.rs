@@ -16,6 +16,9 @@ use cli::Invocation;
 use commands::COMMANDS;
 
 fn main() -> ExitCode {
+    if let Some(status) = brine_ssh::answer_if_asked() {
+        return status;
+    }
     let mut args = std::env::args_os();
     let program = args.next().unwrap_or_default();
     let program = Path::new(&program).file_name().unwrap_or_default();

@@ -59,6 +59,13 @@ pub fn runner_node(config: Arc<Config>) -> Result<Node> {
     Ok(brine_runners::attach(local_node(config.clone())?, SocketChannel(Address::of_master(&config))))
 }
 
+/// A host that `salt-ssh` has reached, before its files and pillar are replaced.
+pub fn agentless_node(config: Arc<Config>) -> Result<Node> {
+    let mut registry = registry();
+    registry.functions.add(&[&brine_ssh::bootstrap::MODULE]);
+    Ok(Node { registry: Arc::new(registry), ..local_node(config)? })
+}
+
 /// Whether files and pillar come from a master.
 pub fn uses_master(config: &Config) -> bool {
     config.text("file_client").as_deref() != Some("local")

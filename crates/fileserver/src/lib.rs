@@ -16,7 +16,7 @@ pub use backend::{Backend, configured};
 pub use git::{Purpose, Remote};
 pub use layers::Layers;
 pub use pillar::{PillarRemotes, PillarTree};
-pub use updates::{keep_updated, update_all};
+pub use updates::{keep_updated, served_remotes, update_all};
 
 /// These locks guard caches, which a panic does not spoil.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -20,7 +20,7 @@ const MAX_AT_ONCE: usize = 16;
 /// A larger file travels in chunks, and is hashed only for a job that is waiting for it.
 const MAX_BUNDLED_SIZE: u64 = 256 << 10;
 
-pub(crate) struct Files {
+pub struct Files {
     places: Semaphore,
     server: Arc<dyn FileServer>,
     shared: Arc<Shared>,
@@ -57,6 +57,12 @@ impl Files {
         Ok(Reply::Files { edition, reply: Box::new(reply) })
     }
 
+    /// As [`Self::answer_from`], on the calling thread.
+    pub fn answer_here(&self, wanted: Option<u64>, question: FileQuestion) -> Result<Reply> {
+        let (edition, source) = Source::open(self.server.clone(), self.shared.clone(), wanted)?;
+        Ok(Reply::Files { edition, reply: Box::new(source.answer(question)?) })
+    }
+
     pub async fn describe(&self, saltenv: Environment, path: ServedPath) -> Result<Reply> {
         let describe = move |source: &Source| {
             Ok(match source.deliver(&Wanted { saltenv, path, held: None }, true)? {
@@ -75,14 +81,23 @@ impl Files {
         let _place = self.places.acquire().await;
         let (server, shared) = (self.server.clone(), self.shared.clone());
         off_thread(move || {
-            let (edition, fixed) = server.edition(wanted)?.unzip();
-            Ok((edition, work(&Source { server: fixed.unwrap_or(server), shared })?))
+            let (edition, source) = Source::open(server, shared, wanted)?;
+            Ok((edition, work(&source)?))
         })
         .await
     }
 }
 
 impl Source {
+    fn open(
+        server: Arc<dyn FileServer>,
+        shared: Arc<Shared>,
+        wanted: Option<u64>,
+    ) -> Result<(Option<u64>, Self)> {
+        let (edition, fixed) = server.edition(wanted)?.unzip();
+        Ok((edition, Self { server: fixed.unwrap_or(server), shared }))
+    }
+
     fn answer(&self, question: FileQuestion) -> Result<Reply> {
         Ok(match question {
             FileQuestion::Environments {} => Reply::Environments { names: self.server.environments()? },

@@ -41,7 +41,11 @@ pub use access::{Operator, Peer};
 pub use allowance::Share;
 pub use bus::{Follower, Occurrence, Reader, Readers};
 pub use jobs::{JidClock, jid_at};
+pub use files::Files;
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
+pub use mine::{mine_answer, mine_readers};
+pub use pillar::compile_pillar;
+pub use requests::state_settings;
 pub use runners::Run;
 pub use store::Store;
 

@@ -8,6 +8,17 @@ use brine_value::{Data, Result, Str, bail};
 use crate::access::with_exact_pillar;
 use crate::{Master, Peer};
 
+/// What was published, without the wrapping that says who may read it.
+pub fn mine_answer(entry: &Data) -> &Data {
+    entry.get("__saltmine_acl__").and(entry.get("__data__")).unwrap_or(entry)
+}
+
+/// The target that an entry is limited to, and its kind.
+pub fn mine_readers(entry: &Data) -> Option<(&Data, &str)> {
+    let expression = entry.get("__saltmine_acl__").and(entry.get("allow_tgt"))?;
+    Some((expression, entry.get("allow_tgt_type").and_then(Data::as_str).unwrap_or("glob")))
+}
+
 impl Master {
     pub(crate) async fn change_mine(
         &self,
@@ -48,8 +59,7 @@ impl Master {
             for owner in owners.iter().map(|owner| &owner.record) {
                 let Some(entry) = owner.mine.get(&function) else { continue };
                 if self.may_read(peer, entry, &mut verdicts).await {
-                    let answer = entry.get("__saltmine_acl__").and(entry.get("__data__")).unwrap_or(entry);
-                    by_minion.push((owner.id.to_str(), answer.clone()));
+                    by_minion.push((owner.id.to_str(), mine_answer(entry).clone()));
                 }
             }
             by_function.push((function, Data::map(by_minion)));
@@ -59,8 +69,7 @@ impl Master {
 
     /// An entry's `allow_tgt` says who may read it. One that does not parse admits nobody.
     async fn may_read(&self, peer: &Peer, entry: &Data, verdicts: &mut HashMap<String, bool>) -> bool {
-        let Some(expression) = entry.get("__saltmine_acl__").and(entry.get("allow_tgt")) else { return true };
-        let kind = entry.get("allow_tgt_type").and_then(Data::as_str).unwrap_or("glob");
+        let Some((expression, kind)) = mine_readers(entry) else { return true };
         let key = format!("{kind} {expression:?}");
         if let Some(&verdict) = verdicts.get(&key) {
             return verdict;

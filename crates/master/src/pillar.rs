@@ -85,17 +85,12 @@ impl Master {
     async fn fresh_pillar(&self, peer: &Peer, grains: &Data, query: PillarQuery) -> Result<Data> {
         let node = Node { id: peer.id().to_str(), grains: Arc::new(grains.clone()), ..self.node.clone() };
         let (connection, cancel) = (peer.connection().clone(), Cancel::default());
-        let job = Job { function: "pillar.items".into(), cancel: cancel.clone(), ..Job::default() };
+        let job_cancel = cancel.clone();
         let render = move || {
             if !connection.is_open() {
                 bail!(Cancelled, "The minion left before its pillar was rendered");
             }
-            let request = PillarRequest {
-                saltenv: query.saltenv.map(|name| name.to_str()),
-                pillarenv: query.pillarenv.map(|name| name.to_str()),
-                overrides: query.overrides.map(|overrides| overrides.thaw_dict()),
-            };
-            Value::Dict(Context::within(node, job, 1).compile_pillar(&request)?).freeze()
+            compile_pillar(node, query, job_cancel)
         };
         let start = std::time::Instant::now();
         let Ok(pillar) = tokio::time::timeout(TIME_LIMIT, self.pillar_pool.run(render)).await else {
@@ -105,6 +100,17 @@ impl Master {
         self.metrics.pillar_renders.record_since(start);
         pillar
     }
+}
+
+/// Renders on the calling thread, which needs a job's stack. `node` has the minion's id and grains.
+pub fn compile_pillar(node: Node, query: PillarQuery, cancel: Cancel) -> Result<Data> {
+    let job = Job { function: "pillar.items".into(), cancel, ..Job::default() };
+    let request = PillarRequest {
+        saltenv: query.saltenv.map(|name| name.to_str()),
+        pillarenv: query.pillarenv.map(|name| name.to_str()),
+        overrides: query.overrides.map(|overrides| overrides.thaw_dict()),
+    };
+    Value::Dict(Context::within(node, job, 1).compile_pillar(&request)?).freeze()
 }
 
 fn overridden(config: &Config, pillar: &Data, overrides: &Data) -> Result<Data> {

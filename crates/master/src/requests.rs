@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brine_config::Config;
 use brine_protocol::files::FileQuestion;
 use brine_protocol::{Reply, Request};
 use brine_value::{Data, Result};
@@ -41,7 +42,7 @@ impl Master {
                 self.take_on(peer, &grains, Inventory { kept, lost, spool, now: now(), is_final: false })
                     .await
             }
-            Request::Settings {} => Ok(self.state_settings()),
+            Request::Settings {} => Ok(Reply::Settings { settings: state_settings(&self.node.config) }),
             Request::Pillar(query) => {
                 self.render_pillar(peer, query).await.map(|pillar| Reply::Pillar { pillar })
             }
@@ -80,14 +81,13 @@ impl Master {
             None => Ok(()),
         }
     }
+}
 
-    fn state_settings(&self) -> Reply {
-        // A master can turn aggregation on, but leaves it to each minion otherwise.
-        let aggregation = Some("state_aggregate").filter(|name| self.node.config.flag(name));
-        let settings = STATE_SETTINGS
-            .into_iter()
-            .chain(aggregation)
-            .filter_map(|name| Some((name, self.node.config.get(name)?)));
-        Reply::Settings { settings: Data::map(settings) }
-    }
+/// What a master with these settings decides for its minions' state runs.
+pub fn state_settings(config: &Config) -> Data {
+    // A master can turn aggregation on, but leaves it to each minion otherwise.
+    let aggregation = Some("state_aggregate").filter(|name| config.flag(name));
+    Data::map(
+        STATE_SETTINGS.into_iter().chain(aggregation).filter_map(|name| Some((name, config.get(name)?))),
+    )
 }

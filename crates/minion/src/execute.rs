@@ -70,7 +70,7 @@ fn call(context: &Context, order: &JobOrder) -> Result<JobReturn> {
     sendable(job_return(&answer)?)
 }
 
-fn sendable(result: JobReturn) -> Result<JobReturn> {
+pub(crate) fn sendable(result: JobReturn) -> Result<JobReturn> {
     frame::check_size(&result).map_err(|error| {
         error.reword(ErrorKind::Limit, |cause| format!("The job ran, but its return cannot be sent. {cause}"))
     })?;

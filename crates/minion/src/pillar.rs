@@ -27,6 +27,22 @@ impl PillarCopy {
     }
 }
 
+/// On a node whose master asks for each grain that the pillar reads, so that the others are never worked out.
+pub(crate) struct GrainsOnDemand;
+
+/// These are cheap, and so many pillars read them that they are not worth a round trip.
+const POPULAR_GRAINS: [&str; 7] =
+    ["os", "os_family", "osrelease", "osmajorrelease", "oscodename", "osfinger", "kernel"];
+
+fn grains_to_send(context: &Context) -> Dict {
+    let grains = context.grains();
+    if context.node().attachments.get::<GrainsOnDemand>().is_none() {
+        return grains.clone();
+    }
+    let names = grains.loaded_keys().into_iter().chain(POPULAR_GRAINS.map(Value::from));
+    names.filter_map(|name| grains.get(&name).map(|grain| (name, grain))).collect()
+}
+
 pub(crate) struct MasterPillar {
     pub master: Arc<dyn Upstream>,
     pub copy: Arc<PillarCopy>,
@@ -44,7 +60,7 @@ impl MasterPillar {
         let saltenv = request.saltenv.clone().or_else(|| config.text("saltenv"));
         let implied = || saltenv.clone().filter(|_| config.flag("pillarenv_from_saltenv"));
         Ok(PillarQuery {
-            grains: Value::from(context.grains()).freeze()?,
+            grains: Value::from(grains_to_send(context)).freeze()?,
             pillarenv: environment(
                 request.pillarenv.clone().or_else(implied).or_else(|| config.text("pillarenv")),
             )?,

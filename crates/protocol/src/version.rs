@@ -26,6 +26,8 @@ impl Protocol {
     pub const LINK: Self = Self { name: "link", oldest: 1, newest: 3 };
     /// Between a minion and its worker, which are always the same build.
     pub const WORKER: Self = Self { name: "worker", oldest: 2, newest: 2 };
+    /// Between `salt-ssh` and the worker that it sent, which may be a build for another architecture.
+    pub const AGENTLESS: Self = Self { name: "agentless", oldest: 1, newest: 1 };
     /// Between a command and the master on the same machine.
     pub const CLIENT: Self = Self { name: "client", oldest: 1, newest: 3 };
 

@@ -1,5 +1,6 @@
 //! Between a minion and its worker, over the worker's standard input and output: greetings, one
-//! [`Assignment`], then the worker's requests to the master, until it returns.
+//! [`Assignment`], then the worker's requests to the master, until it returns. Over SSH, `salt-ssh` is both
+//! minion and master to the worker, and opens with a [`Visit`].
 
 use std::path::PathBuf;
 
@@ -26,10 +27,28 @@ pub struct Assignment {
     pub log_level: String,
 }
 
+/// A job for a machine that runs no minion.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Visit {
+    pub order: JobOrder,
+    pub id: MinionId,
+    pub settings: Data,
+    /// The environments that hold custom modules, which are synced before the job.
+    pub python_environments: Vec<Str>,
+    pub log_level: String,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToWorker {
-    Reply { number: u64, reply: Reply },
+    Reply {
+        number: u64,
+        reply: Reply,
+    },
     Cancel {},
+    /// A pillar that is being rendered reads this grain, or all of them.
+    GrainsWanted {
+        name: Option<Str>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +66,10 @@ pub enum FromWorker {
     },
     /// The job has changed the grains, so the minion should work its own out afresh.
     GrainsChanged {},
+    /// Answers [`ToWorker::GrainsWanted`], with a map that lacks a grain if the machine does.
+    Grains {
+        grains: Data,
+    },
     Return {
         result: JobReturn,
     },

@@ -109,7 +109,7 @@ fn report_missing(context: &Context, printer: &Printer, missing: &Error) -> Resu
 }
 
 /// Words a function's failure as `salt-call` does.
-fn explain(context: &Context, error: Error) -> Error {
+pub fn explain(context: &Context, error: Error) -> Error {
     let name = &context.job().function;
     match error.kind() {
         // Salt checks keywords before the call, and words any later refusal as it does a bad signature.

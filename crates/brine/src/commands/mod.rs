@@ -1,5 +1,7 @@
 //! The table of commands.
 
+mod agentless;
+mod bootstrap;
 mod call;
 mod cp;
 mod demo;
@@ -10,6 +12,7 @@ mod link;
 mod master;
 mod minion;
 mod run;
+mod ssh;
 mod swarm;
 mod worker;
 
@@ -38,9 +41,12 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
     Command { name: "cp", salt_name: Some("salt-cp"), summary: "Copy files to minions", run: cp::run },
+    Command { name: "ssh", salt_name: Some("salt-ssh"), summary: "Run a function on hosts over SSH", run: ssh::run },
+    Command { name: "bootstrap", salt_name: None, summary: "Install or upgrade minions over SSH", run: bootstrap::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },
+    Command { name: "agentless", salt_name: None, summary: "", run: agentless::run },
     Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },
     Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },
 ];

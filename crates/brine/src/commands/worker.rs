@@ -22,11 +22,15 @@ struct Flags {}
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let Flags {} = invocation.parse()?;
-    daemon::name_process("brine-worker");
-    let (input, output) =
-        take_streams().map_err(|cause| Error::io("take over the standard streams", cause))?;
+    let (input, output) = become_worker()?;
     brine_minion::worker::serve(input, output, node, TlsDialer::for_each_master)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the streams over which the parent speaks.
+pub fn become_worker() -> Result<(File, File)> {
+    daemon::name_process("brine-worker");
+    take_streams().map_err(|cause| Error::io("take over the standard streams", cause))
 }
 
 /// Moves the streams aside, so that nothing which the job prints or starts can disturb the protocol.

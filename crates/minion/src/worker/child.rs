@@ -12,8 +12,9 @@ use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{Protocol, Reply, Request};
 use brine_runtime::{GrainsSource, JOB_STACK_BYTES, Node};
-use brine_value::{Data, Dict, Error, ErrorKind, Result, Str};
+use brine_value::{Data, Dict, Error, ErrorKind, Result, Str, Value};
 use log::{LevelFilter, Log, Metadata, Record};
+use serde::de::DeserializeOwned;
 
 use crate::line::BlockingLine;
 use crate::masters::Masters;
@@ -33,18 +34,11 @@ pub fn serve(
     dialers: Dialers,
 ) -> Result<()> {
     let mut decoder = Decoder::new(MAX_FRAME);
-    let greeting = decoder.read_from(&mut input)?.ok_or_else(minion_gone)?;
-    frame::write_to(&mut output, &Protocol::WORKER.greeting())?;
-    Protocol::WORKER.check(&greeting)?;
-    let assignment: Assignment = decoder.read_from(&mut input)?.ok_or_else(minion_gone)?;
+    let assignment: Assignment = greet(Protocol::WORKER, &mut decoder, &mut input, &mut output)?;
     let entry = Entry::new(assignment.spool.clone(), &assignment.order.jid, assignment.master.clone());
     let _held = entry.hold()?;
 
-    let open = Mutex::new(Some(HashMap::new()));
-    let parent = Arc::new(Parent { output: Mutex::new(output), next_number: AtomicU64::new(0), open });
-    if log::set_boxed_logger(Box::new(ForwardedLog(parent.clone()))).is_ok() {
-        log::set_max_level(assignment.log_level.parse().unwrap_or(LevelFilter::Warn));
-    }
+    let parent = Parent::taking_the_log(output, &assignment.log_level);
     let copy = Arc::new(PillarCopy::default());
     assignment.pillar.iter().for_each(|pillar| copy.set(pillar.clone()));
     let node = build(&assignment)?;
@@ -54,25 +48,56 @@ pub fn serve(
     let lifeline = Lifeline { parent: parent.clone(), config, master, dialers, own: OnceLock::new() };
     let node = served_node(Node { grains, ..node }, Arc::new(lifeline), copy);
 
-    // A minion that did not start this worker can reach it only by a signal.
-    let cancel = Cancel::on_interrupt();
-    let (job_cancel, listener) = (cancel.clone(), parent.clone());
-    let no_thread = |cause| Error::io("start a thread", cause);
-    thread::Builder::new().spawn(move || listen(input, decoder, &listener, &cancel)).map_err(no_thread)?;
-    let work = move || {
-        let result = execute::run(node, &assignment.order, job_cancel);
+    work_while_listening(input, decoder, parent.clone(), node.grains.clone(), move |cancel| {
+        let result = execute::run(node, &assignment.order, cancel);
         entry.keep(&result);
         if parent.send(&FromWorker::Return { result }).is_err() {
             entry.sync();
         }
         Ok(())
-    };
-    let job = thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(work).map_err(no_thread)?;
+    })
+}
+
+/// Exchanges greetings, and gives the message that follows.
+pub(super) fn greet<Opening: DeserializeOwned>(
+    protocol: Protocol,
+    decoder: &mut Decoder,
+    input: &mut File,
+    output: &mut File,
+) -> Result<Opening> {
+    let greeting = decoder.read_from(input)?.ok_or_else(minion_gone)?;
+    frame::write_to(output, &protocol.greeting())?;
+    protocol.check(&greeting)?;
+    decoder.read_from(input)?.ok_or_else(minion_gone)
+}
+
+pub(super) fn work_while_listening(
+    input: File,
+    decoder: Decoder,
+    parent: Arc<Parent>,
+    grains: Arc<dyn GrainsSource>,
+    work: impl FnOnce(Cancel) -> Result<()> + Send + 'static,
+) -> Result<()> {
+    // A minion that did not start this worker can reach it only by a signal.
+    let cancel = Cancel::on_interrupt();
+    let job_cancel = cancel.clone();
+    let no_thread = |cause| Error::io("start a thread", cause);
+    thread::Builder::new()
+        .spawn(move || listen(input, decoder, &parent, &*grains, &cancel))
+        .map_err(no_thread)?;
+    let job =
+        thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(|| work(job_cancel)).map_err(no_thread)?;
     job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// When the minion goes away the job carries on.
-fn listen(mut input: File, mut decoder: Decoder, parent: &Parent, cancel: &Cancel) {
+fn listen(
+    mut input: File,
+    mut decoder: Decoder,
+    parent: &Parent,
+    grains: &dyn GrainsSource,
+    cancel: &Cancel,
+) {
     while let Ok(Some(message)) = decoder.read_from(&mut input) {
         match message {
             ToWorker::Reply { number, reply } => {
@@ -80,6 +105,16 @@ fn listen(mut input: File, mut decoder: Decoder, parent: &Parent, cancel: &Cance
                 drop(asker.map(|asker| asker.send(reply)));
             }
             ToWorker::Cancel {} => cancel.cancel(),
+            ToWorker::GrainsWanted { name } => {
+                let all = grains.grains();
+                let wanted = name
+                    .map_or(all.clone(), |name| all.get(&name).map(|it| (name, it)).into_iter().collect());
+                drop(
+                    parent.send(&FromWorker::Grains {
+                        grains: Value::from(wanted).freeze().unwrap_or_default(),
+                    }),
+                );
+            }
         }
     }
     *lock(&parent.open) = None;
@@ -89,7 +124,7 @@ fn minion_gone() -> Error {
     Error::new(ErrorKind::Unavailable, "The minion that started this worker has stopped")
 }
 
-struct Parent {
+pub(super) struct Parent {
     output: Mutex<File>,
     next_number: AtomicU64,
     /// Who waits for each reply. `None` once the minion has gone.
@@ -97,7 +132,17 @@ struct Parent {
 }
 
 impl Parent {
-    fn send(&self, message: &FromWorker) -> Result<()> {
+    /// From here on, the process's log goes to the parent.
+    pub fn taking_the_log(output: File, log_level: &str) -> Arc<Self> {
+        let open = Mutex::new(Some(HashMap::new()));
+        let parent = Arc::new(Self { output: Mutex::new(output), next_number: AtomicU64::new(0), open });
+        if log::set_boxed_logger(Box::new(ForwardedLog(parent.clone()))).is_ok() {
+            log::set_max_level(log_level.parse().unwrap_or(LevelFilter::Warn));
+        }
+        parent
+    }
+
+    pub fn send(&self, message: &FromWorker) -> Result<()> {
         frame::write_to(&mut *lock(&self.output), message)
     }
 }

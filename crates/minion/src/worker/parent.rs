@@ -133,6 +133,7 @@ async fn converse(
                 log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
             }
             FromWorker::GrainsChanged {} => refresh_grains(&session.minion.node),
+            FromWorker::Grains { .. } => bail!(Value, "The worker sent grains that were not asked for"),
             FromWorker::Return { result } => return Ok(Some(result)),
         }
     }

@@ -1,0 +1,31 @@
+//! `brine agentless`: runs one job on a host, for the `salt-ssh` that sent this binary there.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use brine_protocol::worker::Visit;
+use brine_ssh::job;
+use brine_value::Result;
+use clap::Parser;
+
+use super::{call, worker};
+use crate::cli::Invocation;
+use crate::wiring;
+
+/// Runs one job for salt-ssh, which speaks to it over standard input and output.
+#[derive(Parser)]
+struct Flags {
+    /// Where to keep caches
+    folder: PathBuf,
+}
+
+pub fn run(invocation: Invocation) -> Result<ExitCode> {
+    let Flags { folder } = invocation.parse()?;
+    let (input, output) = worker::become_worker()?;
+    let node = |visit: &Visit| wiring::agentless_node(Arc::new(job::config(visit, &folder)?));
+    brine_minion::worker::serve_visit(input, output, node, |context, visit| {
+        job::run(context, visit, call::explain)
+    })?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,40 @@
+//! A worker on a machine with no minion, whose parent is `salt-ssh` at the other end of a connection.
+
+use std::fs::File;
+use std::sync::Arc;
+
+use brine_protocol::frame::{Decoder, MAX_FRAME};
+use brine_protocol::worker::{FromWorker, Visit};
+use brine_protocol::{JobReturn, Protocol};
+use brine_runtime::{Answer, Context, Job, Node};
+use brine_value::Result;
+
+use super::child::{Parent, greet, work_while_listening};
+use crate::cache::Cache;
+use crate::pillar::GrainsOnDemand;
+use crate::{execute, served_node};
+
+/// Is the whole life of the process, as [`super::serve`] is. `run` does the job, on the node from `build`.
+pub fn serve_visit(
+    mut input: File,
+    mut output: File,
+    build: impl FnOnce(&Visit) -> Result<Node>,
+    run: impl FnOnce(&Context, &Visit) -> Answer + Send + 'static,
+) -> Result<()> {
+    let mut decoder = Decoder::new(MAX_FRAME);
+    let visit: Visit = greet(Protocol::AGENTLESS, &mut decoder, &mut input, &mut output)?;
+    let parent = Parent::taking_the_log(output, &visit.log_level);
+    let node = build(&visit)?;
+    let attachments = node.attachments.with(GrainsOnDemand);
+    let node = served_node(Node { attachments, ..node }, parent.clone(), Arc::default());
+
+    work_while_listening(input, decoder, parent.clone(), node.grains.clone(), move |cancel| {
+        let job = Job { jid: visit.order.jid.to_str(), function: visit.order.call.function.clone(), cancel };
+        let context = Context::new(node, job);
+        let result = execute::job_return(&run(&context, &visit))
+            .and_then(execute::sendable)
+            .unwrap_or_else(|error| JobReturn::failure(format!("ERROR: {error}")));
+        Cache::new(context.config()).prune().unwrap_or_else(|error| log::warn!("{error}"));
+        parent.send(&FromWorker::Return { result })
+    })
+}

@@ -1,0 +1,116 @@
+//! The host's side of a bootstrap. Only a worker that `salt-ssh` sent has these functions.
+
+use std::path::{Path, PathBuf};
+
+use brine_config::{Config, Role};
+use brine_host::{Access, Command, read_regular};
+use brine_link::{Identity, pem};
+use brine_runtime::prelude::*;
+use brine_yaml::Style;
+
+use super::service::{Manager, succeed};
+use crate::binaries::OWN_BINARY;
+
+pub static MODULE: Module = Module::new("bootstrap", &[&CONFIRM, &INSTALL, &KEY, &RESTORE]);
+
+const COMMANDS: &str = "/usr/local/bin";
+const BINARY: &str = "/usr/local/bin/brine";
+pub(super) const MINION: &str = "/usr/local/bin/salt-minion";
+const CONFIG_FOLDER: &str = "/etc/salt";
+const SETTINGS: &str = "/etc/salt/minion.d/bootstrap.conf";
+
+/// Returns the public key of the minion that these settings describe, and makes the pair if there is none.
+///
+///     salt-ssh web bootstrap.key '{id: web}'
+#[function]
+fn key(_context: &Context, settings: Dict) -> Result<String> {
+    if !rustix::process::geteuid().is_root() {
+        let error = Error::new(ErrorKind::Execution, "Only root can install a minion");
+        return Err(error.with_hint("log in as root, or pass --sudo"));
+    }
+    let is_foreign =
+        |path: &&str| Path::new(path).exists() && !std::fs::read_link(path).is_ok_and(|it| it == *BINARY);
+    if let Some(other) = ["/usr/bin/salt-minion", MINION].into_iter().find(is_foreign) {
+        let error = Error::new(ErrorKind::Execution, format!("{other} was installed in another way"));
+        return Err(
+            error.with_hint("upgrade it in that way, or remove it first; its key and settings can stay")
+        );
+    }
+    let mut config = minion_config()?;
+    for (name, value) in settings.pairs() {
+        config.set(&name.to_str(), value.freeze()?);
+    }
+    Ok(pem::encode_public(Identity::of(&config)?.public_key()))
+}
+
+/// Installs the running binary as the minion, with these settings, and starts it. What it replaces is kept
+/// until `bootstrap.confirm`. A running minion with nothing new is left alone, unless `restart`.
+///
+///     salt-ssh web bootstrap.install '{id: web, master: salt.example.org}'
+#[function]
+fn install(context: &Context, settings: Dict, #[default(false)] restart: bool) -> Result<Dict> {
+    let (writer, is_upgrade) = (context.writer(), Path::new(BINARY).exists());
+    writer.create_directory(COMMANDS, Access::mode(0o755))?;
+    writer.create_directory(Path::new(SETTINGS).with_file_name(""), Access::mode(0o755))?;
+    if is_upgrade && !Path::new(SETTINGS).exists() {
+        writer.replace_file(SETTINGS, "", Access::PRIVATE_FILE)?;
+    }
+    let text = brine_yaml::dump(&settings.into(), &Style { flow: Some(false), ..Style::default() })?;
+    let text = format!("# `brine bootstrap` replaces this file.\n{text}");
+    let binary = replace(context, BINARY, &read_regular(OWN_BINARY)?, Access::mode(0o755))?;
+    let settings = replace(context, SETTINGS, text.as_bytes(), Access::PRIVATE_FILE)?;
+    succeed(context, &Command::new(BINARY).args(["link", COMMANDS]))?;
+
+    let (manager, config) = (Manager::of_this_machine(), minion_config()?);
+    manager.register(context)?;
+    // Whatever is kept has not been seen to connect, in this run or in one that was cut short.
+    let is_settled = is_upgrade && !restart && !kept(BINARY).exists() && !kept(SETTINGS).exists();
+    let service = match is_settled && Manager::running_minion(&config).is_some() {
+        true => "unchanged",
+        false => manager.restart(context, &config).map(|()| "started")?,
+    };
+    Ok(dict! { "binary" => binary, "settings" => settings, "service" => service })
+}
+
+/// Drops what `bootstrap.install` kept.
+///
+///     salt-ssh web bootstrap.confirm
+#[function]
+fn confirm(context: &Context) -> Result<bool> {
+    [BINARY, SETTINGS].into_iter().try_for_each(|path| context.writer().remove(kept(path)).map(drop))?;
+    Ok(true)
+}
+
+/// Puts back what `bootstrap.install` kept, and starts that minion. Returns whether there was anything.
+///
+///     salt-ssh web bootstrap.restore
+#[function]
+fn restore(context: &Context) -> Result<bool> {
+    let replaced: Vec<_> = [BINARY, SETTINGS].into_iter().filter(|path| kept(path).exists()).collect();
+    if replaced.is_empty() {
+        return Ok(false);
+    }
+    replaced.into_iter().try_for_each(|path| context.writer().rename(kept(path), path))?;
+    Manager::of_this_machine().restart(context, &minion_config()?).map(|()| true)
+}
+
+/// Changes a file in one step, and says what that did. What an unconfirmed run kept is older, and stays.
+fn replace(context: &Context, path: &str, contents: &[u8], access: Access) -> Result<&'static str> {
+    let exists = Path::new(path).exists();
+    if exists && read_regular(path)? == contents {
+        return Ok("unchanged");
+    }
+    if exists && !kept(path).exists() {
+        context.writer().hard_link(path, kept(path))?;
+    }
+    context.writer().replace_file(path, contents, access)?;
+    Ok(if exists { "replaced" } else { "installed" })
+}
+
+fn kept(path: &str) -> PathBuf {
+    Path::new(path).with_added_extension("previous")
+}
+
+fn minion_config() -> Result<Config> {
+    Config::load(Role::Minion, Path::new(CONFIG_FOLDER))
+}

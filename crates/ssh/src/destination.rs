@@ -1,0 +1,138 @@
+//! One roster entry, checked, with the settings and flags behind whatever it leaves out.
+
+use std::time::Duration;
+
+use brine_config::Config;
+use brine_protocol::MinionId;
+use brine_value::{Data, Dict, Result, Str, bail, str_repr};
+
+use crate::roster::Entry;
+
+/// The `priv` that leaves the choice of key to `ssh` and its agent.
+pub(crate) const AGENT: &str = "agent-forwarding";
+
+pub(crate) struct Destination<'a> {
+    pub id: MinionId,
+    fields: &'a Data,
+    pub settings: &'a Config,
+}
+
+impl<'a> Destination<'a> {
+    pub fn new(entry: &'a Entry, settings: &'a Config) -> Result<Self> {
+        let fields = entry.fields.as_ref().map_err(Clone::clone)?;
+        let destination = Self { id: MinionId::new(&entry.id)?, fields, settings };
+        if destination.flag("winrm") {
+            bail!(Config, "Brine does not support winrm");
+        }
+        Ok(destination)
+    }
+
+    /// From the entry alone.
+    pub fn own(&self, field: &str) -> Option<&Data> {
+        self.fields.get(field).filter(|value| !matches!(value, Data::None))
+    }
+
+    /// From the entry, or else from the setting that has `ssh_` before the field's name.
+    fn get(&self, field: &str) -> Option<Data> {
+        let setting = || self.settings.get(&format!("ssh_{}", field.trim_start_matches("ssh_")));
+        self.own(field).cloned().or_else(setting)
+    }
+
+    pub fn flag(&self, field: &str) -> bool {
+        self.get(field).is_some_and(|value| value.is_true())
+    }
+
+    /// `None` for one that is absent, empty or `False`.
+    pub fn text(&self, field: &str) -> Option<Str> {
+        let is_given = |value: &Data| value.is_true() || matches!(value, Data::Int(_));
+        self.get(field).filter(is_given).map(|value| value.to_string().into())
+    }
+
+    /// One text counts as a list of one.
+    pub fn texts(&self, field: &str) -> Vec<String> {
+        let value = self.get(field).filter(Data::is_true).unwrap_or_else(|| Data::List([].into()));
+        value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().map(Data::to_string).collect()
+    }
+
+    pub fn number(&self, field: &str) -> Result<Option<u32>> {
+        let Some(text) = self.text(field) else { return Ok(None) };
+        let Ok(number) = text.parse() else {
+            bail!(Config, "The {field} of {} must be a whole number, not {}", self.id, str_repr(&text))
+        };
+        Ok(Some(number))
+    }
+
+    /// A mapping from the entry, which is empty if it has none.
+    pub fn map(&self, field: &str) -> Result<Data> {
+        match self.own(field) {
+            Some(value) if value.as_map().is_none() => {
+                bail!(Config, "The {field} of {} must be a mapping", self.id)
+            }
+            value => Ok(value.cloned().unwrap_or_default()),
+        }
+    }
+
+    /// The grains that the operator gave this host.
+    pub fn grains(&self) -> Result<Dict> {
+        let in_options = |options: Data| options.get("grains").cloned();
+        let layers = [
+            self.settings.get("ssh_minion_opts").and_then(in_options),
+            in_options(self.map("minion_opts")?),
+            self.settings.get("ssh_grains"),
+            Some(self.map("grains")?),
+        ];
+        Ok(layers.iter().flatten().flat_map(|layer| layer.thaw_dict().pairs()).collect())
+    }
+
+    /// The minion settings that the operator gave this host.
+    pub fn minion_settings(&self) -> Result<Dict> {
+        let settings = self.settings.get("ssh_minion_opts").unwrap_or_default().thaw_dict();
+        settings.update(&self.map("minion_opts")?.thaw_dict());
+        settings.remove("pillar");
+        settings.insert("grains", self.grains()?);
+        settings.insert("id", self.id.to_str());
+        Ok(settings)
+    }
+
+    pub fn host(&self) -> Result<Str> {
+        let host = self.own("host").map_or_else(|| self.id.to_string(), Data::to_string);
+        self.checked_name("host", host.trim_matches(['[', ']']), ".-_:%")
+    }
+
+    /// `None` leaves it to the configuration of `ssh`.
+    pub fn user(&self) -> Result<Option<Str>> {
+        let is_left_to_ssh = self.own("ssh_config").is_some() && !self.is_given("user");
+        let user = self.text("user").filter(|_| !is_left_to_ssh);
+        user.map(|user| self.checked_name("user", &user, ".-_@+\\")).transpose()
+    }
+
+    /// `None` leaves it to the configuration of `ssh`.
+    pub fn port(&self) -> Result<Option<u32>> {
+        Ok(self.number("port")?.filter(|_| self.is_given("port")))
+    }
+
+    /// How long the host may take to let Brine in.
+    pub fn timeout(&self) -> Result<Option<Duration>> {
+        Ok(self
+            .number("timeout")?
+            .filter(|&seconds| seconds > 0)
+            .map(|seconds| Duration::from_secs(seconds.into())))
+    }
+
+    fn is_given(&self, field: &str) -> bool {
+        self.own(field).or(self.settings.given(&format!("ssh_{field}"))).is_some()
+    }
+
+    /// `ssh` puts these names into the shell command of a `ProxyCommand`, so they hold nothing that a shell reads.
+    fn checked_name(&self, field: &str, name: &str, marks: &str) -> Result<Str> {
+        let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || marks.contains(letter));
+        if !is_plain || name.is_empty() || name.starts_with('-') {
+            let (id, name) = (&self.id, str_repr(name));
+            bail!(
+                Config,
+                "The {field} of {id} is {name}, but it takes only letters, digits and {marks}, with no dash first"
+            );
+        }
+        Ok(name.into())
+    }
+}
