@@ -17,7 +17,7 @@ const PREFIX: &str = "brine-";
 
 pub(crate) struct Binary {
     /// As `uname -m` gives it.
-    pub architecture: String,
+    architecture: String,
     /// Held open, so that what is sent is what was hashed.
     file: File,
     pub size: u64,
@@ -71,6 +71,11 @@ impl Binary {
             }
         };
         Ok(Self { architecture, file, size: metadata.len(), hash })
+    }
+
+    /// As `uname -sm` gives it.
+    pub fn machine(&self) -> String {
+        format!("Linux {}", self.architecture)
     }
 
     /// Passes the whole file to `write`. Any number of threads may do so at once.

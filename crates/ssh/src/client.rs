@@ -175,7 +175,7 @@ impl Client {
 
     fn key_for(&self, destination: &Destination) -> Option<PathBuf> {
         match destination.text("priv") {
-            Some(key) => (&*key != AGENT).then(|| PathBuf::from(&*key)),
+            Some(key) => (&*key != AGENT).then(|| login_key::named(&key)),
             None if destination.own("ssh_config").is_some() => None,
             None => self.usual_key.get_or_init(|| login_key::usual(&self.settings)).clone(),
         }

@@ -48,6 +48,15 @@ impl<'a> Destination<'a> {
         self.get(field).filter(is_given).map(|value| value.to_string().into())
     }
 
+    /// It is typed at a prompt, after which a second line would go to the shell.
+    pub fn secret(&self, field: &str) -> Result<Option<Str>> {
+        let secret = self.text(field);
+        if secret.as_ref().is_some_and(|secret| secret.contains(['\n', '\r'])) {
+            bail!(Config, "The {field} of {} holds a line break", self.id);
+        }
+        Ok(secret)
+    }
+
     /// One text counts as a list of one.
     pub fn texts(&self, field: &str) -> Vec<String> {
         let value = self.get(field).filter(Data::is_true).unwrap_or_else(|| Data::List([].into()));
@@ -89,7 +98,10 @@ impl<'a> Destination<'a> {
         let settings = self.settings.get("ssh_minion_opts").unwrap_or_default().thaw_dict();
         settings.update(&self.map("minion_opts")?.thaw_dict());
         settings.remove("pillar");
-        settings.insert("grains", self.grains()?);
+        let grains = self.grains()?;
+        if !grains.is_empty() {
+            settings.insert("grains", grains);
+        }
         settings.insert("id", self.id.to_str());
         Ok(settings)
     }

@@ -15,6 +15,7 @@ mod login_key;
 mod mine;
 mod openssh;
 pub mod roster;
+mod script;
 mod shell;
 mod visit;
 

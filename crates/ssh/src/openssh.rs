@@ -30,8 +30,8 @@ pub(crate) fn connect(
 ) -> Result<Connection> {
     let settings = destination.settings;
     let answers = Answers {
-        password: destination.text("passwd"),
-        key_passphrase: destination.text("priv_passwd"),
+        password: destination.secret("passwd")?,
+        key_passphrase: destination.secret("priv_passwd")?,
         accepts_new_hosts: settings.flag("ignore_host_keys") || settings.flag("no_host_keys"),
     };
     let mut ssh = Command::new("ssh");

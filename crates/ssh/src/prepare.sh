@@ -1,4 +1,4 @@
-# Runs on the host, after the variables that shell.rs sets and its function choose_binary. It leaves the shell
+# Runs on the host, after the variables that script.rs sets and its function choose_binary. It leaves the shell
 # waiting for the command `work`. Nothing here may read standard input, except to receive the binary.
 say() { printf '%s\n' "$mark $*"; }
 fail() { say "failed $*"; exit 1; }

@@ -1,15 +1,13 @@
 //! The host's `/bin/sh`, from the login until it has a binary to start. `prepare.sh` is its side of this.
 
-use std::fmt::Write;
-use std::path::Path;
-
-use brine_host::read_regular;
-use brine_text::shell::{self, quote};
+use brine_text::shell::quote;
 use brine_value::{Error, ErrorKind, Result, bail, str_repr};
 
 use crate::binaries::{self, Binary};
 use crate::connection::Connection;
 use crate::destination::Destination;
+use crate::script;
+use crate::visit::Purpose;
 
 /// How much of a login's stray output a message quotes.
 const QUOTED_CHARACTERS: usize = 200;
@@ -28,7 +26,7 @@ impl<'a> Shell<'a> {
     }
 
     /// Leaves a worker at the other end of the connection, waiting for its greeting.
-    pub fn start_worker(&mut self, connection: &mut Connection, may_wipe: bool) -> Result<()> {
+    pub fn start_worker(&mut self, connection: &mut Connection, purpose: Purpose) -> Result<()> {
         if std::mem::replace(&mut self.has_worked, true) {
             // The last worker would take the command for a message of its own.
             while !take(&mut connection.stderr, &format!("{} ended\n", self.mark)) {
@@ -36,7 +34,7 @@ impl<'a> Shell<'a> {
             }
             connection.send(b"work\n")?;
         } else {
-            let script = self.script(may_wipe)?;
+            let script = script::prepare(self.destination, self.binaries, &self.mark, purpose)?;
             connection.set_patience(self.destination.timeout()?);
             if self.destination.flag("sudo") {
                 self.elevate(connection)?;
@@ -63,13 +61,13 @@ impl<'a> Shell<'a> {
     /// Replaces the shell with one that `sudo` started. The password is sent only if `sudo` asks for it.
     fn elevate(&self, connection: &mut Connection) -> Result<()> {
         let (mark, prompt) = (&self.mark, format!("{} password", self.mark));
-        let mut password = self.destination.text("sudo_passwd").or_else(|| self.destination.text("passwd"));
+        let mut password = self.destination.secret("sudo_passwd")?.or(self.destination.secret("passwd")?);
         let asking = if password.is_some() { format!("-S -p {}", quote(&prompt)) } else { "-n".into() };
         let user =
             self.destination.text("sudo_user").map(|user| format!("-u {}", quote(&user))).unwrap_or_default();
         let command =
             format!("exec sudo {asking} {user} -- /bin/sh -c 'echo {mark} started; exec /bin/sh'\n");
-        connection.send((self.search_path() + &command).as_bytes())?;
+        connection.send((script::search_path(self.destination) + &command).as_bytes())?;
         while find(&connection.stdout, mark).is_none() {
             if take(&mut connection.stderr, &prompt) {
                 let Some(password) = password.take() else { bail!(Execution, "sudo refused the password") };
@@ -111,74 +109,11 @@ impl<'a> Shell<'a> {
     }
 
     fn send_binary(&self, connection: &mut Connection, machine: &str) -> Result<()> {
-        let Some(binary) = self.binaries.iter().find(|binary| machine_name(binary) == machine) else {
+        let Some(binary) = self.binaries.iter().find(|binary| binary.machine() == machine) else {
             return Err(self.explain(&format!("architecture {machine}")));
         };
         log::info!("Sending Brine to {}", self.destination.id);
         binary.copy_to(|bytes| connection.send(bytes))
-    }
-
-    /// It is one compound command, so the shell has read all of it before any of it reads the connection.
-    fn script(&self, may_wipe: bool) -> Result<String> {
-        let (destination, settings) = (self.destination, self.destination.settings);
-        let is_random = settings.flag("rand_thin_dir");
-        let random = || is_random.then(|| format!("/var/tmp/.{}", self.mark).into());
-        let wipes = may_wipe && (is_random || settings.flag("ssh_wipe")) && !destination.flag("disable_wipe");
-        let pre_flight =
-            destination.text("ssh_pre_flight").map(|path| read_regular(Path::new(&*path))).transpose()?;
-        let yes_if = |is_so| if is_so { "yes" } else { "" };
-        let variables = [
-            ("mark", &*self.mark),
-            ("id", &destination.id),
-            ("folder", &destination.text("thin_dir").or_else(random).unwrap_or_default()),
-            ("wipes", yes_if(wipes)),
-            ("pre_flight", &String::from_utf8_lossy(pre_flight.as_deref().unwrap_or_default())),
-            ("forces_pre_flight", yes_if(settings.flag("ssh_run_pre_flight"))),
-        ];
-        let mut script = format!("{{\n{}{}", self.search_path(), self.umask()?);
-        for (name, value) in variables {
-            _ = writeln!(script, "{name}={}", quote(value));
-        }
-        _ = writeln!(script, "set -- {}", shell::join(self.pre_flight_arguments()?));
-        script += "choose_binary() {\ncase $machine in\n";
-        for binary in self.binaries {
-            _ = writeln!(
-                script,
-                "{}) hash={} size={} ;;",
-                quote(&machine_name(binary)),
-                binary.hash,
-                binary.size
-            );
-        }
-        Ok(script + "*) false ;;\nesac\n}\n" + include_str!("prepare.sh") + "work\n}\n")
-    }
-
-    fn pre_flight_arguments(&self) -> Result<Vec<String>> {
-        match self.destination.own("ssh_pre_flight_args").and_then(|arguments| arguments.as_str()) {
-            Some(line) => shell::split(line),
-            None => Ok(self.destination.texts("ssh_pre_flight_args")),
-        }
-    }
-
-    /// In `set_path`, only `$PATH` means anything to the shell.
-    fn search_path(&self) -> String {
-        let Some(path) = self.destination.text("set_path") else { return String::new() };
-        let parts: Vec<_> = path.replace("${PATH}", "$PATH").split("$PATH").map(quote).collect();
-        format!("PATH={}; export PATH; ", parts.join("\"$PATH\""))
-    }
-
-    /// As in Salt, the digits are those of the number as YAML read it.
-    fn umask(&self) -> Result<String> {
-        let Some(mask) = self.destination.text("cmd_umask") else { return Ok(String::new()) };
-        match u32::from_str_radix(&mask, 8) {
-            Ok(mask @ ..=0o777) => Ok(format!("umask {mask:03o}\n")),
-            _ => bail!(
-                Config,
-                "The cmd_umask of {} must be octal, not {}",
-                self.destination.id,
-                str_repr(&mask)
-            ),
-        }
     }
 
     /// Words what the script gave as its reason for failing.
@@ -207,11 +142,6 @@ impl<'a> Shell<'a> {
         };
         Error::new(ErrorKind::Execution, message).with_hint(hint)
     }
-}
-
-/// As `uname -sm` gives it.
-fn machine_name(binary: &Binary) -> String {
-    format!("Linux {}", binary.architecture)
 }
 
 fn receive(connection: &mut Connection) -> Result<()> {

@@ -76,7 +76,7 @@ impl<'a> Visit<'a> {
         };
         {
             let line = &mut *lock(&self.line);
-            self.shell.start_worker(&mut line.connection, self.purpose == Purpose::Job)?;
+            self.shell.start_worker(&mut line.connection, self.purpose)?;
             line.send(&Protocol::AGENTLESS.greeting())?;
             line.send(&opening)?;
             Protocol::AGENTLESS.check(&line.read()?)?;
