@@ -28,6 +28,7 @@ pub fn registry() -> Registry {
     brine_pillar::register(&mut registry);
     brine_pillar_sql::register(&mut registry);
     brine_state::register(&mut registry);
+    brine_schedule::register(&mut registry);
     brine_runners::register(&mut registry);
     brine_reactor::register(&mut registry);
     registry.wheel.add(&[&brine_link::wheel::MODULE]);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use brine_config::Config;
 use brine_protocol::client::{Answer, Command};
-use brine_protocol::{Event, MinionId};
+use brine_protocol::{Event, JobOrder, MinionId};
 use brine_runtime::{Context, View};
 use brine_value::{Data, Error, ErrorKind, Result, Str, bail};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -112,6 +112,17 @@ impl Post {
     /// To each master, through the spool. It fails for a tag that is not the minion's, and while the spool is full.
     pub fn send(&self, events: Vec<Event>) -> Result<()> {
         self.0.minion.send(events)
+    }
+
+    /// Starts a job of the minion's own, whose id must bear its [mark](brine_protocol::Jid::marked).
+    pub fn start_job(&self, order: JobOrder) {
+        self.0.start_own(order);
+    }
+
+    /// How many jobs are at work for this entry of the schedule.
+    pub fn scheduled_jobs(&self, entry: &str) -> usize {
+        let running = self.0.minion.jobs.running();
+        running.iter().filter(|job| job.order.handling.schedule.as_deref() == Some(entry)).count()
     }
 
     pub fn is_running_states(&self) -> bool {

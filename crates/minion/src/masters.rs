@@ -48,6 +48,10 @@ impl Masters {
         }
     }
 
+    pub fn preferred(&self) -> Str {
+        self.dialers[0].master()
+    }
+
     pub fn includes(&self, master: &str) -> bool {
         self.dialers.iter().any(|dialer| *dialer.master() == *master)
     }

@@ -37,6 +37,16 @@ impl Session {
         self.launch(master, order);
     }
 
+    /// Starts a job that no master sent. Its id must bear the minion's mark.
+    pub fn start_own(self: &Arc<Self>, mut order: JobOrder) {
+        // A minion that has lost its master goes on keeping itself in order.
+        if !order.handling.is_unreported && self.minion.jobs.check_room().is_err() {
+            log::error!("The return of job {} will not be kept: the minion's spool is full", order.jid);
+            order.handling.is_unreported = true;
+        }
+        self.launch(&self.masters.preferred(), order);
+    }
+
     fn launch(self: &Arc<Self>, master: &Str, order: JobOrder) {
         let (jobs, session) = (&self.minion.jobs, self.clone());
         let launcher = self.minion.launcher.clone().filter(|_| order.call.runs_states());
@@ -86,7 +96,8 @@ impl Session {
         let order = job.order.clone();
         let Some(launcher) = launcher else {
             let (minion, entry) = (self.minion.clone(), job.entry.clone());
-            let (node, cancel) = (self.job_node(), job.cancel.clone());
+            let node = if order.jid.is_marked_by(&minion.id) { self.own_job_node() } else { self.job_node() };
+            let cancel = job.cancel.clone();
             let run = move || {
                 minion.spool.enter(&entry, &order, None);
                 let result = execute::run(node, &order, cancel);

@@ -191,13 +191,27 @@ impl Session {
     }
 
     pub fn job_node(&self) -> Node {
+        self.node_with(self.pillar.clone())
+    }
+
+    /// A job that the minion starts before it has reached a master does not wait for the pillar.
+    pub fn own_job_node(&self) -> Node {
+        if self.pillar.get().is_some() {
+            return self.job_node();
+        }
+        let empty = Arc::<PillarCopy>::default();
+        empty.set(Data::Map(Arc::default()));
+        self.node_with(empty)
+    }
+
+    fn node_with(&self, pillar: Arc<PillarCopy>) -> Node {
         let line = BlockingLine { line: self.line.clone(), runtime: Handle::current() };
         let daemon = InProcess { desk: Desk(self.minion.clone()), runtime: Handle::current() };
         let master = Arc::new(FromThread { line, minion: self.minion.clone() });
         let (node, config) = (self.minion.node.clone(), lock(&self.config).clone());
         let attachments =
             node.attachments.with(self.minion.jobs.clone()).with(MinionChannel(Box::new(daemon)));
-        served_node(Node { config, attachments, ..node }, master, self.pillar.clone())
+        served_node(Node { config, attachments, ..node }, master, pillar)
     }
 
     /// For work of the minion's own, which is no job.

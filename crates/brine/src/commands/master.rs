@@ -63,6 +63,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
             never = listener.serve(master.clone()) => never,
             never = commands.serve(execute) => never,
             never = exporter.serve(master.clone()) => never,
+            never = brine_schedule::keep(master.clone()) => never,
             never = master.keep_up() => never,
         }
     };

@@ -64,5 +64,6 @@ pub fn prepare(config: Arc<Config>) -> Result<Minion> {
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
     let node = wiring::local_node(config.clone())?;
     let (masters, spool) = (TlsDialer::for_node(&node)?, Spool::open(&config)?);
-    Ok(Minion::new(node, masters, spool, Some(launcher))?.with_duties(&[brine_reactor::DUTY]))
+    Ok(Minion::new(node, masters, spool, Some(launcher))?
+        .with_duties(&[brine_reactor::DUTY, brine_schedule::DUTY]))
 }

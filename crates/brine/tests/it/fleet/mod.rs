@@ -21,6 +21,7 @@ mod python;
 mod rig;
 mod runners;
 mod saltutil;
+mod schedule;
 mod security;
 mod states;
 mod stock;

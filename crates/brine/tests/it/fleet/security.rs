@@ -3,6 +3,7 @@
 mod data;
 mod floods;
 mod publishing;
+mod reports;
 
 use std::fs;
 use std::io::{Read, Write};
