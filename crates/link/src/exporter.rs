@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
-use crate::listener::{PAUSE_AFTER_FAILURE, listen};
+use crate::port::{PAUSE_AFTER_FAILURE, listen};
 use crate::room::Room;
 
 const DEFAULT_HOST: &str = "127.0.0.1";

@@ -204,6 +204,12 @@ impl<'a> Keyring<'a> {
         Ok(())
     }
 
+    /// Lets the matching accepted minions use Salt's protocol again, and gives their ids.
+    pub fn allow_salt_link(&self, patterns: &Patterns) -> Result<Vec<MinionId>> {
+        let ids = self.ids(KeyStatus::Accepted)?.into_iter().filter(|id| patterns.matches(id));
+        ids.map(|id| self.store.unpin(&id).map(|()| id)).collect()
+    }
+
     /// Accepts a key that no minion has offered, in place of any other that the id has.
     pub fn seed(&self, id: &MinionId, key: &PublicKey) -> Result<()> {
         self.store.file(id, key, KeyStatus::Pending, KeyStatus::Accepted)?;

@@ -9,7 +9,8 @@ mod listener;
 pub mod local;
 pub mod pem;
 mod pki;
-mod room;
+mod port;
+pub mod room;
 pub mod rsa;
 mod session;
 pub mod signature;
@@ -22,8 +23,9 @@ use std::time::Duration;
 pub use dialer::TlsDialer;
 pub use exporter::Exporter;
 pub use identity::Identity;
-pub use listener::Listener;
+pub use listener::{Annex, Listener};
 pub use pki::PkiDir;
+pub use port::{Port, log_ending, promptly};
 
 /// A side with nothing to say says so this often.
 const HEARTBEAT: Duration = Duration::from_secs(10);

@@ -3,16 +3,23 @@
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::ErrorKind::NotFound;
-use std::path::PathBuf;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use brine_config::Config;
 use brine_host::{Host, Links, Writer, metadata, private, read_regular};
 use brine_master::{KeyStatus, KeyStore, Stamp};
 use brine_protocol::{MinionId, PublicKey};
+use brine_text::hash::Algorithm;
 use brine_value::{Error, Result};
 
 use crate::identity::write_public;
 use crate::pem;
+
+/// A file for each minion that has used the native link: the format's version, and the SHA-256 of its key.
+const PINS: &str = "minions_native";
+const PIN_VERSION: &str = "1 ";
 
 pub struct PkiDir(PathBuf);
 
@@ -38,6 +45,10 @@ impl PkiDir {
 
     fn path(&self, status: KeyStatus, id: &MinionId) -> PathBuf {
         self.folder(status).join(&**id)
+    }
+
+    fn pin_path(&self, id: &MinionId) -> PathBuf {
+        self.0.join(PINS).join(&**id)
     }
 
     fn folder(&self, status: KeyStatus) -> PathBuf {
@@ -86,13 +97,34 @@ impl KeyStore for PkiDir {
     }
 
     fn remove(&self, status: KeyStatus, id: &MinionId) -> Result<()> {
-        let path = self.path(status, id);
-        match fs::remove_file(&path) {
-            Err(cause) if cause.kind() != NotFound => {
-                Err(Error::io(format_args!("remove {}", path.display()), cause))
-            }
-            _ => Ok(()),
+        remove_file(&self.path(status, id))?;
+        if status == KeyStatus::Accepted { self.unpin(id) } else { Ok(()) }
+    }
+
+    /// It waits for no disk, since a whole fleet may arrive at once, and a pin that is lost is made again.
+    fn pin(&self, id: &MinionId, key: &PublicKey) -> Result<()> {
+        if self.is_pinned(id, key)? {
+            return Ok(());
         }
+        private::create_directory(&self.0.join(PINS))?;
+        let path = self.pin_path(id);
+        let file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+        let written = file.and_then(|mut file| file.write_all(pin_text(key).as_bytes()));
+        written.map_err(|cause| Error::io(format_args!("write {}", path.display()), cause))
+    }
+
+    /// Only a whole record for another key is no pin: one that is damaged or of a later format holds.
+    fn is_pinned(&self, id: &MinionId, key: &PublicKey) -> Result<bool> {
+        if metadata(self.pin_path(id), Links::Follow)?.is_none() {
+            return Ok(false);
+        }
+        let (found, own) = (read_regular(self.pin_path(id))?, pin_text(key));
+        let is_whole = found.starts_with(PIN_VERSION.as_bytes()) && found.len() == own.len();
+        Ok(!is_whole || found == own.as_bytes())
+    }
+
+    fn unpin(&self, id: &MinionId) -> Result<()> {
+        remove_file(&self.pin_path(id))
     }
 
     fn revision(&self) -> u64 {
@@ -101,5 +133,18 @@ impl KeyStore for PkiDir {
             fs::metadata(self.0.join(name)).and_then(|folder| folder.modified()).ok().hash(&mut hasher);
         }
         hasher.finish()
+    }
+}
+
+fn pin_text(key: &PublicKey) -> String {
+    format!("{PIN_VERSION}{}\n", Algorithm::Sha256.hex(key.der()))
+}
+
+fn remove_file(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() != NotFound => {
+            Err(Error::io(format_args!("remove {}", path.display()), cause))
+        }
+        _ => Ok(()),
     }
 }

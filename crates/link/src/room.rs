@@ -19,7 +19,7 @@ const RECHECK: Duration = Duration::from_millis(500);
 /// An address crowds the room once it holds this part of it more than the newcomer's does.
 const CROWDING_DIVISOR: usize = 8;
 
-pub(crate) struct Room {
+pub struct Room {
     capacity: usize,
     free: Arc<Semaphore>,
     state: Mutex<State>,
@@ -38,7 +38,7 @@ struct Occupant {
     place: OwnedSemaphorePermit,
 }
 
-pub(crate) struct Seat {
+pub struct Seat {
     room: Arc<Room>,
     source: IpAddr,
     number: u64,

@@ -59,6 +59,10 @@ impl Connection for Route {
     fn last_heard(&self) -> i64 {
         self.last_heard.load(Ordering::Relaxed)
     }
+
+    fn is_native(&self) -> bool {
+        true
+    }
 }
 
 /// Runs until the connection ends, and says why it did.

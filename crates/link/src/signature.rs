@@ -36,11 +36,7 @@ impl Signing<'_> {
         let public = self.public.map_or_else(|| pki_dir.join("master.pub"), Path::to_owned);
         let text = if public.is_file() { read_regular(&public)? } else { Vec::new() };
         let Some(key) = pem::decode_public(&text) else { return Ok("No usable public-key found".into()) };
-        let name = match config.text("master_pubkey_signature") {
-            Some(name) => name.to_string(),
-            None => format!("{}_pubkey_signature", config.id()?),
-        };
-        let path = self.folder.unwrap_or(&pki_dir).join(name);
+        let path = self.folder.unwrap_or(&pki_dir).join(file_name(config)?);
         if path.exists() {
             log::error!("{} already exists at expected location", path.display());
             return Ok(false.into());
@@ -64,6 +60,14 @@ impl Signing<'_> {
             Identity::load_or_create(&pki_dir, &name, bits)?;
         }
         Ok(Some(pki_dir.join(format!("{name}.pem"))).filter(|path| path.is_file()))
+    }
+}
+
+/// Of the signature, in `pki_dir`.
+pub fn file_name(config: &Config) -> Result<String> {
+    match config.text("master_pubkey_signature") {
+        Some(name) => Ok(name.to_string()),
+        None => Ok(format!("{}_pubkey_signature", config.id()?)),
     }
 }
 

@@ -145,7 +145,10 @@ impl Master {
 
     async fn report_presence(&self, target: TargetSpec, answers: &Answers) -> Result<()> {
         for Candidate { record, route, last_seen } in self.find_targets(target).await? {
-            answers.give(Answer::Presence { id: record.id, connected: route.is_some(), last_seen }).await?;
+            let is_foreign = route.as_ref().is_some_and(|route| !route.connection.is_native());
+            answers
+                .give(Answer::Presence { id: record.id, connected: route.is_some(), last_seen, is_foreign })
+                .await?;
         }
         Ok(())
     }

@@ -72,6 +72,7 @@ impl Master {
         tokio::try_join!(
             self.reconcile(id, inventory),
             self.remember(peer, grains, None),
+            self.pin(peer),
             self.store.save_sightings(vec![(id.clone(), now())])
         )?;
         if !peer.connection().is_open() {
@@ -85,6 +86,13 @@ impl Master {
     /// Ends every open job of a minion whose key is gone.
     pub(crate) async fn give_up_jobs(&self, id: &MinionId) -> Result<()> {
         self.reconcile(id, Inventory { is_final: true, ..Inventory::default() }).await
+    }
+
+    /// Ends one job that the minion turns out not to have. A return that comes after all is still taken.
+    pub async fn note_lost(&self, peer: &Peer, jid: Jid) -> Result<()> {
+        self.authorize(peer)?;
+        self.reconcile(peer.id(), Inventory { lost: [jid].into(), is_partial: true, ..Inventory::default() })
+            .await
     }
 
     async fn reconcile(&self, id: &MinionId, inventory: Inventory) -> Result<()> {

@@ -127,19 +127,30 @@ impl Master {
         key: &PublicKey,
         connection: Arc<dyn Connection>,
     ) -> Result<SignIn> {
+        match self.judge_key(hello, key, &connection).await? {
+            Admission::Accepted => {
+                self.admit_minion(hello.id.clone(), key.clone(), connection).map(SignIn::Accepted)
+            }
+            admission => Ok(SignIn::NotAccepted(admission)),
+        }
+    }
+
+    pub(crate) async fn judge_key(
+        &self,
+        hello: &Hello,
+        key: &PublicKey,
+        connection: &Arc<dyn Connection>,
+    ) -> Result<Admission> {
         let id = &hello.id;
         let admission = if self.roster.key(id).as_ref() == Some(key) {
             Admission::Accepted
         } else {
-            self.decide(hello, key, &connection).await?
+            self.decide(hello, key, connection).await?
         };
         self.metrics.count_sign_in(admission);
         self.announce_sign_in(id, key, admission);
         match admission {
-            Admission::Accepted => {
-                log::info!("Authentication accepted from {id}");
-                return self.admit_minion(id.clone(), key.clone(), connection).map(SignIn::Accepted);
-            }
+            Admission::Accepted => log::info!("Authentication accepted from {id}"),
             Admission::Pending => log::info!("The key of {id} is pending; accept it with salt-key"),
             Admission::Rejected => log::info!("Public key rejected for {id}"),
             Admission::Denied => {
@@ -147,7 +158,7 @@ impl Master {
             }
             Admission::Full => log::warn!("The key of {id} was turned away: there is no room for more keys"),
         }
-        Ok(SignIn::NotAccepted(admission))
+        Ok(admission)
     }
 
     async fn decide(
@@ -252,6 +263,9 @@ impl Master {
         log::info!("The key of {id} was withdrawn");
         let record = self.roster.remove(id);
         self.give_up_jobs(id).await?;
+        let former = id.clone();
+        let unpinned = self.keys.with_store(move |store| store.unpin(&former)).await;
+        unpinned.unwrap_or_else(|error| log::error!("{error}"));
         self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));
         let was_marked = lock(&self.keys.notes).to_preserve.remove(id);
         match record.filter(|_| was_marked || self.node.config.flag("preserve_minion_cache")) {

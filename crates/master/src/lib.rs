@@ -13,6 +13,7 @@ mod delivery;
 mod files;
 mod jobs;
 mod keys;
+mod links;
 pub mod metrics;
 mod mine;
 mod news;
@@ -46,6 +47,7 @@ pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
 pub use mine::{mine_answer, mine_readers};
 pub use pillar::compile_pillar;
 pub use requests::state_settings;
+pub use pool::off_thread;
 pub use runners::Run;
 pub use store::Store;
 
@@ -59,7 +61,7 @@ pub struct Parcel {
 }
 
 impl Parcel {
-    fn new(order: JobOrder) -> Arc<Self> {
+    pub fn new(order: JobOrder) -> Arc<Self> {
         Arc::new(Self { order, encoded: OnceLock::new() })
     }
 }
@@ -75,6 +77,9 @@ pub trait Connection: Send + Sync {
 
     /// When the minion last sent anything, in seconds since 1970.
     fn last_heard(&self) -> i64;
+
+    /// Whether it is on Brine's own link.
+    fn is_native(&self) -> bool;
 }
 
 pub struct Master {

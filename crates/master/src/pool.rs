@@ -36,9 +36,7 @@ impl Pool {
 }
 
 /// For short work that is bounded by its caller.
-pub(crate) async fn off_thread<T: Send + 'static>(
-    task: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
+pub async fn off_thread<T: Send + 'static>(task: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(task).await.map_err(|_| crashed())?
 }
 

@@ -39,8 +39,12 @@ impl Master {
         let reply = match request {
             Request::Ready { grains, running, lost, spool } => {
                 let (kept, lost) = (running.into_iter().collect(), lost.into_iter().collect());
-                self.take_on(peer, &grains, Inventory { kept, lost, spool, now: now(), is_final: false })
-                    .await
+                self.take_on(
+                    peer,
+                    &grains,
+                    Inventory { kept, lost, spool, now: now(), ..Inventory::default() },
+                )
+                .await
             }
             Request::Settings {} => Ok(Reply::Settings { settings: state_settings(&self.node.config) }),
             Request::Pillar(query) => {

@@ -1,6 +1,7 @@
 //! The accepted minions, in memory: their keys, grains, pillar and connections.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use brine_protocol::{MinionId, PublicKey};
@@ -15,7 +16,11 @@ const MAX_CONNECTIONS: usize = 256;
 /// How far to look, each way, for a minion whose grains are known.
 const NEIGHBOURS: usize = 64;
 
-pub(crate) struct Roster(Mutex<BTreeMap<MinionId, Member>>);
+#[derive(Default)]
+pub(crate) struct Roster {
+    members: Mutex<BTreeMap<MinionId, Member>>,
+    removals: AtomicU64,
+}
 
 pub(crate) struct Member {
     record: MinionRecord,
@@ -89,6 +94,11 @@ impl Member {
         self.route = Some(route);
     }
 
+    pub fn close_other_links(&self) {
+        let others = self.connections.iter().filter(|(_, connection)| !connection.is_native());
+        others.for_each(|(_, connection)| connection.close());
+    }
+
     pub fn mine(&self) -> &Data {
         &self.record.mine
     }
@@ -119,7 +129,7 @@ pub(crate) struct Candidate {
 
 impl Roster {
     pub fn new(records: Vec<MinionRecord>) -> Self {
-        let roster = Self(Mutex::default());
+        let roster = Self::default();
         for record in records {
             let (grains, pillar) = roster.compacted(&record.id, record.grains, Some(record.pillar));
             roster.restore(MinionRecord { grains, pillar: pillar.unwrap_or_default(), ..record });
@@ -167,8 +177,13 @@ impl Roster {
     /// Forgets a minion and ends its connections.
     pub fn remove(&self, id: &MinionId) -> Option<MinionRecord> {
         let member = self.members().remove(id)?;
+        self.removals.fetch_add(1, Ordering::SeqCst);
         member.connections.iter().for_each(|(_, connection)| connection.close());
         Some(member.record)
+    }
+
+    pub fn removals(&self) -> u64 {
+        self.removals.load(Ordering::SeqCst)
     }
 
     /// Changes what is kept of a minion, and returns its record if that is news.
@@ -245,6 +260,6 @@ impl Roster {
     }
 
     fn members(&self) -> MutexGuard<'_, BTreeMap<MinionId, Member>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.members.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -175,6 +175,9 @@ pub enum Answer {
     Presence {
         id: MinionId,
         connected: bool,
+        /// It is connected, but not on the native link.
+        #[serde(default)]
+        is_foreign: bool,
         #[serde(default)]
         last_seen: Option<i64>,
     },

@@ -56,7 +56,8 @@ impl Call {
         self.functions().enumerate().map(|(index, name)| Self::from_flat(name, arguments(index))).collect()
     }
 
-    fn from_flat(function: &str, arguments: &[Data]) -> Self {
+    /// From Salt's `fun` and `arg`.
+    pub fn from_flat(function: &str, arguments: &[Data]) -> Self {
         let (positional, named) = match arguments.split_last() {
             Some((last, others)) if last.get(KEYWORD_MARKER).is_some() => (others, last.as_map()),
             _ => (arguments, None),

@@ -15,18 +15,19 @@ use crate::absence::clock_time;
 use crate::{ask, fleet};
 
 pub static MODULE: Module =
-    Module::new("manage", &[&DOWN, &LAST_SEEN, &NOT_PRESENT, &PRESENT, &STATUS, &UP, &VERSIONS]).aliases(&[
-        ("alived", &PRESENT),
-        ("allowed", &PRESENT),
-        ("joined", &PRESENT),
-        ("list_state", &PRESENT),
-        ("reaped", &PRESENT),
-        ("list_not_state", &NOT_PRESENT),
-        ("not_alived", &NOT_PRESENT),
-        ("not_allowed", &NOT_PRESENT),
-        ("not_joined", &NOT_PRESENT),
-        ("not_reaped", &NOT_PRESENT),
-    ]);
+    Module::new("manage", &[&DOWN, &LAST_SEEN, &LINKS, &NOT_PRESENT, &PRESENT, &STATUS, &UP, &VERSIONS])
+        .aliases(&[
+            ("alived", &PRESENT),
+            ("allowed", &PRESENT),
+            ("joined", &PRESENT),
+            ("list_state", &PRESENT),
+            ("reaped", &PRESENT),
+            ("list_not_state", &NOT_PRESENT),
+            ("not_alived", &NOT_PRESENT),
+            ("not_allowed", &NOT_PRESENT),
+            ("not_joined", &NOT_PRESENT),
+            ("not_reaped", &NOT_PRESENT),
+        ]);
 
 const BETWEEN_ROLLS: Duration = Duration::from_secs(1);
 
@@ -170,6 +171,23 @@ fn last_seen(view: &View, #[default("*")] tgt: Value, #[default("glob")] tgt_typ
         }
     }
     Ok(times)
+}
+
+/// Lists the minions by how they are connected: `native` for Brine's own link, `salt` for Salt's protocol, or `down`.
+///
+///     salt-run manage.links
+#[function]
+fn links(view: &View, #[default("*")] tgt: Value, #[default("glob")] tgt_type: &str) -> Result<Dict> {
+    let [mut native, mut salt, mut down] = [const { Vec::new() }; 3];
+    for answer in ask(view, Command::Presence { target: fleet::target(&tgt, tgt_type)? })? {
+        match answer? {
+            Answer::Presence { id, connected: false, .. } => down.push(id.to_str()),
+            Answer::Presence { id, is_foreign: true, .. } => salt.push(id.to_str()),
+            Answer::Presence { id, .. } => native.push(id.to_str()),
+            _ => {}
+        }
+    }
+    Ok(dict! { "native" => native, "salt" => salt, "down" => down })
 }
 
 /// Asks each minion for its version, and groups them by how it compares with the master's.

@@ -53,11 +53,7 @@ impl Socket {
 
     /// Whatever comes next. A PING is answered as well as given.
     pub async fn receive(&mut self) -> Result<Incoming> {
-        loop {
-            if let Some(incoming) = self.receive_within(usize::MAX).await? {
-                return Ok(incoming);
-            }
-        }
+        self.receive_within(usize::MAX).await.map(|incoming| incoming.unwrap_or(Incoming::Other))
     }
 
     /// As [`Self::receive`], but gives `None`, and reads no further, once a message says that it is larger.

@@ -39,6 +39,9 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         privileges::become_user(user)?;
     }
     flags.log.start_in(&config, "key_logfile");
+    if flags.rotate_aes_key.is_some() {
+        log::warn!("--rotate-aes-key has no effect: the master goes by its setting rotate_aes_key");
+    }
     let (keyring, printer) = (Keyring::new(&config), Printer::new(&flags.output, &config)?);
     let session = Session { flags: &flags, config: &config, keyring, printer };
     match action {
@@ -50,6 +53,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         Action::Finger => session.print(session.keyring.fingerprints(&Patterns::parse(subject), None)?)?,
         Action::Generate => session.generate(subject)?,
         Action::Sign => return session.sign(),
+        Action::AllowSaltLink => return session.allow_salt_link(subject),
         Action::Change(change) => return session.change(change, subject),
     }
     Ok(ExitCode::SUCCESS)
@@ -81,6 +85,16 @@ impl Session<'_> {
         let status = if matches!(outcome, Value::Bool(true)) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         self.printer.print(&dict! { "return" => outcome }.into(), None)?;
         Ok(status)
+    }
+
+    fn allow_salt_link(&self, globs: &str) -> Result<ExitCode> {
+        let ids = self.keyring.allow_salt_link(&Patterns::parse(globs))?;
+        if ids.is_empty() {
+            cli::complain(format_args!("The key glob '{globs}' does not match any accepted keys."));
+            return Ok(ExitCode::FAILURE);
+        }
+        ids.iter().for_each(|id| cli::say(format_args!("Minion {id} may use Salt's protocol again.")));
+        Ok(ExitCode::SUCCESS)
     }
 
     fn change(&self, change: Change, globs: &str) -> Result<ExitCode> {

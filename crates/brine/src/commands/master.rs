@@ -8,6 +8,7 @@ use std::sync::Arc;
 use brine_config::{Config, Role};
 use brine_link::{Exporter, Identity, Listener, PkiDir, local};
 use brine_master::Master;
+use brine_saltwire::SaltPorts;
 use brine_store::SqliteStore;
 use brine_value::Result;
 use clap::Parser;
@@ -46,6 +47,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let keys = PkiDir::new(&config);
     keys.create()?;
     let listener = Listener::bind(&config, &Identity::of(&config)?)?;
+    let salt_ports = SaltPorts::bind(&config)?;
     let commands = local::Server::bind(local::Address::of_master(&config))?;
     let exporter = Exporter::bind(&config)?;
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
@@ -53,6 +55,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
     brine_reactor::start(master.clone()).await?;
     let address = listener.address()?;
+    let (annex, salt_minions) = salt_ports.serve(&master)?;
     let commanded = master.clone();
     let execute = move |operator, command, answers| {
         let master = commanded.clone();
@@ -60,7 +63,8 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     };
     let serving = async move {
         tokio::select! {
-            never = listener.serve(master.clone()) => never,
+            never = listener.serve(master.clone(), annex) => never,
+            never = salt_minions => never,
             never = commands.serve(execute) => never,
             never = exporter.serve(master.clone()) => never,
             never = brine_schedule::keep(master.clone()) => never,

@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use super::Address;
-use crate::listener::PAUSE_AFTER_FAILURE;
+use crate::port::PAUSE_AFTER_FAILURE;
 use crate::stream;
 
 /// Answers on their way to one command. When it is full, that command's work waits.

@@ -48,6 +48,13 @@ pub trait KeyStore: Send + Sync {
 
     fn stamp(&self, status: KeyStatus, id: &MinionId) -> Option<Stamp>;
 
+    /// Records that the holder of `key` has used the native link as `id`. The record goes with the accepted key.
+    fn pin(&self, id: &MinionId, key: &PublicKey) -> Result<()>;
+
+    fn is_pinned(&self, id: &MinionId, key: &PublicKey) -> Result<bool>;
+
+    fn unpin(&self, id: &MinionId) -> Result<()>;
+
     /// A number that is cheap to get, and differs once keys have been added, moved or removed.
     fn revision(&self) -> u64;
 

@@ -82,6 +82,8 @@ pub struct Inventory {
     pub now: i64,
     /// The minion's key is gone, so nothing more may be sent to its id.
     pub is_final: bool,
+    /// It speaks of the lost jobs alone.
+    pub is_partial: bool,
 }
 
 impl Inventory {
@@ -91,6 +93,7 @@ impl Inventory {
         let never_started =
             self.spool.is_some() && self.spool == target.spool && !self.lost.contains(&target.jid);
         match target.status {
+            status if self.is_partial && !self.lost.contains(&target.jid) => status,
             Held | Queued if self.is_final => Undelivered,
             Queued | Sent if self.kept.contains(&target.jid) => Delivered,
             status if self.kept.contains(&target.jid) => status,

@@ -60,9 +60,9 @@ pub struct Flags {
     /// Let --gen-signature make a signing key if there is none
     #[arg(long)]
     pub auto_create: bool,
-    /// Minions share no key, so there is none to rotate.
+    /// The master's setting of this name decides.
     #[arg(long, hide = true)]
-    rotate_aes_key: Option<String>,
+    pub rotate_aes_key: Option<String>,
 
     #[command(flatten)]
     action: ActionFlags,
@@ -118,6 +118,9 @@ struct ActionFlags {
     /// Sign the master's public key, for Salt's master_use_pubkey_signature
     #[arg(long)]
     gen_signature: bool,
+    /// Let minions that were rolled back from Brine to Salt use Salt's protocol again
+    #[arg(long, value_name = "GLOB")]
+    allow_salt_link: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -127,6 +130,7 @@ pub enum Action {
     Finger,
     Generate,
     Sign,
+    AllowSaltLink,
     Change(Change),
 }
 
@@ -137,6 +141,7 @@ impl Flags {
         let actions = [
             (Action::Generate, &given.gen_keys, false),
             (Action::Sign, &None, given.gen_signature),
+            (Action::AllowSaltLink, &given.allow_salt_link, false),
             (Action::List, &given.list, false),
             (Action::Print, &given.print, given.print_all),
             (Action::Finger, &given.finger, given.finger_all),

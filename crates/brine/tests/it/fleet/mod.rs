@@ -20,6 +20,7 @@ mod publish;
 mod python;
 mod rig;
 mod runners;
+mod salt_minions;
 mod saltutil;
 mod schedule;
 mod security;

@@ -240,10 +240,10 @@ async fn bad_input_ends_one_connection_and_nothing_else() {
     }
     for first in [0x16, 0xff, b'G'] {
         let mut socket = TcpStream::connect(("127.0.0.1", fleet.port)).await.unwrap();
-        socket.write_all(&[&[first][..], &noise()].concat()).await.unwrap();
+        socket.write_all(&[&[first][..], &[0; 10], &noise()].concat()).await.unwrap();
         _ = socket.read_to_end(&mut Vec::new()).await;
     }
-    fleet.await_log("master", "speaks Salt's ZeroMQ protocol");
+    fleet.await_log("master", "does not speak ZeroMQ");
     fleet.salt("a test.ping");
     assert_eq!(fleet.log("a").matches("Minion is ready").count(), 1);
 }
