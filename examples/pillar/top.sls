@@ -1,0 +1,7 @@
+base:
+  'web*':
+    - release
+    - routine
+    - watch_motd
+  'switch*':
+    - switch
