@@ -31,6 +31,8 @@ pub fn registry() -> Registry {
     brine_schedule::register(&mut registry);
     brine_runners::register(&mut registry);
     brine_reactor::register(&mut registry);
+    brine_orchestration::register(&mut registry);
+    brine_returners::register(&mut registry);
     registry.wheel.add(&[&brine_link::wheel::MODULE]);
     brine_minion::register(&mut registry);
     registry

@@ -19,6 +19,7 @@ mod mine;
 mod pillar;
 mod publish;
 mod push;
+pub mod returners;
 mod saltutil;
 mod service;
 mod session;

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use brine_protocol::worker::Assignment;
 use brine_protocol::{Jid, JobOrder, JobReturn, Reply, Request};
+use brine_runtime::Node;
 use brine_value::{Error, ErrorKind, Result, Str, Value};
 use tokio::time::{sleep, timeout};
 
@@ -16,7 +17,7 @@ use crate::line::Backoff;
 use crate::session::Session;
 use crate::spool::{Entry, Leftover};
 use crate::worker::{self, Launcher};
-use crate::{execute, lock};
+use crate::{execute, lock, returners};
 
 /// A job that is done sooner than this sends only its return, and a return that is stored sooner than
 /// this is not worth a wait for the minion's own disk.
@@ -54,7 +55,7 @@ impl Session {
         let job = jobs.add(order, entry, launcher.is_some());
         tokio::spawn(async move {
             let outcome = session.run_in_turn(&job, launcher).await;
-            session.settle(&job, outcome).await;
+            session.conclude(&job, outcome).await;
         });
     }
 
@@ -73,7 +74,7 @@ impl Session {
             Leftover::InWorker { order, pid } => {
                 let job = jobs.add(order, entry, true);
                 job.set_pid(pid);
-                tokio::spawn(async move { session.settle(&job, worker::adopt(&job).await).await });
+                tokio::spawn(async move { session.conclude(&job, worker::adopt(&job).await).await });
             }
         }
     }
@@ -96,8 +97,7 @@ impl Session {
         let order = job.order.clone();
         let Some(launcher) = launcher else {
             let (minion, entry) = (self.minion.clone(), job.entry.clone());
-            let node = if order.jid.is_marked_by(&minion.id) { self.own_job_node() } else { self.job_node() };
-            let cancel = job.cancel.clone();
+            let (node, cancel) = (self.node_for(&order), job.cancel.clone());
             let run = move || {
                 minion.spool.enter(&entry, &order, None);
                 let result = execute::run(node, &order, cancel);
@@ -123,6 +123,10 @@ impl Session {
         Box::pin(worker::supervise(&launcher, assignment, job, self)).await
     }
 
+    fn node_for(&self, order: &JobOrder) -> Node {
+        if order.jid.is_marked_by(&self.minion.id) { self.own_job_node() } else { self.job_node() }
+    }
+
     async fn confirm(&self, jid: &Jid, is_waiting: bool) -> Infallible {
         sleep(MOMENT).await;
         // If this is lost, the next connection lists the job anyway.
@@ -130,6 +134,17 @@ impl Session {
             drop(self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await);
         }
         std::future::pending().await
+    }
+
+    /// Returners run beside the delivery to the master, so none can delay it.
+    async fn conclude(&self, job: &RunningJob, outcome: Result<JobReturn>) {
+        let names = returners::wanted(&lock(&self.config), &job.order.handling.returners);
+        if !names.is_empty() {
+            let (node, order, result) =
+                (self.node_for(&job.order), job.order.clone(), outcome.clone().unwrap_or_else(failure));
+            tokio::spawn(on_job_thread(move || returners::pass_on_return(node, &names, &order, &result)));
+        }
+        self.settle(job, outcome).await;
     }
 
     /// A job that came to a return has spooled it already.

@@ -9,6 +9,8 @@ mod sqlite;
 
 use brine_runtime::Registry;
 
+pub use crate::postgres::insert::insert_into_postgres;
+
 pub fn register(registry: &mut Registry) {
     registry.pillars.add(&[&mysql::MODULE, &postgres::MODULE, &sqlite::MODULE]);
 }

@@ -1,6 +1,7 @@
 //! The `postgres` external pillar.
 
 mod connector;
+pub mod insert;
 mod trust;
 
 use std::error::Error as StandardError;
@@ -39,7 +40,9 @@ fn ext_pillar(view: &View, minion_id: &str, _pillar: Dict, #[group] queries: Que
 fn connect(settings: &Settings) -> Result<Client> {
     let (login, mut config) = (settings.login(5432)?, Config::new());
     config.host(&login.host).port(login.port).user(&login.user).password(&login.password);
-    config.dbname(&login.database).connect_timeout(Duration::from_secs(CONNECT_TIMEOUT));
+    config
+        .dbname(&login.database)
+        .connect_timeout(Duration::from_secs(settings.get("connect_timeout", CONNECT_TIMEOUT as i64)?));
     let policy = Policy::read(settings)?;
     if policy.mode == Mode::Disable || login.host.starts_with('/') {
         return config.connect(NoTls).map_err(failure);
@@ -58,7 +61,7 @@ fn connect(settings: &Settings) -> Result<Client> {
     let is_loopback =
         login.host == "localhost" || login.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     if client.is_ok() && !is_encrypted && !is_loopback {
-        log::warn!("The postgres pillar reaches {} without TLS", login.host);
+        log::warn!("PostgreSQL at {} is reached without TLS", login.host);
     }
     client.map_err(failure)
 }

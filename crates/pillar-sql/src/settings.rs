@@ -9,6 +9,7 @@ pub const CONNECT_TIMEOUT: u64 = 30;
 pub struct Settings<'a> {
     view: &'a View,
     name: &'a str,
+    values: Option<Value>,
 }
 
 /// What PostgreSQL and MySQL both need.
@@ -22,12 +23,16 @@ pub struct Login {
 
 impl<'a> Settings<'a> {
     pub fn new(view: &'a View, name: &'a str) -> Self {
-        Self { view, name }
+        Self { view, name, values: view.opts().get(name) }
+    }
+
+    pub fn given(view: &'a View, name: &'a str, values: Dict) -> Self {
+        Self { view, name, values: Some(values.into()) }
     }
 
     /// An error names the key and never its value, which may be a password.
     pub fn get<T: FromValue>(&self, key: &str, default: impl Into<Value>) -> Result<T> {
-        let given = self.view.opts().get(self.name).and_then(|settings| settings.get(key));
+        let given = self.values.as_ref().and_then(|values| values.get(key));
         let value = self.view.query("sdb.get", args![given.unwrap_or_else(|| default.into())])?;
         let invalid = |cause: &str| format!("the setting {}:{key} is invalid: {cause}", self.name);
         T::from_value(value).map_err(|error| error.reword(ErrorKind::Config, invalid))

@@ -28,7 +28,7 @@ const MASTERS_OWN: [&str; 13] = [
     "syndic",
 ];
 /// What follows these is the id of the minion that fired the event.
-const MINIONS_OWN: [&str; 4] = ["salt/beacon/", "salt/minion/", "salt/proxy/", "salt/state_result/"];
+const MINIONS_OWN: [&str; 3] = ["salt/beacon/", "salt/minion/", "salt/proxy/"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -103,7 +103,12 @@ impl Event {
         self.check()?;
         let progress =
             self.tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once('/')?.1.strip_prefix("prog/"));
-        let owner = progress.or_else(|| MINIONS_OWN.iter().find_map(|start| self.tag.strip_prefix(start)));
+        let result = self
+            .tag
+            .strip_prefix("salt/state_result/")
+            .map(|rest| rest.split_once('/').unwrap_or_default().1);
+        let owner =
+            progress.or(result).or_else(|| MINIONS_OWN.iter().find_map(|start| self.tag.strip_prefix(start)));
         match owner.map(|rest| rest.split('/').next()) {
             Some(owner) if owner == Some(id) => Ok(()),
             Some(_) => {

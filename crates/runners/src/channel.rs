@@ -31,6 +31,11 @@ pub fn attach(node: Node, channel: impl MasterChannel + 'static) -> Node {
     Node { attachments: node.attachments.clone().with(channel), ..node }
 }
 
+pub(crate) fn is_attached(view: &View) -> bool {
+    view.config().role() == brine_config::Role::Master
+        && view.node().attachments.get::<Box<dyn MasterChannel>>().is_some()
+}
+
 /// Sends a command. It has been carried out only once its answers have been read to the end.
 pub fn ask(view: &View, command: Command) -> Result<Answers> {
     let Some(channel) = view.node().attachments.get::<Box<dyn MasterChannel>>() else {

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use brine_protocol::client::{Answer, Command, Submission};
-use brine_protocol::{Batch, Call, JobReturn, TargetSpec};
+use brine_protocol::client::{Absence, Answer, Command, Submission};
+use brine_protocol::{Call, Jid, JobReturn, TargetSpec};
 use brine_runtime::prelude::*;
+use brine_toolkit::arguments::CommaList;
+use brine_value::FromValue;
 use brine_yaml::argument;
 
-use crate::{ask, no_return};
+use crate::dispatch::Dispatch;
+use crate::{ask, carry_out, no_return};
 
 /// Each target's return, or why it gave none.
 pub(crate) type Returns = BTreeMap<Str, JobReturn>;
@@ -31,19 +34,44 @@ pub(crate) struct Order {
     #[default("glob")]
     tgt_type: Str,
     #[default("")]
-    ret: Str,
+    ret: CommaList,
     kwarg: Option<Dict>,
 }
 
+/// What came of a job.
+#[derive(Default)]
+pub(crate) struct Replies {
+    /// `None` if no minion matched.
+    pub jid: Option<Jid>,
+    pub returns: Returns,
+    pub absences: BTreeMap<Str, Absence>,
+}
+
 impl Order {
-    pub(crate) fn run(self, view: &View, batch: Option<Batch>) -> Result<Returns> {
-        if !self.ret.is_empty() {
-            bail!(Invocation, "Brine does not support the argument 'ret': it has no returners");
-        }
+    pub(crate) fn run(self, view: &View, dispatch: &Dispatch) -> Result<Replies> {
         let call = Call::new(&self.fun, &arguments(self.arg.unwrap_or_default(), self.kwarg))?;
-        let job = submission(view, target(&self.tgt, &self.tgt_type)?, call);
-        let patience = self.timeout.filter(|&seconds| seconds > 0).or(job.patience);
-        collect(view, Submission { patience, batch, ..job })
+        let mut job = submission(view, target(&self.tgt, &self.tgt_type)?, call);
+        job.patience = self.timeout.filter(|&seconds| seconds > 0).or(job.patience);
+        job.handling.returners = self.ret.0.into_iter().map(Str::from).collect();
+        let job = dispatch.shape(view, job)?;
+        let is_listed = dispatch.expects_minions && &*job.target.kind == "list";
+        let listed = is_listed.then(|| CommaList::from_value(job.target.expression.thaw())).transpose()?;
+        let mut replies = collect(view, job)?;
+        for id in listed.unwrap_or_default().0 {
+            if !replies.returns.contains_key(&*id) {
+                replies.note_absence(id.into(), Absence::NotConnected, None);
+            }
+        }
+        Ok(replies)
+    }
+}
+
+impl Replies {
+    fn note_absence(&mut self, id: Str, absence: Absence, last_seen: Option<i64>) {
+        if let Some(jid) = &self.jid {
+            self.returns.insert(id.clone(), no_return(jid, absence, last_seen));
+            self.absences.insert(id, absence);
+        }
     }
 }
 
@@ -60,7 +88,7 @@ pub fn arguments(positional: Vec<Value>, named: Option<Dict>) -> Args {
 }
 
 pub(crate) fn run(view: &View, target: TargetSpec, call: Call) -> Result<Returns> {
-    collect(view, submission(view, target, call))
+    Ok(collect(view, submission(view, target, call))?.returns)
 }
 
 /// Runs a function without arguments on every minion.
@@ -78,16 +106,22 @@ fn submission(view: &View, target: TargetSpec, call: Call) -> Submission {
     Submission::new(target, call, user, patience)
 }
 
-fn collect(view: &View, job: Submission) -> Result<Returns> {
-    let (mut answers, mut returns) = (ask(view, Command::Submit { job })?, Returns::new());
-    let Some(Answer::Published { jid, .. }) = answers.next().transpose()? else { return Ok(returns) };
-    for answer in answers {
-        let (id, result) = match answer? {
-            Answer::Return { id, result } => (id, result),
-            Answer::Missing { id, absence, last_seen } => (id, no_return(&jid, absence, last_seen)),
-            _ => continue,
-        };
-        returns.insert(id.to_str(), result);
+fn collect(view: &View, job: Submission) -> Result<Replies> {
+    let (mut replies, is_batch) = (Replies::default(), job.batch.is_some());
+    for answer in ask(view, Command::Submit { job })? {
+        // The master would carry a batch on without us.
+        if let Some(jid) = replies.jid.clone().filter(|_| is_batch && view.job().cancel.check().is_err()) {
+            carry_out(view, Command::StopJob { jid })?;
+            view.job().cancel.check()?;
+        }
+        match answer? {
+            Answer::Published { jid, .. } => replies.jid = Some(jid),
+            Answer::Return { id, result } => drop(replies.returns.insert(id.to_str(), result)),
+            Answer::Missing { id, absence, last_seen } => {
+                replies.note_absence(id.to_str(), absence, last_seen)
+            }
+            _ => {}
+        }
     }
-    Ok(returns)
+    Ok(replies)
 }

@@ -8,6 +8,7 @@ pub mod account;
 mod cache;
 mod channel;
 mod config;
+mod dispatch;
 mod doc;
 mod error;
 pub mod events;
@@ -30,8 +31,9 @@ use brine_value::{Error, ErrorKind};
 pub use absence::{look_up_later, no_return};
 pub use account::Family;
 pub use channel::{Answers, MasterChannel, MinionChannel, answers, ask, ask_minion, attach, carry_out};
+pub use dispatch::subset;
 pub use fleet::{arguments, target};
-pub use neighbour::MasterNode;
+pub use neighbour::{MasterNode, on_master, states_succeeded};
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[&neighbour::MODULE, &events::STATE_FUNCTION]);

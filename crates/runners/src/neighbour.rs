@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
-use brine_protocol::{Batch, BatchSize};
+use brine_protocol::client::Absence;
 use brine_runtime::prelude::*;
 use brine_runtime::{Namespace, Node};
 
-use crate::fleet::Order;
+use crate::dispatch::Dispatch;
+use crate::fleet::{Order, Replies};
 
 pub static MODULE: Module = Module::new("saltutil", &[&CMD, &CMD_ITER, &RUNNER, &WHEEL]);
 
@@ -15,7 +16,7 @@ pub static MODULE: Module = Module::new("saltutil", &[&CMD, &CMD_ITER, &RUNNER, 
 pub struct MasterNode(pub fn(Arc<Config>) -> Result<Node>);
 
 /// A context on the master whose settings lie beside this node's.
-fn on_master(context: &Context) -> Result<Context> {
+pub fn on_master(context: &Context) -> Result<Context> {
     let Some(MasterNode(make)) = context.node().attachments.get::<MasterNode>() else {
         bail!(Execution, "This command can only be executed on a minion that is located on the master.");
     };
@@ -24,7 +25,23 @@ fn on_master(context: &Context) -> Result<Context> {
         (_, Some(directory)) => Arc::new(Config::load(Role::Master, directory)?),
         (_, None) => Arc::new(Config::load(Role::Master, &brine_config::default_directory())?),
     };
-    Ok(Context::within(make(config)?, context.job().clone(), context.call_depth()))
+    let mut node = make(config)?;
+    if crate::channel::is_attached(context) {
+        node.attachments = context.node().attachments.clone();
+    }
+    Ok(Context::within(node, context.job().clone(), context.call_depth()))
+}
+
+/// Whether these are the reports of states, or dicts of such, and none has failed.
+pub fn states_succeeded(reports: &Value) -> bool {
+    fn holds_no_failure(report: &Value) -> bool {
+        match (report.get("result"), report.as_dict()) {
+            (Some(result), _) => !matches!(result, Value::Bool(false)),
+            (None, Some(inner)) => !inner.is_empty() && inner.values().iter().all(holds_no_failure),
+            (None, None) => true,
+        }
+    }
+    reports.as_dict().is_some() && holds_no_failure(reports)
 }
 
 /// Calls a runner or a wheel function, and gives Salt's account of the call.
@@ -38,7 +55,10 @@ fn call_in_full(
     let named = (!args.named.is_empty()).then(|| args.named.iter().cloned().collect::<Dict>().into());
     let given: List = args.positional.iter().cloned().chain(named).collect();
     let outcome = master.call_in(namespace, name, args);
-    let success = outcome.is_ok();
+    let says_failed = |value: &Value| {
+        value.get("outputter").is_some() && value.get("retcode").is_some_and(|code| code.is_true())
+    };
+    let success = master.retcode() == 0 && outcome.as_ref().is_ok_and(|value| !says_failed(value));
     Ok(dict! {
         "fun" => format!("{kind}.{name}"),
         "jid" => &master.job().jid,
@@ -90,7 +110,9 @@ fn wheel(context: &Context, name: &str, args: Rest, kwargs: Keywords) -> Result<
 }
 
 /// Runs a function on minions, from one that shares its machine with their master. Each return is under
-/// `ret`. `batch` takes a count or a percentage.
+/// `ret`, and a minion that gave none has `failed`. `batch` takes a count or a percentage, with `batch_wait` and
+/// `failhard`. `subset`, `ret_config`, `ret_kwargs` and `metadata` are as the flags of `salt`, and
+/// `asynchronous=True` gives only the `jid`.
 ///
 ///     salt master1 saltutil.cmd 'web*' test.echo arg='[hello]'
 #[function]
@@ -103,14 +125,22 @@ fn cmd(
     if ssh {
         bail!(Invocation, "Brine does not support the argument 'ssh'");
     }
-    let size = kwargs.0.remove("batch").filter(Value::is_true).map(|size| size.to_str().parse::<BatchSize>());
-    if let Some(name) = kwargs.0.keys().first() {
-        bail!(Invocation, "Brine does not support the argument '{name}'");
+    let dispatch = Dispatch::read(&kwargs)?;
+    let master = on_master(context)?;
+    let Replies { jid: Some(jid), returns, absences } = order.run(&master, &dispatch)? else {
+        return Ok(Dict::new());
+    };
+    if dispatch.is_asynchronous {
+        return Ok(dict! { "jid" => jid.to_str() });
     }
-    let batch = size.transpose()?.map(|size| Batch { size, wait_seconds: 0.0, max_failures: None });
-    let (master, all) = (on_master(context)?, Dict::new());
-    for (id, result) in order.run(&master, batch)? {
-        let report = dict! { "ret" => &result.value, "retcode" => result.retcode };
+    let all = Dict::new();
+    for (id, result) in returns {
+        let report = dict! { "ret" => &result.value, "retcode" => result.retcode, "jid" => jid.to_str() };
+        match absences.get(&id) {
+            Some(Absence::Skipped) => continue,
+            Some(_) => report.insert("failed", true),
+            None => {}
+        }
         if let Some(outputter) = result.outputter {
             report.insert("out", outputter);
         }

@@ -2,6 +2,7 @@
 
 use brine_runtime::prelude::*;
 
+use crate::dispatch::Dispatch;
 use crate::fleet::{self, Order};
 
 pub static MODULE: Module = Module::new("salt", &[&CMD, &EXECUTE]);
@@ -34,9 +35,8 @@ fn execute(
     #[default("")] jid: &str,
     kwargs: Keywords,
 ) -> Result<Dict> {
-    let unknown = kwargs.0.keys().first().map(Value::to_str);
-    if let Some(name) = unknown.or_else(|| (!jid.is_empty()).then(|| "jid".into())) {
-        bail!(Invocation, "Brine does not support the argument '{name}'");
+    if !jid.is_empty() {
+        bail!(Invocation, "Brine does not support the argument 'jid'");
     }
-    order.run(context, None).map(fleet::values)
+    Ok(fleet::values(order.run(context, &Dispatch::read(&kwargs)?)?.returns))
 }

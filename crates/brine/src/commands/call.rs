@@ -64,6 +64,13 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
             call.and_then(|call| brine_minion::report(&context, call, super::exec::user_name(), &answer));
         reported.unwrap_or_else(|error| log::warn!("The result was not stored on the master: {error}"));
     }
+    let asked = Vec::from_iter(flags.returners.as_deref().map(Into::into));
+    let returners = brine_minion::returners::wanted(context.config(), &asked);
+    if !returners.is_empty() {
+        let report = with_metadata(&context, flags, &answer);
+        report.insert("success", answer.retcode == 0);
+        brine_minion::returners::pass_on(&context, &returners, &report);
+    }
     let status = if flags.retcode_passthrough { answer.retcode as u8 } else { u8::from(answer.retcode != 0) };
     // The process is about to end, and freeing a large run takes time.
     std::mem::forget((context, answer));

@@ -16,7 +16,7 @@ use brine_link::local::Client;
 use brine_protocol::client::{Absence, Answer, Command, Submission};
 use brine_protocol::{Call, Jid, MinionId, TargetSpec};
 use brine_runners::look_up_later;
-use brine_value::{Data, Dict, Result, Str, Value};
+use brine_value::{Dict, Result, Str, Value};
 use tokio::runtime::Builder;
 
 use self::flags::Flags;
@@ -62,7 +62,7 @@ fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> 
     };
     let configured = || config.seconds("timeout").unwrap_or_default().as_secs();
     Ok(Submission {
-        handling: Default::default(),
+        handling: flags.returns.handling()?,
         batch: flags.delivery.batch(config, || Ok(presence(config, target.clone())?.len()))?,
         queue_seconds: flags.delivery.queue_for,
         patience: (!flags.in_background)
@@ -119,11 +119,8 @@ pub fn presence(config: &Config, target: TargetSpec) -> Result<Vec<(MinionId, bo
 
 /// So many of the connected minions that match, chosen at random.
 fn subset(config: &Config, target: TargetSpec, count: usize) -> Result<TargetSpec> {
-    let mut minions = presence(config, target.clone())?;
-    minions.retain(|(_, connected)| *connected);
-    fastrand::shuffle(&mut minions);
-    let expression = Data::list(minions.iter().take(count).map(|(id, _)| id.to_str()));
-    Ok(TargetSpec { kind: "list".into(), expression, ..target })
+    let mut client = Client::send(config, &Command::Presence { target: target.clone() })?;
+    brine_runners::subset(target, count, std::iter::from_fn(|| client.next_answer().transpose()))
 }
 
 fn announce(jid: &Jid, flags: &Flags, config: &Config) {

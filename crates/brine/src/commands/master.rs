@@ -54,6 +54,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     brine_fileserver::keep_updated(&config)?;
     let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
     brine_reactor::start(master.clone()).await?;
+    let event_return = brine_returners::EventReturn::open(&master).await?;
     let address = listener.address()?;
     let (annex, salt_minions) = salt_ports.serve(&master)?;
     let commanded = master.clone();
@@ -68,6 +69,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
             never = commands.serve(execute) => never,
             never = exporter.serve(master.clone()) => never,
             never = brine_schedule::keep(master.clone()) => never,
+            never = event_return.serve() => never,
             never = master.keep_up() => never,
         }
     };

@@ -136,6 +136,8 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
         (_, Ok(value)) => value,
     };
     Ok(match value.get("data").zip(value.get("outputter")) {
+        // An orchestration is printed whole, for scripts to find its `data` and `retcode`.
+        Some((_, chosen)) if value.get("retcode").is_some() => (value, Some(chosen.to_string()), status),
         Some((data, chosen)) => (data, Some(chosen.to_string()), status),
         None => (value, outputter.map(Into::into), status),
     })

@@ -3,23 +3,17 @@
 
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
-use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use brine_returners::syslog::{Sender, TIME_LIMIT, connect_local, datagram, facility};
 use brine_value::{Result, bail};
 use log::Level;
 
-/// By their numbers.
-const FACILITIES: &str = "KERN USER MAIL DAEMON AUTH SYSLOG LPR NEWS UUCP CRON AUTHPRIV FTP NTP SECURITY CONSOLE \
-                          SOLCRON LOCAL0 LOCAL1 LOCAL2 LOCAL3 LOCAL4 LOCAL5 LOCAL6 LOCAL7";
 const DEFAULT_PORT: u16 = 514;
-const TIME_LIMIT: Duration = Duration::from_secs(1);
 /// A syslog that is down or stuck is left alone for this long, so that it does not hold up the work.
 const PAUSE: Duration = Duration::from_secs(10);
-
-type Sender = Box<dyn FnMut(&[u8]) -> io::Result<()> + Send>;
 
 pub struct Syslog {
     transport: Transport,
@@ -59,8 +53,7 @@ impl Syslog {
                 }
                 _ => (rest, "LOG_USER".into()),
             };
-        let Some(facility) = FACILITIES.split(' ').position(|known| name.strip_prefix("LOG_") == Some(known))
-        else {
+        let Some(facility) = facility(&name) else {
             bail!(Config, "The syslog facility '{name}' is not known");
         };
         let lacks_port = transport != Transport::Unix && (address.ends_with(']') || !address.contains(':'));
@@ -93,7 +86,7 @@ impl Syslog {
 
     fn connect(&self) -> io::Result<Sender> {
         match self.transport {
-            Transport::Unix => self.connect_unix(),
+            Transport::Unix => connect_local(&self.address),
             Transport::Udp => self.on_any_address(|address| {
                 let any = if address.is_ipv4() {
                     Ipv4Addr::UNSPECIFIED.into()
@@ -112,24 +105,8 @@ impl Syslog {
         }
     }
 
-    fn connect_unix(&self) -> io::Result<Sender> {
-        let socket = UnixDatagram::unbound()?;
-        if socket.connect(&self.address).is_ok() {
-            socket.set_write_timeout(Some(TIME_LIMIT))?;
-            return Ok(Box::new(move |bytes: &[u8]| socket.send(datagram(bytes)).map(drop)));
-        }
-        let mut stream = UnixStream::connect(&self.address)?;
-        stream.set_write_timeout(Some(TIME_LIMIT))?;
-        Ok(Box::new(move |bytes: &[u8]| stream.write_all(bytes)))
-    }
-
     fn on_any_address(&self, connect: impl Fn(SocketAddr) -> io::Result<Sender>) -> io::Result<Sender> {
         let none = Err(io::ErrorKind::AddrNotAvailable.into());
         self.address.to_socket_addrs()?.fold(none, |so_far, address| so_far.or_else(|_| connect(address)))
     }
-}
-
-/// As much as one datagram holds.
-fn datagram(bytes: &[u8]) -> &[u8] {
-    &bytes[..bytes.len().min(65_000)]
 }

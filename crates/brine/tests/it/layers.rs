@@ -26,6 +26,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "pillar-sql",
             "minion",
             "master",
+            "returners",
             "reactor",
             "schedule",
             "beacons",

@@ -210,6 +210,17 @@ def _render(name: str, source: Any, saltenv: str = "base", sls: str = "", **kwar
     return io.StringIO(rendered) if isinstance(rendered, str) else rendered
 
 
+class JobEvents:
+    """`__jid_event__`, which fires events beneath a runner's own tag."""
+
+    def fire_event(self, data: object, tag: str) -> None:
+        built_in("modules", "event.fire")(data, f"{runner_tag()}/{tag}")
+
+
+def runner_tag() -> str:
+    return f"salt/run/{job['jid']}"
+
+
 salt = Functions("modules")
 states = Functions("states")
 runners = Functions("runners")

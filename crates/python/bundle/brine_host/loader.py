@@ -14,7 +14,7 @@ from typing import Any, Callable
 from . import dunders, errors
 
 # The name that each kind has within `salt.loaded.ext`, where it differs from its folder.
-TAGS = {"modules": "module", "renderers": "render"}
+TAGS = {"modules": "module", "renderers": "render", "returners": "returner"}
 
 
 class Loaded:
@@ -42,6 +42,9 @@ def function(address: dict[str, Any], name: str) -> Callable[..., Any]:
     loaded = load(address)
     if address["kind"] == "states":
         vars(loaded.module).update(__env__=dunders.job["saltenv"], __instance_id__=dunders.job["jid"])
+    if address["kind"] == "runners":
+        job = {"__jid__": dunders.job["jid"], "__tag__": dunders.runner_tag()}
+        vars(loaded.module).update(job, __jid_event__=dunders.JobEvents())
     return (loaded.functions or {})[name]
 
 

@@ -49,6 +49,8 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         "provider" => return lacking("only pkg and service states have a choice of providers"),
         "name" | "test" => return None,
         _ if keywords::is_global(key) => return None,
+        // Every other key is an argument of the function that they call, which refuses those that it does not know.
+        _ if matches!(&*name, "salt.runner" | "salt.wheel") => return None,
         // Every other key is an option of the tool, which refuses those that it does not know.
         _ if &*chunk.module == "iptables" => return None,
         // These take many keys that they do not declare, and themselves report those that they have no use for.

@@ -9,14 +9,8 @@ use clap::Parser;
 use crate::cli::{self, ConfigFlags, LogFlags, OutputFlags};
 
 /// Salt's flags that Brine lacks.
-pub const LACKING: &[&str] = &[
-    "--enable-profiling",
-    "--executor-opts",
-    "--module-executors",
-    "--proxyid",
-    "--resources -r",
-    "--return",
-];
+pub const LACKING: &[&str] =
+    &["--enable-profiling", "--executor-opts", "--module-executors", "--proxyid", "--resources -r"];
 
 /// Runs a function on this machine, such as `test.ping` or `state.apply`.
 #[derive(Parser)]
@@ -85,6 +79,9 @@ pub struct Flags {
     /// Do not report the result to the master
     #[arg(long)]
     pub no_return_event: bool,
+    /// Pass the answer to these returners too
+    #[arg(long = "return", value_name = "NAME,...")]
+    pub returners: Option<String>,
     /// Grains are never cached on disk, so they are always fresh.
     #[arg(long, hide = true)]
     refresh_grains_cache: bool,

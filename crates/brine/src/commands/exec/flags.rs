@@ -1,7 +1,7 @@
 //! The command line of `salt`.
 
-use brine_protocol::TargetSpec;
-use brine_value::Data;
+use brine_protocol::{Handling, TargetSpec};
+use brine_value::{Data, Result, Str, bail};
 use clap::Parser;
 
 use super::delivery::Delivery;
@@ -13,13 +13,9 @@ pub const LACKING: &[&str] = &[
     "--executor-opts",
     "--hosts -H",
     "--make-token -T",
-    "--metadata",
     "--module-executors",
     "--password",
     "--range -R",
-    "--return",
-    "--return_config",
-    "--return_kwargs",
     "--start-event",
     "--username",
 ];
@@ -92,6 +88,8 @@ pub struct Flags {
     #[command(flatten)]
     pub delivery: Delivery,
     #[command(flatten)]
+    pub returns: Returns,
+    #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]
     pub log: LogFlags,
@@ -128,6 +126,41 @@ struct TargetKind {
     /// Several of these: 'G@os:Debian and not web*'
     #[arg(short = 'C', long)]
     compound: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Returners")]
+pub struct Returns {
+    /// Have each minion pass its return to these returners too
+    #[arg(long = "return", value_name = "NAME,...", value_delimiter = ',')]
+    returners: Vec<String>,
+    /// The prefix of the returners' alternative settings
+    #[arg(long = "return_config", value_name = "PREFIX")]
+    return_config: Option<String>,
+    /// Options for the returners, as a dict
+    #[arg(long = "return_kwargs", value_name = "YAML")]
+    return_kwargs: Option<String>,
+    /// A dict that each return carries, to returners and in its event
+    #[arg(long, value_name = "YAML")]
+    metadata: Option<String>,
+}
+
+impl Returns {
+    pub fn handling(&self) -> Result<Handling> {
+        let dict = |flag: &str, text: &Option<String>| match text.as_deref().map(brine_yaml::argument::parse)
+        {
+            None => Ok(Data::None),
+            Some(value) if value.as_dict().is_some() => value.freeze(),
+            Some(_) => bail!(Invocation, "{flag} must be a dictionary, such as '{{\"key\": \"value\"}}'"),
+        };
+        Ok(Handling {
+            returners: self.returners.iter().map(|name| Str::from(&**name)).collect(),
+            ret_config: self.return_config.as_deref().map(Into::into),
+            ret_kwargs: dict("--return_kwargs", &self.return_kwargs)?,
+            metadata: dict("--metadata", &self.metadata)?,
+            ..Handling::default()
+        })
+    }
 }
 
 impl Flags {

@@ -75,7 +75,7 @@ fn salt_prints_and_exits_as_salt_does() {
     for (line, flag) in [
         ("-R %web test.ping", "--range"),
         ("--start-event a test.ping", "--start-event"),
-        ("a test.ping --return=redis", "--return"),
+        ("a test.ping --start-event", "--start-event"),
     ] {
         let (code, text) = said(&format!("exec {line}"));
         assert!(code == 64 && text.contains(&format!("Brine does not support {flag}\n")), "{text}");

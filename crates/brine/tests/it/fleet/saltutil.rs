@@ -58,11 +58,14 @@ fn a_minion_beside_the_master_commands_it() {
     let fleet = Fleet::of(&[("a", "file_roots: {dev: [ROOT/dev]}"), ("b", "")]);
     fleet.write("a/master", &fleet.read("master/master"));
     assert_eq!(ask(&fleet, "runner manage.up tgt=b"), parse(r#"["b"]"#));
-    assert_eq!(
-        ask(&fleet, "cmd b test.echo arg=[hi] batch=1"),
-        parse(r#"{"b": {"ret": "hi", "retcode": 0}}"#)
-    );
-    assert_eq!(ask(&fleet, "cmd_iter b test.ping"), parse(r#"[{"b": {"ret": true, "retcode": 0}}]"#));
+    let without_jid = |returns: Value| {
+        assert!(returns.get("b").unwrap().as_dict().unwrap().remove("jid").is_some());
+        returns
+    };
+    let echoed = ask(&fleet, "cmd b test.echo arg=[hi] batch=1");
+    assert_eq!(without_jid(echoed), parse(r#"{"b": {"ret": "hi", "retcode": 0}}"#));
+    let pinged = ask(&fleet, "cmd_iter b test.ping").to_vec().unwrap().remove(0);
+    assert_eq!(without_jid(pinged), parse(r#"{"b": {"ret": true, "retcode": 0}}"#));
     fleet.write("dev/_modules/own.py", "def double(number):\n    return number * 2\n");
     assert_eq!(ask(&fleet, "mmodule dev own.double 4"), parse("8"));
     assert_eq!(fleet.salt("a sys.list_runners j*"), parse(r#"{"a": ["jobs"]}"#));

@@ -27,6 +27,23 @@ def built_in(name: str) -> Callable[..., Any]:
     return dunders.built_in("modules", name)
 
 
+class Client:
+    """A way to the master at hand. It needs no settings, and holds nothing open."""
+
+    opts = dunders.opts
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        pass
+
+    def destroy(self, *args: object) -> None:
+        pass
+
+    def __enter__(self) -> Any:
+        return self
+
+    __exit__ = destroy
+
+
 def jinja_filter(name: str) -> Callable[..., Any]:
     """Many of Salt's helpers are Jinja filters too, and Brine has those."""
     return lambda *args, **kwargs: channel.ask("filter", name, list(args), kwargs)
