@@ -4,8 +4,9 @@ use std::path::Path;
 
 use brine_config::{Config, Role};
 use brine_host::private;
+use brine_master::JidClock;
 use brine_protocol::worker::Visit;
-use brine_protocol::{Call, Jid, JobOrder, JobReturn};
+use brine_protocol::{Call, JobOrder, JobReturn};
 use brine_runtime::{Answer, Context};
 use brine_value::{Args, Data, Error, Result, args, bail, dict};
 
@@ -16,8 +17,7 @@ const NO_SUCH_FUNCTION: i32 = 255;
 
 /// A job with an id from the time.
 pub fn order(function: &str, args: &Args) -> Result<JobOrder> {
-    let jid = Jid::new(&jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string())?;
-    Ok(JobOrder::new(jid, Call::new(function, args)?, "salt-ssh".into()))
+    Ok(JobOrder::new(JidClock::default().next()?, Call::new(function, args)?, "salt-ssh".into()))
 }
 
 pub(crate) fn expect_success(result: JobReturn) -> Result<Data> {

@@ -14,6 +14,7 @@ mod line;
 mod login_key;
 mod mine;
 mod openssh;
+pub mod orchestration;
 pub mod roster;
 mod script;
 mod shell;
