@@ -101,14 +101,10 @@ impl Event {
     /// Fails unless the minion `id` may send this to a master.
     pub fn check_from(&self, id: &str) -> Result<()> {
         self.check()?;
-        let progress =
-            self.tag.strip_prefix("salt/job/").and_then(|rest| rest.split_once('/')?.1.strip_prefix("prog/"));
-        let result = self
-            .tag
-            .strip_prefix("salt/state_result/")
-            .map(|rest| rest.split_once('/').unwrap_or_default().1);
-        let owner =
-            progress.or(result).or_else(|| MINIONS_OWN.iter().find_map(|start| self.tag.strip_prefix(start)));
+        let after_jid = |start| Some(self.tag.strip_prefix(start)?.split_once('/')?.1);
+        let owner = (after_jid("salt/job/").and_then(|rest| rest.strip_prefix("prog/")))
+            .or_else(|| after_jid("salt/state_result/"))
+            .or_else(|| MINIONS_OWN.iter().find_map(|start| self.tag.strip_prefix(start)));
         match owner.map(|rest| rest.split('/').next()) {
             Some(owner) if owner == Some(id) => Ok(()),
             Some(_) => {

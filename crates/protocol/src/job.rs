@@ -77,7 +77,7 @@ impl Call {
         }
     }
 
-    /// Salt's `fun_args`: as [`Self::flat_arguments`], with no mark.
+    /// A runner's `fun_args`: as [`Self::flat_arguments`], with no mark.
     pub fn fun_args(&self) -> Data {
         let named = (!self.named.is_empty()).then(|| Data::map(self.named.clone()));
         Data::list(self.positional.iter().cloned().chain(named))

@@ -53,3 +53,35 @@ impl LoopGuard {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use brine_master::store::Cursor;
+    use brine_protocol::Event;
+    use brine_value::Data;
+
+    use super::*;
+
+    /// How many reactions start, and how many loops are named, if each reaction causes `branches` events.
+    fn run(branches: usize) -> (usize, usize) {
+        let (mut guard, mut waiting) = (LoopGuard::default(), std::collections::VecDeque::from([None]));
+        let (mut started, mut named) = (0, 0);
+        while let Some(lineage) = waiting.pop_front() {
+            let event =
+                Occurrence { cursor: Cursor(1), stamp: 0, event: Event::new("tag", Data::None), lineage };
+            match guard.admit(&"file".into(), &event) {
+                Ok(lineage) => {
+                    started += 1;
+                    waiting.extend(vec![Some(lineage); branches]);
+                }
+                Err(error) => named += usize::from(error.is_some()),
+            }
+        }
+        (started, named)
+    }
+
+    #[test]
+    fn a_loop_ends_however_it_branches() {
+        assert_eq!([0, 1, 50].map(run), [(1, 0), (MAX_ROUNDS, 1), (1 + MAX_RETURNS, 1)]);
+    }
+}

@@ -64,7 +64,8 @@ pub fn begun(order: &JobOrder) -> Event {
 }
 
 pub fn ended(order: &JobOrder, result: &JobReturn) -> Event {
-    event(order, "ret").with("return", result.value.clone()).with("success", result.retcode == 0)
+    let ended = event(order, "ret").with("return", result.value.clone()).with("success", result.retcode == 0);
+    if result.retcode == 0 { ended } else { ended.with("retcode", i64::from(result.retcode)) }
 }
 
 fn event(order: &JobOrder, stage: &str) -> Event {

@@ -7,7 +7,7 @@ use brine_config::Role;
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::{Call, Jid, JobOrder};
 use brine_runners::{Family, account, events};
-use brine_runtime::Context;
+use brine_runtime::{Body, Context, Function};
 use brine_text::glob;
 use brine_value::{Args, ErrorKind, Result, Value};
 use clap::Parser;
@@ -114,7 +114,7 @@ fn start_on_master(context: &Context, flags: &Flags) -> Result<()> {
 /// What to print, with which outputter, and the exit status.
 fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)> {
     let (name, runners, args) = (&context.job().function, &context.registry().runners, flags.args());
-    let outputter = runners.find(context, name)?.outputter;
+    let Function { outputter, body, .. } = runners.find(context, name)?;
     let order =
         JobOrder::new(Jid::new(&context.job().jid)?, Call::new(name, &args)?, super::exec::user_name());
     let order = Family::Runner.named(order);
@@ -125,7 +125,11 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
     let result = account::judge(context, explained.clone())?;
     let status = result.retcode as u8;
     if is_noted {
-        let kept = brine_runners::carry_out(context, Command::KeepRun { order, result });
+        // A question would bury the jobs that it asks about.
+        let kept = match body {
+            Body::Reads(_) => events::fire(context, account::ended(&order, &result)),
+            _ => brine_runners::carry_out(context, Command::KeepRun { order, result }),
+        };
         kept.unwrap_or_else(|error| log::info!("The return was not stored: {error}"));
     }
     let value = match (outcome, explained) {

@@ -51,7 +51,7 @@ fn about(order: &JobOrder, news: JobNews, id: &MinionId) -> Event {
         ("id", id.to_str().into()),
         ("jid", order.jid.to_str().into()),
         ("fun", order.call.shown_function()),
-        ("fun_args", order.call.fun_args()),
+        ("fun_args", order.call.flat_arguments()),
         ("user", order.user.clone().into()),
     ];
     let event = Event::new(news.tag(&order.jid, id), Data::map(data));
@@ -69,8 +69,10 @@ fn returned(job: &JobRecord, id: &MinionId, result: JobReturn) -> Event {
         .with("return", result.value)
         .with("retcode", i64::from(result.retcode));
     if job.origin == JobOrigin::Reported {
-        event =
-            event.with("arg", job.order.call.fun_args()).with("tgt", id.to_str()).with("tgt_type", "glob");
+        event = event
+            .with("arg", job.order.call.flat_arguments())
+            .with("tgt", id.to_str())
+            .with("tgt_type", "glob");
     }
     if let Some(entry) = &job.order.handling.schedule {
         event = event.with("schedule", entry.clone());

@@ -5,12 +5,12 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use brine_master::Store;
-use brine_master::store::{Receipt, TargetStatus};
+use brine_master::store::{Cursor, Happening, Receipt, TargetStatus, Via};
 use brine_protocol::{JobReturn, MinionId};
 use brine_store::SqliteStore;
 use tempfile::{TempDir, tempdir};
 
-use crate::conformance::{job, suite};
+use crate::conformance::{events_after, job, suite};
 
 fn empty_store() -> (Arc<dyn Store>, TempDir) {
     let folder = tempdir().unwrap();
@@ -62,4 +62,28 @@ async fn a_version_one_store_opens_whole() {
     assert_eq!(store.open_jobs().await.unwrap(), jobs[1..]);
     let late = store.record_return(sleep.jid, MinionId::new("a").unwrap(), JobReturn::failure("late"));
     assert_eq!(late.await.unwrap(), Receipt::Stored);
+}
+
+/// The dump is of a store that version 2 wrote: a job returned, a runner's return, and a job queued for `a`.
+#[tokio::test]
+async fn a_version_two_store_opens_whole() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("store");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("version-2.sql")).unwrap();
+    let store = SqliteStore::open(&path).unwrap();
+
+    let (jobs, events) = (store.jobs(None, 10).await.unwrap(), events_after(&store, Cursor::default()).await);
+    assert_eq!(
+        jobs.iter().map(|job| &*job.order.call.function).collect::<Vec<_>>(),
+        ["test.echo", "runner.test.arg", "test.ping"]
+    );
+    assert_eq!((events.len(), events[0].stamp), (5, jobs[0].created * 1_000_000));
+    assert!(
+        matches!(&events[1].happening, Happening::Returned { result, .. } if result.value == "hello".into())
+    );
+    assert_eq!(store.newest_event().await.unwrap(), events[4].cursor);
+
+    let (a, via) = (MinionId::new("a").unwrap(), Via { connection: 1, spool: None });
+    assert_eq!(store.sightings().await.unwrap()[0].0, a);
+    assert_eq!(store.claim_queued(a, via, jobs[2].created, 10).await.unwrap(), [jobs[2].order.clone()]);
 }

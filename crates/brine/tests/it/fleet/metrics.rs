@@ -5,7 +5,7 @@ use std::net::TcpStream;
 
 use super::rig::{Fleet, MASTER, until};
 
-fn ask(fleet: &Fleet, request: &str) -> String {
+pub fn ask(fleet: &Fleet, request: &str) -> String {
     let log = fleet.log(MASTER);
     let address = log.split("Metrics are served on ").nth(1).unwrap().lines().next().unwrap();
     let (mut socket, mut response) = (TcpStream::connect(address).unwrap(), String::new());

@@ -1,6 +1,7 @@
 //! Peers that break the rules, against a master that the test starts.
 
 mod data;
+mod events;
 mod floods;
 mod publishing;
 mod reports;
@@ -133,6 +134,7 @@ async fn no_request_is_answered_before_acceptance() {
         pillar_request("rogue"),
         Request::Environments {},
         Request::RevokeKey {},
+        Request::Events { events: vec![brine_protocol::Event::wrapped("rogue", "tag", Data::None)] },
         Request::Listing { saltenv: saltenv.clone(), prefix: path.clone() },
         file_request("file"),
         Request::Files { edition: None, question: FileQuestion::Environments {} },
