@@ -13,6 +13,8 @@ use brine_render::Renderers;
 use brine_runtime::{Attachments, Node, Registry};
 use brine_value::Result;
 
+pub const ENGINES: &[brine_engines::Kind] = &[brine_engines::SCRIPT, brine_link::WEBHOOK];
+
 pub fn registry() -> Registry {
     let mut registry = Registry { extensions: Some(Box::<Python>::default()), ..Registry::default() };
     brine_modules_core::register(&mut registry);
@@ -35,6 +37,7 @@ pub fn registry() -> Registry {
     brine_returners::register(&mut registry);
     registry.wheel.add(&[&brine_link::wheel::MODULE]);
     brine_minion::register(&mut registry);
+    brine_beacons::register(&mut registry);
     registry
 }
 

@@ -1,26 +1,17 @@
-//! Serves the master's metrics to Prometheus: one `GET` a connection, and nothing else of HTTP.
+//! Serves the master's metrics to Prometheus.
 
 use std::convert::Infallible;
-use std::io;
-use std::net::ToSocketAddrs;
 use std::sync::Arc;
-use std::time::Duration;
 
 use brine_config::Config;
 use brine_master::Master;
 use brine_value::{Data, Error, Result, bail};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::time::{sleep, timeout};
+use tokio::net::TcpListener;
 
-use crate::port::{PAUSE_AFTER_FAILURE, listen};
-use crate::room::Room;
+use crate::web::{self, Request, Response, Site};
 
 const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 9464;
-const MAX_SCRAPES: usize = 16;
-const MAX_REQUEST_BYTES: u64 = 8 << 10;
-const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// It has no socket unless the `metrics` setting asks for one.
 pub struct Exporter(Option<TcpListener>);
@@ -50,48 +41,36 @@ impl Exporter {
             bail!(Config, "The setting 'metrics:prometheus:port' is not a port number");
         };
         let failed = |cause| Error::io(format_args!("serve metrics on {host}:{port}"), cause);
-        let address = (&*host, port).to_socket_addrs().map_err(failed)?.next();
-        let socket =
-            address.ok_or(io::ErrorKind::AddrNotAvailable.into()).and_then(listen).map_err(failed)?;
+        let socket = web::bind(&host, port).map_err(failed)?;
         log::info!("Metrics are served on {}", socket.local_addr().map_err(failed)?);
         Ok(Self(Some(socket)))
     }
 
     pub async fn serve(self, master: Arc<Master>) -> Infallible {
         let Some(socket) = self.0 else { return std::future::pending().await };
-        let scrapes = Room::new(MAX_SCRAPES);
-        loop {
-            let Ok((stream, address)) = socket.accept().await else {
-                sleep(PAUSE_AFTER_FAILURE).await;
-                continue;
-            };
-            let (seat, master) = (scrapes.enter(address.ip()).await, master.clone());
-            tokio::spawn(async move {
-                let scrape =
-                    async { answer(stream, master).await.map_err(|cause| Error::io("serve metrics", cause)) };
-                if let Ok(Ok(())) = timeout(TIME_LIMIT, seat.while_seated(scrape)).await {
-                    seat.move_on();
-                }
-            });
-        }
+        web::serve(socket, None, Metrics(master)).await
     }
 }
 
-async fn answer(mut stream: TcpStream, master: Arc<Master>) -> io::Result<()> {
-    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
-    let request = lines.next_line().await?.unwrap_or_default();
-    while !lines.next_line().await?.ok_or(io::ErrorKind::InvalidData)?.is_empty() {}
-    let mut words = request.split([' ', '?']);
-    let (status, body) = match (words.next(), words.next()) {
-        (Some("GET"), Some("/" | "/metrics")) => {
-            ("200 OK", tokio::task::spawn_blocking(move || master.metrics_page()).await?)
+struct Metrics(Arc<Master>);
+
+impl Site for Metrics {
+    const METHOD: &str = "GET";
+    const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+    const MAX_CONNECTIONS: usize = 16;
+
+    fn max_body_bytes(&self) -> usize {
+        0
+    }
+
+    async fn answer(&self, request: Request) -> Response {
+        if !matches!(&*request.path, "/" | "/metrics") {
+            return Response::empty("404 Not Found");
         }
-        (Some("GET"), _) => ("404 Not Found", String::new()),
-        _ => ("405 Method Not Allowed", String::new()),
-    };
-    let headers = format!(
-        "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\nContent-Length: {}\r\nAllow: GET\r\nConnection: close",
-        body.len()
-    );
-    stream.write_all(format!("HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}").as_bytes()).await
+        let master = self.0.clone();
+        match tokio::task::spawn_blocking(move || master.metrics_page()).await {
+            Ok(body) => Response { status: "200 OK", body },
+            Err(_) => Response::empty("500 Internal Server Error"),
+        }
+    }
 }

@@ -16,6 +16,8 @@ mod session;
 pub mod signature;
 mod stream;
 pub mod tls;
+mod web;
+mod webhook;
 pub mod wheel;
 
 use std::time::Duration;
@@ -26,6 +28,7 @@ pub use identity::Identity;
 pub use listener::{Annex, Listener};
 pub use pki::PkiDir;
 pub use port::{Port, log_ending, promptly};
+pub use webhook::WEBHOOK;
 
 /// A side with nothing to say says so this often.
 const HEARTBEAT: Duration = Duration::from_secs(10);

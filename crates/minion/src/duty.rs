@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use brine_config::Config;
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::{Event, JobOrder, MinionId};
-use brine_runtime::{Context, View};
+use brine_runtime::{Context, Node, View};
 use brine_value::{Data, Error, ErrorKind, Result, Str, bail};
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -79,6 +79,11 @@ impl Post {
 
     pub fn config(&self) -> &Arc<Config> {
         &self.0.minion.node.config
+    }
+
+    /// As [`Self::in_context`] has it, for a thread of the duty's own that has entered the runtime.
+    pub fn node(&self) -> Node {
+        self.0.job_node()
     }
 
     /// Does blocking work, with files and pillar from the master.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
+use brine_engines::Bus;
 use brine_link::{Exporter, Identity, Listener, PkiDir, local};
 use brine_master::Master;
 use brine_saltwire::SaltPorts;
@@ -63,6 +64,10 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
         async move { master.execute(&operator, command, answers).await }
     };
     let serving = async move {
+        let engines = async {
+            brine_engines::run(Bus::of_master(master.clone()), wiring::ENGINES).await;
+            std::future::pending().await
+        };
         tokio::select! {
             never = listener.serve(master.clone(), annex) => never,
             never = salt_minions => never,
@@ -71,6 +76,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
             never = brine_schedule::keep(master.clone()) => never,
             never = event_return.serve() => never,
             never = master.keep_up() => never,
+            never = engines => never,
         }
     };
     Ok((address, serving))

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
+use brine_engines::Bus;
 use brine_link::TlsDialer;
 use brine_link::local::{Address, Server};
 use brine_minion::worker::Launcher;
-use brine_minion::{Minion, Spool};
+use brine_minion::{Duty, Minion, Spool};
 use brine_value::{Error, ErrorKind, Result};
 use clap::Parser;
 use tokio::runtime::Builder;
@@ -17,6 +18,12 @@ use tokio::task::JoinSet;
 use crate::cli::Invocation;
 use crate::daemon::{self, DaemonFlags, OWN_BINARY};
 use crate::wiring;
+
+const ENGINES: Duty = Duty {
+    name: "engines",
+    run: |post, _| Box::pin(brine_engines::run(Bus::of_minion(post), wiring::ENGINES)),
+};
+const DUTIES: &[Duty] = &[brine_beacons::DUTY, brine_reactor::DUTY, brine_schedule::DUTY, ENGINES];
 
 /// Runs the minion, which stays connected to its master and runs the jobs that it is sent.
 #[derive(Parser)]
@@ -64,6 +71,5 @@ pub fn prepare(config: Arc<Config>) -> Result<Minion> {
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
     let node = wiring::local_node(config.clone())?;
     let (masters, spool) = (TlsDialer::for_node(&node)?, Spool::open(&config)?);
-    Ok(Minion::new(node, masters, spool, Some(launcher))?
-        .with_duties(&[brine_reactor::DUTY, brine_schedule::DUTY]))
+    Ok(Minion::new(node, masters, spool, Some(launcher))?.with_duties(DUTIES))
 }

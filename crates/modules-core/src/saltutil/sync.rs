@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use brine_config::Role;
 use brine_host::{Access, read_regular};
 use brine_runtime::Kind;
 use brine_runtime::prelude::*;
@@ -72,6 +73,11 @@ impl Offer {
         let has_removed = context.config().flag("clean_dynamic_modules") && prune(context, &folder, &wanted)?;
         if has_removed || !copied.is_empty() {
             context.reload_extensions();
+            if kind == Kind::BEACONS.folder && context.config().role() == Role::Minion {
+                _ = context
+                    .call("saltutil.refresh_beacons", args![])
+                    .inspect_err(|error| log::warn!("{error}"));
+            }
         }
         if !copied.is_empty() && !Kind::ALL.iter().any(|known| known.folder == kind) {
             log::warn!("Brine does not run the tree's _{kind}: {}", copied.join(", "));

@@ -1,4 +1,4 @@
-//! `listen` and `listen_in`: `mod_watch`, called once at the end of the run.
+//! What is called once at the end of the run: `mod_watch` for `listen` and `listen_in`, and `mod_beacon`.
 
 use brine_runtime::Outcome;
 use brine_value::{Dict, Str, Value, dict};
@@ -23,16 +23,9 @@ pub fn notify(runner: &mut Runner) {
     runner.is_stopped = false;
     for position in due {
         let chunk = &program.chunks[position];
-        let listener = listener_for(chunk);
-        if runner.is_stopped || !runner.pauses.allows(&listener.id) {
+        if !call_hook(runner, chunk, "mod_watch", "listener") {
             break;
         }
-        let report = match runner.refusal(chunk) {
-            Some(outcome) => Report::not_run(&listener.low, outcome, &runner.zone),
-            None => runner.task(&listener).perform(&runner.context),
-        };
-        let number = runner.number(&report);
-        runner.publish(&listener, report, number);
     }
     for (kind, name) in missing {
         let outcome = Outcome::failed(format!("Referenced state {kind}: {name} does not exist"));
@@ -43,11 +36,33 @@ pub fn notify(runner: &mut Runner) {
     }
 }
 
-fn listener_for(chunk: &Chunk) -> Chunk {
+pub fn set_beacons(runner: &mut Runner) {
+    let program = runner.program;
+    let steps = program.order.iter().map(|&step| &program.steps[step]).filter(|step| !step.is_check);
+    for chunk in steps.map(|step| &program.chunks[step.chunk]).filter(|chunk| chunk.low.contains("beacon")) {
+        if !call_hook(runner, chunk, "mod_beacon", "beacon") {
+            break;
+        }
+    }
+}
+
+/// Runs a hook of a state's module as a state of its own, whose ID starts with `prefix`. Says whether it did.
+fn call_hook(runner: &mut Runner, chunk: &Chunk, hook: &str, prefix: &str) -> bool {
     let low: Dict = as_reaction(&chunk.low);
     low.entries_mut().retain(|key, _| !key.as_str().is_some_and(keywords::is_requisite));
-    low.insert("__id__", format!("listener_{}", chunk.id));
-    chunk.with_low(low)
+    low.insert("fun", hook);
+    low.insert("__id__", format!("{prefix}_{}", chunk.id));
+    let caller = chunk.with_low(low);
+    if runner.is_stopped || !runner.pauses.allows(&caller.id) {
+        return false;
+    }
+    let report = match runner.refusal(chunk) {
+        Some(outcome) => Report::not_run(&caller.low, outcome, &runner.zone),
+        None => runner.task(&caller).perform(&runner.context),
+    };
+    let number = runner.number(&report);
+    runner.publish(&caller, report, number);
+    true
 }
 
 struct Search<'a> {

@@ -50,6 +50,7 @@ pub fn all(context: &Context, program: &Program, mode: Mode, pillar: &PillarRequ
     runner.walk(&program.order);
     if context.job().cancel.check().is_ok() {
         listen::notify(&mut runner);
+        listen::set_beacons(&mut runner);
     }
     runner.finish()
 }

@@ -44,7 +44,7 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         "aggregate" if &*chunk.module != "pkg" && !matches!(function.body, Body::Extension) => {
             return lacking("of the built-in states, Brine aggregates only pkg");
         }
-        "beacon" => return lacking("Brine has no beacons"),
+        "beacon_data" if chunk.low.contains("beacon") => return None,
         "provider" if matches!(&*chunk.module, "pkg" | "service") => return None,
         "provider" => return lacking("only pkg and service states have a choice of providers"),
         "name" | "test" => return None,

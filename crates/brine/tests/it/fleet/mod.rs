@@ -1,6 +1,7 @@
 //! Real daemons on loopback, each fleet in a temporary folder of its own.
 
 mod autosign;
+mod beacons;
 mod daemons;
 mod delivery;
 mod demo;

@@ -141,6 +141,10 @@ impl Fleet {
         daemon.wait().unwrap().code()
     }
 
+    pub fn process_id(&self, node: &str) -> u32 {
+        self.daemons[node].id()
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }

@@ -1,0 +1,5 @@
+"""Always fails."""
+
+
+def beacon(config: object) -> None:
+    raise ValueError("out of order")
