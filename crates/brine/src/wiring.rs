@@ -5,7 +5,6 @@ use std::sync::Arc;
 use brine_config::Config;
 use brine_fileserver::PillarRemotes;
 use brine_grains::Grains;
-use brine_link::TlsDialer;
 use brine_link::local::{Address, SocketChannel};
 use brine_pillar::LocalPillar;
 use brine_python::Python;
@@ -38,6 +37,7 @@ pub fn registry() -> Registry {
     registry.wheel.add(&[&brine_link::wheel::MODULE]);
     brine_minion::register(&mut registry);
     brine_beacons::register(&mut registry);
+    brine_saltwire::register(&mut registry);
     registry
 }
 
@@ -52,6 +52,7 @@ pub fn local_node(config: Arc<Config>) -> Result<Node> {
         mine: None,
         attachments: Attachments::default()
             .with(PillarRemotes::default())
+            .with(brine_pillar::top::MasterTops(brine_minion::master_tops))
             .with(brine_runners::MinionChannel(Box::new(SocketChannel(Address::of_minion(&config, &id)))))
             .with(brine_runners::MasterNode(runner_node)),
         renderer: Arc::new(Renderers::new()),
@@ -84,7 +85,7 @@ pub fn caller_node(config: Arc<Config>) -> Result<Node> {
         return Ok(node);
     }
     config.check_security()?;
-    let masters = TlsDialer::for_node(&node)?;
+    let masters = brine_saltwire::dialers_for(&node)?;
     brine_minion::through_master(node, masters).map_err(|error| match error.hint() {
         Some(_) => error,
         None => error.with_hint("to run without a master, pass --local"),

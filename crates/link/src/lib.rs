@@ -1,6 +1,7 @@
 //! How Brine's processes reach each other: mutual TLS 1.3 between a minion and its master, with Salt's
 //! RSA keys as raw public keys, and a Unix socket between the commands and the master.
 
+mod address;
 mod dialer;
 mod exporter;
 mod identity;
@@ -16,12 +17,14 @@ mod session;
 pub mod signature;
 mod stream;
 pub mod tls;
+pub mod trust;
 mod web;
 mod webhook;
 pub mod wheel;
 
 use std::time::Duration;
 
+pub use address::{Address, Patience};
 pub use dialer::TlsDialer;
 pub use exporter::Exporter;
 pub use identity::Identity;

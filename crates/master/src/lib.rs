@@ -46,8 +46,8 @@ pub use jobs::{JidClock, jid_at};
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
 pub use mine::{mine_answer, mine_readers};
 pub use pillar::compile_pillar;
-pub use requests::state_settings;
 pub use pool::off_thread;
+pub use requests::state_settings;
 pub use runners::Run;
 pub use store::Store;
 

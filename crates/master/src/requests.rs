@@ -69,6 +69,9 @@ impl Master {
                 self.take_report(peer.id(), jid, call, user, handling, result).await
             }
             Request::Events { events } => self.take_events(peer.id(), events).await,
+            Request::ReturnWithOrder { .. } | Request::Tops {} => {
+                Ok(Reply::Refused { message: "This request is not for a Brine master".into() })
+            }
             Request::Return { jid, result } => self.take_return(peer.id(), jid, result).await,
         };
         reply.inspect(|reply| measurement.note(reply)).unwrap_or_else(|error| {

@@ -61,7 +61,7 @@ async fn stay_connected(line: &Line, masters: &Masters, mut first: Option<(Str, 
                 Some(first) => first,
                 None => masters.dial(IfPending::Fail).await?,
             };
-            line.carry(master, uplink, drop).await;
+            line.carry(master, uplink, |_, _| ()).await;
             Ok(())
         };
         backoff.after(ended.await.err()).await;

@@ -1,8 +1,8 @@
 //! The jobs that a minion has taken and whose returns the master has not yet stored.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use brine_config::Config;
 use brine_host::Cancel;
@@ -10,18 +10,23 @@ use brine_protocol::{Jid, JobOrder, JobReturn, frame};
 use brine_value::{Result, bail};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
 
+use crate::lock;
 use crate::spool::Entry;
 
 const MAX_RUNNING: usize = 1000;
 /// With so many jobs unsettled, or so many bytes of returns, the minion starts no more.
 const MAX_JOBS: usize = 10_000;
 const MAX_RETURN_BYTES: usize = 256 << 20;
+/// As many as Salt's minion remembers.
+const REMEMBERED_OFFERS: usize = 100;
 const FINISHED: u32 = 0;
 
 pub(crate) struct Jobs {
     table: watch::Sender<BTreeMap<Jid, Arc<RunningJob>>>,
     places: Semaphore,
     return_bytes: AtomicUsize,
+    /// The latest jobs that were offered to all and that this minion took.
+    offers_taken: Mutex<VecDeque<Jid>>,
 }
 
 pub(crate) struct RunningJob {
@@ -39,11 +44,27 @@ impl Jobs {
         let most = config.int("process_count_max").and_then(|most| usize::try_from(most).ok());
         let places =
             Semaphore::new(most.filter(|most| (1..MAX_RUNNING).contains(most)).unwrap_or(MAX_RUNNING));
-        Self { table: watch::Sender::default(), places, return_bytes: AtomicUsize::new(0) }
+        Self {
+            table: watch::Sender::default(),
+            places,
+            return_bytes: AtomicUsize::new(0),
+            offers_taken: Mutex::default(),
+        }
     }
 
     pub fn has(&self, jid: &Jid) -> bool {
         self.table.borrow().contains_key(jid)
+    }
+
+    /// `false` if the minion has taken it before, as from another master.
+    pub fn take_offer(&self, jid: &Jid) -> bool {
+        let mut taken = lock(&self.offers_taken);
+        if taken.contains(jid) {
+            return false;
+        }
+        taken.truncate(REMEMBERED_OFFERS - 1);
+        taken.push_front(jid.clone());
+        true
     }
 
     pub fn check_room(&self) -> Result<()> {

@@ -16,6 +16,7 @@ mod key;
 mod line;
 mod masters;
 mod mine;
+mod offers;
 mod pillar;
 mod publish;
 mod push;
@@ -89,6 +90,15 @@ trait Upstream: Send + Sync {
 fn upstream(view: &View) -> Result<&dyn Upstream> {
     let master = view.node().attachments.get::<Arc<dyn Upstream>>();
     master.map(|master| &**master).ok_or_else(|| Error::new(ErrorKind::Execution, "This needs a master"))
+}
+
+/// The states that the master assigns besides those in the top files, as lists by environment.
+pub fn master_tops(view: &View) -> Result<Data> {
+    match upstream(view).ok().map(|master| master.ask(Request::Tops {})).transpose()? {
+        Some(Reply::Tops { matches }) => Ok(matches),
+        None | Some(Reply::Refused { .. }) => Ok(Data::None),
+        Some(other) => other.unexpected(),
+    }
 }
 
 /// `node` for one job, with its files, pillar and mine coming from the master.

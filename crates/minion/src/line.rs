@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_protocol::link::{FromMinion, ToMinion};
-use brine_protocol::{JobOrder, MASTER_TOO_OLD, Reply, Request, frame};
+use brine_protocol::{JobOrder, MASTER_TOO_OLD, Reply, Request, TRANSLATED, TargetSpec, frame};
 use brine_value::{Error, Result, Str, bail};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
@@ -34,8 +34,8 @@ struct Exchange {
 }
 
 impl Line {
-    /// Uses a connection until it breaks.
-    pub async fn carry(&self, master: Str, uplink: Uplink, start_job: impl Fn(JobOrder)) {
+    /// Uses a connection until it breaks. A job that comes with a target may be for other minions.
+    pub async fn carry(&self, master: Str, uplink: Uplink, take_job: impl Fn(JobOrder, Option<TargetSpec>)) {
         let Uplink { to_master, mut from_master, version } = uplink;
         let exchange = Arc::new(Exchange {
             to_master,
@@ -50,7 +50,8 @@ impl Line {
                 ToMinion::Reply { number, reply } => {
                     drop(lock(&exchange.open).remove(&number).map(|asker| asker.send(reply)))
                 }
-                ToMinion::Job(order) => start_job(order),
+                ToMinion::Job(order) => take_job(order, None),
+                ToMinion::Offer { target, order } => take_job(order, Some(target)),
                 ToMinion::Heartbeat {} => {}
             }
         }
@@ -88,6 +89,12 @@ impl Line {
 impl Exchange {
     /// `None` if the connection breaks first.
     async fn ask(&self, request: Request) -> Option<Reply> {
+        let request = match request {
+            Request::ReturnWithOrder { order, result } if self.version != TRANSLATED => {
+                Request::Return { jid: order.jid, result }
+            }
+            other => other,
+        };
         if request.since() > self.version {
             return Some(Reply::Refused { message: MASTER_TOO_OLD.into() });
         }

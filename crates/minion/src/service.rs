@@ -31,7 +31,7 @@ impl Session {
         }
         if let Err(full) = jobs.check_room() {
             log::error!("{full}");
-            let refusal = Request::Return { jid: order.jid, result: failure(full) };
+            let refusal = Request::ReturnWithOrder { order, result: failure(full) };
             return drop(tokio::spawn(async move { session.relay(refusal).await }));
         }
         log::info!("User {} Executing command {} with jid {}", order.user, order.call.function, order.jid);
@@ -203,7 +203,7 @@ impl Session {
     /// The master first hears of a job of the minion's own with its return.
     fn returning(&self, order: &JobOrder, result: JobReturn) -> Request {
         if !order.jid.is_marked_by(&self.minion.id) {
-            return Request::Return { jid: order.jid.clone(), result };
+            return Request::ReturnWithOrder { order: order.clone(), result };
         }
         let JobOrder { jid, call, user, handling, .. } = order.clone();
         Request::Report { call, user, result, jid: Some(jid), handling }

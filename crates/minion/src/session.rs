@@ -75,7 +75,7 @@ impl Session {
         };
         tokio::select! {
             biased;
-            () = self.line.carry(master.clone(), uplink, |order| self.start(master, order)) => Ok(()),
+            () = self.line.carry(master.clone(), uplink, |order, target| self.take(master, order, target)) => Ok(()),
             Err(error) = set_up => Err(error),
         }
     }

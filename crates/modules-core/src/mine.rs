@@ -87,7 +87,10 @@ fn entry(context: &Context, function: &str, mut args: Args) -> Result<Value> {
     let (readers, target_type) = (args.take("allow_tgt"), args.take("allow_tgt_type"));
     let answer = context.call(function, args)?;
     let Some(readers) = readers.filter(|readers| !readers.is_none()) else { return Ok(answer) };
-    Ok(dict! { "__data__" => answer, ACCESS_MARK => 1, "allow_tgt" => readers, "allow_tgt_type" => target_type }.into())
+    let wrapped = dict! { "__data__" => answer, ACCESS_MARK => 1, "allow_tgt" => readers };
+    // Salt's master takes a missing type for a glob, and fails on a null one.
+    target_type.filter(Value::is_true).into_iter().for_each(|kind| wrapped.insert("allow_tgt_type", kind));
+    Ok(wrapped.into())
 }
 
 fn change(context: &Context, set: Dict, remove: Option<Str>, clear: bool) -> Result<bool> {

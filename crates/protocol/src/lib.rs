@@ -22,4 +22,4 @@ pub use fingerprint::{fingerprint, pem};
 pub use ids::{Bytes, ContentHash, Environment, Jid, MinionId, PublicKey, ServedPath};
 pub use job::{Batch, BatchSize, Call, Handling, JobOrder, JobOrigin, JobRecord, JobReturn, TargetSpec};
 pub use request::{CHUNK_SIZE, FileInfo, PillarQuery, Reply, Request};
-pub use version::{Greeting, MASTER_TOO_OLD, Protocol};
+pub use version::{Greeting, MASTER_TOO_OLD, Protocol, TRANSLATED};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{JobOrder, MinionId, Reply, Request};
+use crate::{JobOrder, MinionId, Reply, Request, TargetSpec};
 
 /// The id that the minion claims for the key that it has proved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +43,16 @@ pub enum FromMinion {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ToMinion {
-    Reply { number: u64, reply: Reply },
+    Reply {
+        number: u64,
+        reply: Reply,
+    },
     Job(JobOrder),
+    /// A job for whichever minions match. Only a translated link has it.
+    #[serde(skip)]
+    Offer {
+        target: TargetSpec,
+        order: JobOrder,
+    },
     Heartbeat {},
 }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::files::{Delivery, FileQuestion, Upload};
 use crate::publication::Publication;
 use crate::{
-    Bytes, Call, ContentHash, Environment, Event, Handling, Jid, JobReturn, MinionId, ServedPath, TargetSpec,
+    Bytes, Call, ContentHash, Environment, Event, Handling, Jid, JobOrder, JobReturn, MinionId, ServedPath,
+    TargetSpec,
 };
 
 /// The most bytes of a file in one reply.
@@ -87,6 +88,14 @@ pub enum Request {
         jid: Jid,
         result: JobReturn,
     },
+    /// What the minion asks for each return. Any but a translated link carries a plain `Return` in its place.
+    ReturnWithOrder {
+        #[serde(skip_serializing)]
+        order: JobOrder,
+        result: JobReturn,
+    },
+    /// The states that the master assigns besides those in the top files.
+    Tops {},
 }
 
 impl Request {
@@ -109,6 +118,7 @@ impl Request {
             | Self::RevokeKey {}
             | Self::Publish(_)
             | Self::Report { .. } => 2,
+            Self::ReturnWithOrder { .. } | Self::Tops {} => crate::TRANSLATED,
             _ => 3,
         }
     }
@@ -135,6 +145,10 @@ pub enum Reply {
     },
     Pillar {
         pillar: Data,
+    },
+    /// Lists of SLS names, by environment.
+    Tops {
+        matches: Data,
     },
     Environments {
         names: Vec<String>,
@@ -208,4 +222,9 @@ pub struct FileInfo {
     pub size: u64,
     /// The permission bits.
     pub mode: u32,
+}
+
+impl FileInfo {
+    /// From a master that does not say. The first short chunk is then the last.
+    pub const UNKNOWN_SIZE: u64 = u64::MAX;
 }

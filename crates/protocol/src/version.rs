@@ -52,5 +52,9 @@ impl Protocol {
     }
 }
 
+/// The version of a link that a transport translates into another protocol. Only such a link takes the requests
+/// that make up for what its master does not keep or do.
+pub const TRANSLATED: u32 = u32::MAX;
+
 /// Why a request or command cannot be sent.
 pub const MASTER_TOO_OLD: &str = "The running master is too old for this; upgrade and restart it";

@@ -2,12 +2,26 @@
 //!
 //! [`zmtp`], [`msgpack`] and [`Crypticle`] know no sockets and serve both roles. RSA is in [`brine_link::rsa`].
 
+mod clients;
 mod crypticle;
+mod load;
 mod master;
+mod minion;
 pub mod msgpack;
 mod socket;
 pub mod zmtp;
 
+pub use clients::Clients;
 pub use crypticle::{Crypticle, random_hex};
 pub use master::SaltPorts;
+pub use minion::{dialers, dialers_for};
 pub use socket::Socket;
+
+pub fn register(registry: &mut brine_runtime::Registry) {
+    registry.functions.add(&[&minion::MODULE]);
+}
+
+/// A task that panics spoils nothing that these locks guard.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -9,7 +9,6 @@ mod envelope;
 mod events;
 mod files;
 mod load;
-mod local;
 mod own_key;
 mod peers;
 mod probe;
@@ -24,7 +23,7 @@ mod tracking;
 use std::convert::Infallible;
 use std::future::pending;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
@@ -41,6 +40,7 @@ use self::publisher::Order;
 use self::secrets::Secrets;
 use self::session::Sessions;
 use self::subscriber::Subscribers;
+use crate::{Clients, lock};
 
 const SERVING: &str = "serve_salt_minions";
 /// Older versions have no nonces, and no signed replies.
@@ -106,6 +106,7 @@ impl SaltPorts {
     pub fn serve(
         self,
         master: &Arc<Master>,
+        clients: Option<Arc<Clients>>,
     ) -> Result<(Arc<dyn Annex>, impl Future<Output = Infallible> + use<>)> {
         let serving = self.0.map(|(port, own_key, settings)| -> Result<_> {
             log::info!("Jobs are published to Salt minions on {}", port.address()?);
@@ -113,7 +114,7 @@ impl SaltPorts {
             Ok((Service::new(master.clone(), own_key, settings, orders)?, port, queue))
         });
         let serving = serving.transpose()?;
-        let door = Door::new(master.clone(), serving.as_ref().map(|(service, ..)| service.clone()));
+        let door = Door::new(master.clone(), clients, serving.as_ref().map(|(service, ..)| service.clone()));
         let rest = async move {
             let Some((service, port, queue)) = serving else { return pending().await };
             tokio::select! {
@@ -183,9 +184,4 @@ async fn by_size<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     if bytes > LARGE_BYTES { brine_master::off_thread(work).await } else { work() }
-}
-
-/// A task that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,7 +9,7 @@ use brine_config::{Config, Role};
 use brine_engines::Bus;
 use brine_link::{Exporter, Identity, Listener, PkiDir, local};
 use brine_master::Master;
-use brine_saltwire::SaltPorts;
+use brine_saltwire::{Clients, SaltPorts};
 use brine_store::SqliteStore;
 use brine_value::Result;
 use clap::Parser;
@@ -53,11 +53,12 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let exporter = Exporter::bind(&config)?;
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
     brine_fileserver::keep_updated(&config)?;
-    let master = Master::start(wiring::local_node(config)?, Arc::new(store), Arc::new(keys)).await?;
+    let master = Master::start(wiring::local_node(config.clone())?, Arc::new(store), Arc::new(keys)).await?;
     brine_reactor::start(master.clone()).await?;
     let event_return = brine_returners::EventReturn::open(&master).await?;
     let address = listener.address()?;
-    let (annex, salt_minions) = salt_ports.serve(&master)?;
+    let (clients, event_sockets) = Clients::open(&config, &master)?;
+    let (annex, salt_minions) = salt_ports.serve(&master, clients)?;
     let commanded = master.clone();
     let execute = move |operator, command, answers| {
         let master = commanded.clone();
@@ -75,6 +76,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
             never = exporter.serve(master.clone()) => never,
             never = brine_schedule::keep(master.clone()) => never,
             never = event_return.serve() => never,
+            never = event_sockets => never,
             never = master.keep_up() => never,
             never = engines => never,
         }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use brine_config::{Config, Role};
 use brine_engines::Bus;
-use brine_link::TlsDialer;
 use brine_link::local::{Address, Server};
 use brine_minion::worker::Launcher;
 use brine_minion::{Duty, Minion, Spool};
@@ -70,6 +69,6 @@ pub fn prepare(config: Arc<Config>) -> Result<Minion> {
     }
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
     let node = wiring::local_node(config.clone())?;
-    let (masters, spool) = (TlsDialer::for_node(&node)?, Spool::open(&config)?);
+    let (masters, spool) = (brine_saltwire::dialers_for(&node)?, Spool::open(&config)?);
     Ok(Minion::new(node, masters, spool, Some(launcher))?.with_duties(DUTIES))
 }

@@ -66,7 +66,7 @@ fn minion(model: &Node, grains: &Data, turns: &Arc<Semaphore>, id: &str) -> Resu
     let config = Arc::new(config);
     let grains = Arc::new(SharedGrains { id: id.into(), machine: grains.clone() });
     let in_turn = |dialer| Arc::new(InTurn { dialer, turns: turns.clone() }) as _;
-    let masters = TlsDialer::for_each_master(&config)?.into_iter().map(in_turn).collect();
+    let masters = TlsDialer::for_each_master(&config, Vec::new())?.into_iter().map(in_turn).collect();
     Minion::new(Node { id: id.into(), config, grains, ..model.clone() }, masters, Spool::in_memory(), None)
 }
 
@@ -94,7 +94,7 @@ impl LazyEntries for SharedGrains {
 }
 
 struct InTurn {
-    dialer: Arc<dyn Dialer>,
+    dialer: TlsDialer,
     turns: Arc<Semaphore>,
 }
 

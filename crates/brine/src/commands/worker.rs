@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::{Config, Role};
-use brine_link::TlsDialer;
 use brine_protocol::worker::Assignment;
 use brine_runtime::Node;
 use brine_value::{Error, Result};
@@ -23,7 +22,7 @@ struct Flags {}
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let Flags {} = invocation.parse()?;
     let (input, output) = become_worker()?;
-    brine_minion::worker::serve(input, output, node, TlsDialer::for_each_master)?;
+    brine_minion::worker::serve(input, output, node, brine_saltwire::dialers)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -70,6 +70,16 @@ impl Channel {
     /// Passes the file to `write` in order. Each of a few threads asks for every so-manyth chunk, and holds one.
     pub fn download(&self, place: &Place, info: &FileInfo, write: Sink) -> Result<()> {
         let offsets = (0..info.size).step_by(CHUNK_SIZE);
+        if info.size == FileInfo::UNKNOWN_SIZE {
+            for offset in offsets {
+                let Bytes(chunk) = self.chunk(place, offset)?;
+                write(&chunk)?;
+                if chunk.len() < CHUNK_SIZE {
+                    break;
+                }
+            }
+            return Ok(());
+        }
         if info.size <= CHUNK_SIZE as u64 {
             return write(&self.chunk(place, 0)?.0);
         }

@@ -7,7 +7,7 @@ mod rule;
 mod states;
 
 pub use rule::is_targeted;
-pub use states::{Assigned, state_matches};
+pub use states::{Assigned, MasterTops, state_matches};
 
 use brine_value::Str;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use brine_runtime::{Context, View};
-use brine_value::{Error, FromValue, Result, Str, Value, bail};
+use brine_value::{Data, Error, FromValue, Result, Str, Value, bail};
 use indexmap::map::Entry;
 use indexmap::{IndexMap, IndexSet};
 
@@ -16,6 +16,9 @@ type Tops = IndexMap<Str, Vec<TopFile>>;
 
 /// Each environment's rules, by target.
 type Merged = IndexMap<Str, IndexMap<Value, Rule>>;
+
+/// An attachment that gives the states which a master assigns by its `master_tops`, as lists by environment.
+pub struct MasterTops(pub fn(&View) -> Result<Data>);
 
 /// The SLS names of a run, with the lines of the top files that list them.
 pub struct Assigned {
@@ -58,6 +61,7 @@ pub fn state_matches(context: &Context, saltenv: Option<&str>, top_file: Option<
             rules.values().try_for_each(|rule| matcher.apply(&name, rule))?;
         }
     }
+    matcher.add_master_tops()?;
     Ok(Assigned { matches: matcher.matches.into_iter().collect(), sites: matcher.sites })
 }
 
@@ -173,6 +177,19 @@ impl Matcher<'_> {
                     );
                 }
             }
+        }
+        Ok(())
+    }
+
+    fn add_master_tops(&mut self) -> Result<()> {
+        let Some(MasterTops(ask)) = self.view.node().attachments.get() else { return Ok(()) };
+        let come_first = self.view.config().flag("master_tops_first");
+        for (saltenv, assigned) in ask(self.view)?.as_map().unwrap_or_default() {
+            let assigned = assigned.as_list().unwrap_or_default().iter().map(|name| name.to_string().into());
+            let names = self.names(&saltenv.to_string().into());
+            let (listed, assigned) = (std::mem::take(names), assigned.collect());
+            let both = if come_first { [assigned, listed] } else { [listed, assigned] };
+            names.extend(both.into_iter().flatten().collect::<IndexSet<Str>>());
         }
         Ok(())
     }

@@ -18,10 +18,10 @@ use tokio::time::timeout;
 use super::envelope::Proven;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, by_size, local};
-use crate::Socket;
+use super::{Service, by_size};
 use crate::msgpack::{self, pack};
 use crate::zmtp::{self, Incoming, SocketType};
+use crate::{Clients, Socket};
 
 /// Connections that have proved nothing. A Salt minion keeps some open that it has not used.
 const MAX_STRANGERS: usize = 8192;
@@ -42,6 +42,7 @@ const BAD_LOAD: &str = "bad load";
 
 pub(super) struct Door {
     master: Arc<Master>,
+    clients: Option<Arc<Clients>>,
     /// A master that serves no Salt minion still greets, which tells a Brine minion to use the native link.
     service: Option<Arc<Service>>,
     strangers: Arc<Room>,
@@ -109,9 +110,16 @@ impl Annex for Door {
 }
 
 impl Door {
-    pub fn new(master: Arc<Master>, service: Option<Arc<Service>>) -> Self {
+    pub fn new(master: Arc<Master>, clients: Option<Arc<Clients>>, service: Option<Arc<Service>>) -> Self {
         let [large_from_minions, large_from_others] = [MAX_LARGE_MESSAGES; 2].map(Room::new);
-        Self { master, service, strangers: Room::new(MAX_STRANGERS), large_from_minions, large_from_others }
+        Self {
+            master,
+            clients,
+            service,
+            strangers: Room::new(MAX_STRANGERS),
+            large_from_minions,
+            large_from_others,
+        }
     }
 
     async fn serve(&self, stream: TcpStream, source: IpAddr, arrival: Seat) -> Result<Infallible> {
@@ -226,8 +234,10 @@ impl Door {
             Request::Unreadable => BAD_LOAD.into(),
             Request::SignIn(service, load) => service.sign_in(load, source).await?,
             Request::Local(load) => {
-                let master = self.master.clone();
-                to_the_end(async move { Ok(local::answer(&master, &load).await) }).await?
+                let Some(clients) = self.clients.clone() else {
+                    bail!(Value, "This master takes no client's command")
+                };
+                to_the_end(async move { Ok(clients.answer(&load).await) }).await?
             }
             Request::Proven(service, request) => {
                 // The work holds a place of its own, so that a minion cannot pile it up by leaving.

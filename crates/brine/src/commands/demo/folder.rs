@@ -85,6 +85,7 @@ impl Folder {
     pub fn minion_config(&self, id: &str, role: &str, master: SocketAddr) -> Result<Arc<Config>> {
         let settings =
             dict! { "id" => id, "master" => master.to_string(), "grains" => dict! { "role" => role } };
+        settings.insert("master_link", "native");
         configure(Role::Minion, &self.path().join(id), settings)
     }
 }

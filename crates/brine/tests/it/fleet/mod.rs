@@ -2,6 +2,7 @@
 
 mod autosign;
 mod beacons;
+mod conformance;
 mod daemons;
 mod delivery;
 mod demo;
@@ -21,10 +22,12 @@ mod orchestration;
 mod pillar_cache;
 mod publish;
 mod python;
-mod returners;
 mod reactor;
+mod returners;
 mod rig;
 mod runners;
+mod salt_clients;
+mod salt_masters;
 mod salt_minions;
 mod saltutil;
 mod schedule;
