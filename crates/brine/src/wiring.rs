@@ -14,6 +14,9 @@ use brine_value::Result;
 
 pub const ENGINES: &[brine_engines::Kind] = &[brine_engines::SCRIPT, brine_link::WEBHOOK];
 
+#[expect(dead_code)]
+pub const PROXY_TYPES: &[brine_proxy::ProxyType] = &[];
+
 pub fn registry() -> Registry {
     let mut registry = Registry { extensions: Some(Box::<Python>::default()), ..Registry::default() };
     brine_modules_core::register(&mut registry);

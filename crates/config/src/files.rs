@@ -8,7 +8,7 @@ use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, bail, merge};
 use brine_yaml::Marks;
 
-use crate::{Role, notices, sdb};
+use crate::{notices, sdb};
 
 const SYSTEM_DIRECTORY: &str = "/etc/salt";
 const MAX_FILES: usize = 10_000;
@@ -29,8 +29,9 @@ pub(crate) struct Loaded {
 }
 
 /// Later sources replace whole settings: the main file, then `default_include`, then `include`.
-pub(crate) fn load(role: Role, directory: &Path) -> Result<Loaded> {
-    let file = main_file(role, directory);
+/// A proxy's `id` names a folder beside the files of `default_include`, which is read after them.
+pub(crate) fn load(name: &str, directory: &Path, id: Option<&str>) -> Result<Loaded> {
+    let file = main_file(name, directory);
     let mut reader = Reader::default();
     let settings = Dict::new();
     if file.exists() {
@@ -38,9 +39,13 @@ pub(crate) fn load(role: Role, directory: &Path) -> Result<Loaded> {
         settings.insert("conf_file", &*file);
     }
     let default_include = settings.get("default_include");
-    let default_include = default_include.unwrap_or_else(|| format!("{}.d/*.conf", role.name()).into());
+    let default_include = default_include.unwrap_or_else(|| format!("{name}.d/*.conf").into());
     let include = settings.get("include").unwrap_or_default();
     settings.update(&reader.read_all(&default_include, &file, Missing::IsUsual)?);
+    if let (Some(id), Some(pattern)) = (id, default_include.as_str().map(Path::new)) {
+        let own = pattern.with_file_name(id).join(pattern.file_name().unwrap_or_default());
+        settings.update(&reader.read_all(&Value::from(&*own), &file, Missing::IsUsual)?);
+    }
     settings.update(&reader.read_all(&include, &file, Missing::IsReported)?);
     resolve_addresses(&settings, &reader.places)?;
     Ok(Loaded { settings, places: reader.places, directory: file.parent().unwrap_or(directory).to_owned() })
@@ -59,11 +64,11 @@ fn resolve_addresses(settings: &Dict, places: &BTreeMap<Str, Place>) -> Result<(
     })
 }
 
-fn main_file(role: Role, directory: &Path) -> PathBuf {
-    let named = variable(&format!("SALT_{}_CONFIG", role.name().to_uppercase()));
+fn main_file(name: &str, directory: &Path) -> PathBuf {
+    let named = variable(&format!("SALT_{}_CONFIG", name.to_uppercase()));
     named
         .filter(|file| directory == Path::new(SYSTEM_DIRECTORY) && file.is_file())
-        .unwrap_or_else(|| directory.join(role.name()))
+        .unwrap_or_else(|| directory.join(name))
 }
 
 #[derive(PartialEq)]

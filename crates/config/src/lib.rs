@@ -7,6 +7,7 @@ mod derived;
 mod files;
 mod identity;
 mod notices;
+mod proxy;
 pub mod saltfile;
 pub mod sdb;
 mod setting;
@@ -64,7 +65,10 @@ pub struct Config {
 impl Config {
     /// Reads the role's file in `directory`, and all that it includes. A missing file means the defaults.
     pub fn load(role: Role, directory: &Path) -> Result<Self> {
-        let loaded = files::load(role, directory)?;
+        Self::loaded(role, files::load(role.name(), directory, None)?)
+    }
+
+    fn loaded(role: Role, loaded: files::Loaded) -> Result<Self> {
         let config = Self::from_settings(role, &loaded.settings)?;
         Ok(Self { places: loaded.places, directory: Some(loaded.directory), ..config })
     }

@@ -56,11 +56,30 @@ impl Module {
 pub struct Namespace {
     pub(crate) kind: Kind,
     modules: Vec<&'static Module>,
+    /// The names of modules that were taken away, each with the reason.
+    withheld: Vec<(&'static str, &'static str)>,
 }
 
 impl Namespace {
     pub fn add(&mut self, modules: &[&'static Module]) {
         self.modules.extend(modules);
+    }
+
+    /// Adds modules whose functions come before any others of the same name.
+    pub fn add_first(&mut self, modules: &[&'static Module]) {
+        self.modules.splice(..0, modules.iter().copied());
+    }
+
+    /// Takes modules away. A user's own module, or one that is added later, can still supply their names.
+    pub fn withhold(&mut self, is_withheld: impl Fn(&Module) -> bool, reason: &'static str) {
+        let taken = self.modules.extract_if(.., |module| is_withheld(module));
+        self.withheld.extend(taken.map(|module| (module.name, reason)));
+    }
+
+    fn withheld(&self, function: &str) -> Option<Error> {
+        let (name, reason) =
+            self.withheld.iter().find(|(name, _)| function.split('.').next() == Some(name))?;
+        Some(Error::new(ErrorKind::Unavailable, format!("'{function}' is not available: '{name}' {reason}")))
     }
 
     /// Every built-in module, whether or not it works on this machine.
@@ -102,14 +121,16 @@ impl Namespace {
             let message = format!("'{module_name}' __virtual__ returned False: {reason}");
             refusal = Err(Error::new(ErrorKind::Unavailable, message));
         }
-        refusal
+        self.withheld(name).map_or(refusal, Err)
     }
 
     fn look_up(&self, view: &View, name: &str) -> Lookup {
         let built_in = self.built_in(view, name);
         // A hook that a built-in module lacks is no reason to look further afield.
         let is_hook = |(module, _)| self.modules.iter().any(|known| known.name == module);
-        let is_built_in = matches!(built_in, Ok(Some(_))) || name.split_once(".mod_").is_some_and(is_hook);
+        let is_built_in = matches!(built_in, Ok(Some(_)))
+            || name.split_once(".mod_").is_some_and(is_hook)
+            || self.withheld(name).is_some();
         match (view.find_extension(self.kind, name, is_built_in), built_in) {
             (Ok(None), built_in) | (Err(_), built_in @ Ok(Some(_))) => built_in,
             (own, _) => own,
@@ -151,7 +172,7 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        let empty = |kind| Namespace { kind, modules: Vec::new() };
+        let empty = |kind| Namespace { kind, modules: Vec::new(), withheld: Vec::new() };
         Self {
             functions: empty(Kind::MODULES),
             states: empty(Kind::STATES),

@@ -8,7 +8,7 @@ const ORDER: &[&[&str]] = &[
     &["value", "macros", "text", "yaml", "host", "http"],
     &["jinja", "config", "target", "protocol", "output"],
     &["runtime"],
-    &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit"],
+    &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit", "proxy"],
     &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
     &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
     &["modules-machine", "pillar-sql"],
