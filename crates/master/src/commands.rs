@@ -96,21 +96,21 @@ impl Master {
             let Some(last) = page.last() else { return Ok(()) };
             after = Some(last.order.jid.clone());
             for record in page {
-                answers.give(Answer::Job { record }).await?;
+                answers.give(Answer::Job { record: Box::new(record) }).await?;
             }
         }
     }
 
     async fn list_active_jobs(&self, answers: &Answers) -> Result<()> {
         for record in self.store.open_jobs().await? {
-            answers.give(Answer::Job { record }).await?;
+            answers.give(Answer::Job { record: Box::new(record) }).await?;
         }
         Ok(())
     }
 
     async fn describe_job(&self, jid: Jid, answers: &Answers) -> Result<()> {
         let Some(record) = self.store.job(jid.clone()).await? else { return Ok(()) };
-        answers.give(Answer::Job { record }).await?;
+        answers.give(Answer::Job { record: Box::new(record) }).await?;
         let describe =
             |it: TargetRecord| Answer::Target { id: it.id, progress: progress(it.status), result: it.result };
         self.list_targets(jid, describe, answers).await

@@ -26,7 +26,7 @@ pub(crate) struct Publications {
 }
 
 enum Work {
-    Job(Operator, Command),
+    Job(Operator, Box<Command>),
     Runner(Operator, Call),
 }
 
@@ -113,7 +113,7 @@ impl Master {
                     return Ok(refusal(peer, &call, "peer"));
                 };
                 let (user, patience) = (JobOrder::user_for(peer.id()), Some(seconds.min(MAX_SECONDS)));
-                (Work::Job(operator, Command::Publish { target, call, user, patience }), seconds)
+                (Work::Job(operator, Box::new(Command::Publish { target, call, user, patience })), seconds)
             }
             Publication::Runner { call, seconds } => {
                 check_size(&call)?;
@@ -161,7 +161,7 @@ impl Master {
 
     async fn carry_out(self: &Arc<Self>, peer: &Peer, work: Work, answers: mpsc::Sender<Answer>) {
         match work {
-            Work::Job(operator, command) => self.execute(&operator, command, answers).await,
+            Work::Job(operator, command) => self.execute(&operator, *command, answers).await,
             Work::Runner(operator, call) => {
                 log::info!("Minion {} runs the runner {}", peer.id(), call.function);
                 let result = self.run_runner(operator, call, JobOrder::user_for(peer.id())).await;

@@ -20,11 +20,14 @@ const QUEUE: usize = 16;
 pub struct Duty {
     pub name: &'static str,
     /// It lasts as long as the minion, unless it has nothing to do.
-    pub run: fn(Post, Inbox) -> Pin<Box<dyn Future<Output = ()> + Send>>,
+    pub run: fn(Post, Inbox) -> Performance,
 }
+
+type Performance = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// Boxed, since an idle channel keeps room for dozens.
 pub type Inbox = mpsc::Receiver<Box<Errand>>;
+type Letterbox = mpsc::Sender<Box<Errand>>;
 
 /// What a function asks of a duty, by [`ask_duty`].
 pub struct Errand {
@@ -50,7 +53,7 @@ pub fn ask_duty(view: &View, name: &str, request: Data) -> Result<Data> {
 }
 
 #[derive(Default)]
-pub(crate) struct Duties(Mutex<Vec<(&'static str, mpsc::Sender<Box<Errand>>)>>);
+pub(crate) struct Duties(Mutex<Vec<(&'static str, Letterbox)>>);
 
 impl Duties {
     pub fn open(&self, name: &'static str) -> Inbox {

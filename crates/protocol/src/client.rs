@@ -165,7 +165,7 @@ pub enum Answer {
         last_seen: Option<i64>,
     },
     Job {
-        record: JobRecord,
+        record: Box<JobRecord>,
     },
     Target {
         id: MinionId,

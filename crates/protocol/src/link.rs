@@ -32,6 +32,7 @@ pub enum Admission {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "nearly every message is a request")]
 pub enum FromMinion {
     /// Requests may be answered in any order. The reply repeats the number.
     Request {

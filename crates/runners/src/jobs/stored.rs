@@ -25,7 +25,7 @@ impl StoredJob {
         let mut job = Self { jid: Jid::new(jid)?, record: None, targets: Vec::new() };
         for answer in ask(view, Command::DescribeJob { jid: job.jid.clone() })? {
             match answer? {
-                Answer::Job { record } => job.record = Some(record),
+                Answer::Job { record } => job.record = Some(*record),
                 Answer::Target { id, progress, result } => {
                     job.targets.push(Target { id: id.to_str(), progress, result })
                 }
