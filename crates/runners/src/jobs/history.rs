@@ -71,7 +71,7 @@ fn newest(view: &View, count: usize, is_wanted: impl Fn(&JobRecord) -> bool) -> 
         if let Answer::Job { record } = answer?
             && is_wanted(&record)
         {
-            jobs.push_back(record);
+            jobs.push_back(*record);
             if jobs.len() > count {
                 jobs.pop_front();
             }
