@@ -6,6 +6,8 @@ mod daemon;
 mod foreground;
 mod logging;
 mod privileges;
+#[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+mod static_glibc;
 mod wiring;
 
 use std::ffi::OsString;
@@ -16,6 +18,8 @@ use cli::Invocation;
 use commands::COMMANDS;
 
 fn main() -> ExitCode {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    static_glibc::load_no_nss_modules();
     if let Some(status) = brine_ssh::answer_if_asked() {
         return status;
     }
@@ -33,7 +37,8 @@ fn main() -> ExitCode {
             }
         }
     };
-    let invocation = Invocation { name, salt_name: command.salt_name, args: args.collect() };
+    let invocation =
+        Invocation { name, salt_name: command.salt_name, args: args.collect(), describe_to: None };
     (command.run)(invocation).unwrap_or_else(|error| {
         cli::complain(&error);
         ExitCode::FAILURE

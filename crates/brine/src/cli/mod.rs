@@ -8,9 +8,10 @@ use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::mpsc::Sender;
 
 use brine_config::SALT_VERSION;
-use brine_value::{Dict, Error, Result, Value};
+use brine_value::{Dict, Error, Result, Value, bail};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind::UnknownArgument;
 use clap::parser::ValueSource;
@@ -37,6 +38,8 @@ pub struct Invocation {
     pub name: String,
     pub salt_name: Option<&'static str>,
     pub args: Vec<OsString>,
+    /// Asks for the definition of the flags. Parsing then fails, so the command does nothing else.
+    pub describe_to: Option<Sender<clap::Command>>,
 }
 
 impl Invocation {
@@ -48,8 +51,7 @@ impl Invocation {
     /// Also knows the flags of Salt's that Brine lacks, so that each is refused by name and none is taken
     /// for an abbreviation. Each entry is a flag's spellings: `--batch -b --batch-size`.
     pub fn parse_refusing<Flags: Parser>(&self, lacking: &[&'static str]) -> Result<Flags> {
-        let mut command = Flags::command()
-            .args(lacking.iter().copied().map(lacking_flag))
+        let command = Flags::command()
             .name(self.name.clone())
             .no_binary_name(true)
             .infer_long_args(true)
@@ -64,6 +66,11 @@ impl Invocation {
                     .action(ArgAction::Version)
                     .help("Print the version"),
             );
+        if let Some(asker) = &self.describe_to {
+            _ = asker.send(command);
+            bail!(Execution, "{} was only asked for its flags", self.name);
+        }
+        let mut command = command.args(lacking.iter().copied().map(lacking_flag));
         let mut matches = matches(&mut command, &self.args);
         let mut more = self.saltfile_flags(&command, &matches)?;
         more.extend_from_slice(&self.args);

@@ -9,6 +9,7 @@ mod exec;
 mod functions;
 mod key;
 mod link;
+mod manuals;
 mod master;
 mod minion;
 mod run;
@@ -49,6 +50,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "agentless", salt_name: None, summary: "", run: agentless::run },
     Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },
     Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },
+    Command { name: "manuals", salt_name: None, summary: "Write man pages and shell completions", run: manuals::run },
 ];
 
 pub fn overview() -> String {
