@@ -58,7 +58,7 @@ impl Master {
     }
 
     /// Runs a runner to its end. Its failure is a return too.
-    pub async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> JobReturn {
+    pub(crate) async fn run_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> JobReturn {
         match self.begin_runner(operator, call, user).await {
             Ok(run) => run.finish().await,
             Err(error) => JobReturn::failure(error.to_string()),
@@ -78,7 +78,7 @@ impl Master {
         told
     }
 
-    async fn begin_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> Result<Run> {
+    pub async fn begin_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> Result<Run> {
         loop {
             let order = JobOrder::new(self.jids.next()?, call.clone(), user.clone());
             if let Some(run) = self.begin_once(operator.clone(), Family::Runner, order).await? {

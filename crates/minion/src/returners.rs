@@ -27,7 +27,7 @@ pub fn pass_on(context: &Context, names: &[Str], report: &Dict) {
     }
 }
 
-pub(crate) fn pass_on_return(node: Node, names: &[Str], order: &JobOrder, result: &JobReturn) {
+pub fn pass_on_return(node: Node, names: &[Str], order: &JobOrder, result: &JobReturn) {
     let (call, handling) = (&order.call, &order.handling);
     let report = dict! {
         "success" => result.retcode == 0,

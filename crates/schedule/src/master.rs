@@ -5,13 +5,16 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use brine_master::{Master, Operator};
-use brine_protocol::{Call, Handling};
+use brine_minion::returners;
+use brine_protocol::{Call, Handling, JobOrder, JobReturn};
+use brine_runtime::JOB_STACK_BYTES;
 use brine_value::Str;
 use jiff::Timestamp;
 
 use crate::book::{Book, Problem};
 use crate::clock::{Clock, rest};
 use crate::entry::{Entry, Surroundings};
+use crate::minion::stamped;
 use crate::timetable::{Run, Timetable};
 use crate::user;
 
@@ -35,17 +38,16 @@ pub async fn keep(master: Arc<Master>) -> Infallible {
         for Run { entry, call, next } in timetable.take_due(&clock.now(), running) {
             let name =
                 names.entry(entry.name.clone()).or_insert_with(|| Arc::new(entry.name.clone())).clone();
-            tokio::spawn(Turn { name, call, next }.take(master.clone()));
+            tokio::spawn(Turn { name, call, handling: entry.handling.clone(), next }.take(master.clone()));
         }
         rest(timetable.pause(&clock.now())).await;
     }
 }
 
 fn warn_of_handling(entry: &Entry) {
-    if !(Handling { schedule: None, ..entry.handling.clone() }).is_plain() {
+    if entry.handling.is_unreported {
         log::warn!(
-            "In the scheduled job '{}', returner, metadata and return_job have no effect on a master, which stores \
-             each run as a runner's job",
+            "In the scheduled job '{}', return_job has no effect on a master, which stores each run",
             entry.key
         );
     }
@@ -54,13 +56,14 @@ fn warn_of_handling(entry: &Entry) {
 struct Turn {
     name: Arc<Str>,
     call: Call,
+    handling: Handling,
     next: Option<Timestamp>,
 }
 
 impl Turn {
     /// The lease lasts through the next run, so an entry stays with one master for as long as that is up.
     async fn take(self, master: Arc<Master>) {
-        let Self { name, call, next } = self;
+        let Self { name, call, handling, next } = self;
         let (holder, user) = (master.node().id.clone(), user(&master.node().config));
         let now = Timestamp::now();
         let term = now.as_second()..next.unwrap_or(now).as_second() + LEASE_MARGIN_SECONDS;
@@ -69,12 +72,32 @@ impl Turn {
             Ok(None) => return log::info!("The scheduled job '{name}' is left to another master"),
             Err(error) => return log::error!("The scheduled job '{name}' did not run: {error}"),
         }
-        let result = master.run_runner(Operator::master(), call, user).await;
+        let run = match master.begin_runner(Operator::master(), call.clone(), user.clone()).await {
+            Ok(run) => run,
+            Err(error) => return log::error!("The scheduled job '{name}' did not run: {error}"),
+        };
+        let handling = Handling { metadata: stamped(&handling.metadata), ..handling };
+        let order = JobOrder { jid: run.jid().clone(), call, user, handling };
+        let result = run.finish().await;
         if result.retcode != 0 {
             log::error!(
                 "The scheduled job '{name}' failed: {}",
                 result.value.to_string().lines().next().unwrap_or("")
             );
         }
+        pass_on(&master, order, result);
+    }
+}
+
+/// On a thread of its own, so that a returner that hangs holds up nothing.
+fn pass_on(master: &Arc<Master>, order: JobOrder, result: JobReturn) {
+    let node = master.node_for(Operator::master());
+    let names = returners::wanted(&node.config, &order.handling.returners);
+    if names.is_empty() {
+        return;
+    }
+    let thread = std::thread::Builder::new().name("returner".into()).stack_size(JOB_STACK_BYTES);
+    if let Err(cause) = thread.spawn(move || returners::pass_on_return(node, &names, &order, &result)) {
+        log::error!("Cannot start a thread for a returner: {cause}");
     }
 }

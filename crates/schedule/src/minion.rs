@@ -254,7 +254,7 @@ fn named(schedule: &Data) -> Result<Data> {
 }
 
 /// With the three readings of the time that Salt adds to any metadata.
-fn stamped(metadata: &Data) -> Data {
+pub(crate) fn stamped(metadata: &Data) -> Data {
     let Some(given) = metadata.as_map() else { return Data::None };
     let now = Timestamp::now();
     let local = now.to_zoned_datetime(TimeZone::system());

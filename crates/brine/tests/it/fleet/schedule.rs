@@ -151,6 +151,23 @@ fn the_master_runs_runners() {
 }
 
 #[test]
+fn the_master_gives_a_run_to_its_returners() {
+    let own =
+        "def returner(ret):\n    with open('ROOT/own', 'w') as file:\n        file.write(ret['schedule'])\n";
+    let entry = "{function: test.arg, args: [1], seconds: 1, returner: rawfile_json, metadata: {team: web}}";
+    let fleet = Fleet::new(&format!(
+        "schedule: {{echo: {entry}}}\nrawfile_json.filename: ROOT/returns\nschedule_returner: own\nreturner_dirs: [ROOT/code]"
+    ));
+    fleet.write("code/own.py", own);
+    until("both have it", || fleet.read("returns").contains('\n') && fleet.read("own") == "echo");
+    let report = parse(fleet.read("returns").lines().next().unwrap());
+    let field = |name| report.get(name).unwrap();
+    assert_eq!([field("fun"), field("metadata").get("team").unwrap()], ["test.arg", "web"].map(Value::from));
+    assert_eq!(field("return"), parse(r#"{"args": [1], "kwargs": {}}"#));
+    assert!(history(&fleet, "runner.test.arg").contains(&field("jid").to_string()));
+}
+
+#[test]
 fn startup_states_run_once_a_start() {
     let mut fleet = Fleet::of(&[]);
     fleet.write("salt/note.sls", "'echo ran >>ROOT/{{ grains.id }}.notes': cmd.run");
