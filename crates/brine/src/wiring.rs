@@ -6,6 +6,7 @@ use brine_config::Config;
 use brine_fileserver::PillarRemotes;
 use brine_grains::Grains;
 use brine_link::local::{Address, SocketChannel};
+pub use brine_minion::uses_master;
 use brine_pillar::LocalPillar;
 use brine_python::Python;
 use brine_render::Renderers;
@@ -74,11 +75,6 @@ pub fn agentless_node(config: Arc<Config>) -> Result<Node> {
     let mut registry = registry();
     registry.functions.add(&[&brine_ssh::bootstrap::MODULE]);
     Ok(Node { registry: Arc::new(registry), ..local_node(config)? })
-}
-
-/// Whether files and pillar come from a master.
-pub fn uses_master(config: &Config) -> bool {
-    config.text("file_client").as_deref() != Some("local")
 }
 
 /// The minion that `salt-call` runs as: local, or served by its master over a connection of its own.

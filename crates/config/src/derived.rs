@@ -15,6 +15,7 @@ impl Config {
             "saltenv" => self.written_text(name).or_else(|| self.written_text("environment"))?.into(),
             "hash_type" => self.written_text(name)?.to_lowercase().into(),
             "auto_accept" | "open_mode" => (self.written(name)? == Data::Bool(true)).into(),
+            "file_client" if self.written_text("master_type").as_deref() == Some("disable") => "local".into(),
             "nodegroups" => flatten(&self.written(name)?),
             "file_roots" | "pillar_roots" => {
                 let texts =

@@ -51,9 +51,9 @@ impl Bus {
     pub fn event(&self, tag: &str, data: Data) -> Result<Permitted> {
         let event = Event::new(tag, data);
         event.check_from(&self.id)?;
-        Ok(Permitted(match self.daemon {
-            Daemon::Master(_) => event,
-            Daemon::Minion(_) => Event::wrapped(&self.id, tag, event.data),
+        Ok(Permitted(match &self.daemon {
+            Daemon::Minion(post) if post.has_master() => Event::wrapped(&self.id, tag, event.data),
+            _ => event,
         }))
     }
 

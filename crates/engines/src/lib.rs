@@ -11,7 +11,6 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::Duration;
 
-use brine_config::Role;
 use brine_value::{Data, Result, bail};
 use tokio::time::{Instant, sleep};
 
@@ -40,8 +39,8 @@ pub struct Kind {
 pub async fn run(bus: Bus, kinds: &[Kind]) {
     let mut running = Vec::new();
     for (name, given) in entries(&bus.config().get("engines").unwrap_or_default()) {
-        // The reactor reads its entry itself.
-        if name == "reactor" && bus.config().role() == Role::Master {
+        // The `reactor` setting starts it, and its options here only tune Salt's threads.
+        if name == "reactor" {
             continue;
         }
         match read(kinds, &name, &given) {

@@ -11,7 +11,6 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::Dialer;
 use crate::bus::{Bus, Desk};
 use crate::cache::Cache;
 use crate::duty::{Duties, Duty, Post};
@@ -21,6 +20,7 @@ use crate::masters::Masters;
 use crate::session::Session;
 use crate::spool::{Entry, Leftover, Outbox, Spool};
 use crate::worker::Launcher;
+use crate::{Dialer, uses_master};
 
 const CACHE_PRUNING: Duration = Duration::from_secs(24 * 3600);
 /// How long cancelled jobs get to return when the minion stops.
@@ -44,12 +44,17 @@ pub(crate) struct Shared {
     pub outboxes: Vec<Outbox>,
     pub bus: Bus,
     pub duties: Duties,
+    pub has_master: bool,
     pub has_connected: watch::Sender<bool>,
 }
 
 impl Shared {
     pub fn send(&self, events: Vec<Event>) -> Result<()> {
         events.iter().try_for_each(|event| event.check_from(&self.id))?;
+        if !self.has_master {
+            events.into_iter().for_each(|event| self.bus.fire(event));
+            return Ok(());
+        }
         let limit = self.node.config.int("max_event_size").and_then(|size| size.try_into().ok());
         let ready = |event: Event| Event {
             number: Some(fastrand::i64(..)),
@@ -67,7 +72,7 @@ impl Shared {
 }
 
 impl Minion {
-    /// The node's own files and pillar go unused. Without a launcher, state runs stay in this process.
+    /// With a master, the node's own files and pillar go unused. Without a launcher, state runs stay in this process.
     pub fn new(
         node: Node,
         masters: Vec<Arc<dyn Dialer>>,
@@ -81,6 +86,7 @@ impl Minion {
             outboxes: (0..groups.len()).map(|place| spool.outbox(place)).collect::<Result<_>>()?,
             bus: Bus::default(),
             duties: Duties::default(),
+            has_master: uses_master(&node.config),
             has_connected: watch::Sender::default(),
             node,
             launcher,

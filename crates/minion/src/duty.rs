@@ -84,6 +84,10 @@ impl Post {
         &self.0.minion.node.config
     }
 
+    pub fn has_master(&self) -> bool {
+        self.0.minion.has_master
+    }
+
     /// As [`Self::in_context`] has it, for a thread of the duty's own that has entered the runtime.
     pub fn node(&self) -> Node {
         self.0.job_node()
@@ -102,7 +106,7 @@ impl Post {
         self.0.pillar.watch()
     }
 
-    /// Waits until a master has had the minion ready, once.
+    /// Waits until a master has had the minion ready, once, or with no master until the pillar is rendered.
     pub async fn connected(&self) {
         drop(self.0.minion.has_connected.subscribe().wait_for(|has| *has).await);
     }
@@ -118,6 +122,7 @@ impl Post {
     }
 
     /// To each master, through the spool. It fails for a tag that is not the minion's, and while the spool is full.
+    /// With no master, they go on the minion's own bus.
     pub fn send(&self, events: Vec<Event>) -> Result<()> {
         self.0.minion.send(events)
     }

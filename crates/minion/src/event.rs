@@ -16,7 +16,8 @@ pub static STATES: Module = Module::new("event", &[&SEND_STATE, &WAIT])
 ///     salt '*' event.fire '{"step": 2}' myco/deploy
 #[function]
 fn fire(context: &Context, data: Value, tag: &str) -> Result<bool> {
-    match events::fire(context, Event::new(tag, data.freeze()?)) {
+    let cause = Jid::new(&context.job().jid).ok();
+    match events::fire(context, Event { cause, ..Event::new(tag, data.freeze()?) }) {
         Err(error) if error.kind() == ErrorKind::Unavailable => {
             log::warn!("The event {tag} was not fired: {error}");
             Ok(false)

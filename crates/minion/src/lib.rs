@@ -14,6 +14,7 @@ mod job_thread;
 mod jobs;
 mod key;
 mod line;
+mod masterless;
 mod masters;
 mod mine;
 mod offers;
@@ -42,6 +43,8 @@ pub use caller::{report, through_master};
 pub use daemon::Minion;
 pub use duty::{Duty, Errand, Inbox, Post, ask_duty};
 pub use job_thread::fit_for_jobs;
+pub use masterless::uses_master;
+pub use pillar::PILLAR_DUTY;
 pub use spool::Spool;
 
 pub fn register(registry: &mut Registry) {

@@ -7,7 +7,7 @@ use brine_config::Config;
 use brine_value::{Error, ErrorKind, Result, Str, bail};
 use tokio::time::sleep;
 
-use crate::{Dialer, IfPending, Uplink};
+use crate::{Dialer, IfPending, Uplink, uses_master};
 
 const USUAL_FAILBACK_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -31,8 +31,12 @@ impl Masters {
         Ok(Self { dialers, failback_interval })
     }
 
-    /// One group for each connection that a minion keeps, as `master_type` says.
+    /// One group for each connection that a minion keeps, as `master_type` says. A minion with no master has
+    /// one empty group.
     pub fn groups(mut dialers: Vec<Arc<dyn Dialer>>, config: &Config) -> Result<Vec<Self>> {
+        if !uses_master(config) {
+            return Ok(vec![Self { dialers: Vec::new(), failback_interval: None }]);
+        }
         let mut names = std::collections::HashSet::new();
         dialers.retain(|dialer| names.insert(dialer.master()));
         match config.text("master_type").as_deref().unwrap_or("str") {
@@ -44,12 +48,14 @@ impl Masters {
                 ErrorKind::Config,
                 format!("Brine does not support the master_type '{other}'"),
             )
-            .with_hint("use 'str' to serve every master in the list, or 'failover' for one at a time")),
+            .with_hint(
+                "use 'str' to serve every master in the list, 'failover' for one at a time, or 'disable'",
+            )),
         }
     }
 
     pub fn preferred(&self) -> Str {
-        self.dialers[0].master()
+        self.dialers.first().map_or_else(|| "".into(), |first| first.master())
     }
 
     pub fn includes(&self, master: &str) -> bool {

@@ -7,7 +7,32 @@ use brine_runtime::{Context, PillarRequest, PillarSource};
 use brine_value::{Data, Dict, Result, Str, Value};
 use tokio::sync::watch;
 
-use crate::Upstream;
+use crate::{Duty, Inbox, Post, Upstream, ask_duty};
+
+/// Renews a running minion's copy when `salt-call` asks.
+pub const PILLAR_DUTY: Duty = Duty { name: "pillar", run: |post, inbox| Box::pin(serve(post, inbox)) };
+
+async fn serve(post: Post, mut inbox: Inbox) {
+    while let Some(errand) = inbox.recv().await {
+        // The caller may be running locally because the master is away, and so does not wait for that.
+        let waiting = if post.has_master() {
+            errand.answer(Ok(Data::None));
+            None
+        } else {
+            Some(errand)
+        };
+        let renewed = Box::pin(post.in_context(|context| context.node().pillar.refresh(context))).await;
+        renewed.unwrap_or_else(|error| log::error!("The pillar was not refreshed: {error}"));
+        waiting.into_iter().for_each(|errand| errand.answer(Ok(Data::None)));
+    }
+}
+
+/// Has the minion that runs on this machine, if one does, renew its copy.
+pub(crate) fn refresh_running_minion(context: &Context) {
+    if let Err(error) = ask_duty(context, PILLAR_DUTY.name, Data::None) {
+        log::debug!("No running minion refreshed its pillar: {error}");
+    }
+}
 
 /// What the minion keeps between jobs. It is never written to disk.
 #[derive(Default)]

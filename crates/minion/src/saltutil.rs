@@ -51,7 +51,11 @@ pub fn refresh_pillar(
     #[default(true)] clean_cache: bool,
 ) -> Result<bool> {
     let pillar = &context.node().pillar;
-    if clean_cache { pillar.refresh_uncached(context) } else { pillar.refresh(context) }.map(|()| true)
+    if clean_cache { pillar.refresh_uncached(context) } else { pillar.refresh(context) }?;
+    if context.config().text("__cli").as_deref() == Some("salt-call") {
+        crate::pillar::refresh_running_minion(context);
+    }
+    Ok(true)
 }
 
 /// Returns `True`. Matchers are built in, so there is nothing to load again.

@@ -169,7 +169,7 @@ impl Session {
     /// the one that sent the job can turn it down for good.
     async fn deliver(&self, job: &RunningJob, result: &JobReturn) {
         let RunningJob { order, entry, .. } = job;
-        if order.handling.is_unreported {
+        if order.handling.is_unreported || !self.minion.has_master {
             return;
         }
         let mut refusal = self.offer(order, result).await;

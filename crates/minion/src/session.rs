@@ -16,6 +16,7 @@ use crate::bus::{Desk, InProcess};
 use crate::daemon::Shared;
 use crate::job_thread::on_job_thread;
 use crate::line::{Backoff, BlockingLine, Line};
+use crate::masterless::own_node;
 use crate::masters::Masters;
 use crate::pillar::{PillarCopy, environment};
 use crate::spool::Entry;
@@ -51,6 +52,9 @@ impl Session {
     }
 
     pub async fn stay_connected(self: Arc<Self>) -> Infallible {
+        if !self.minion.has_master {
+            return self.stand_alone().await;
+        }
         let mut backoff = Backoff::new();
         loop {
             backoff.after(self.connect_and_serve().await.err()).await;
@@ -170,6 +174,9 @@ impl Session {
         if let Request::Events { events } = request {
             return self.minion.take_events(events);
         }
+        if !self.minion.has_master {
+            return Box::pin(self.renew_own_pillar()).await;
+        }
         let keep = matches!(request, Request::Pillar(PillarQuery { keep: true, .. }));
         let reply = self.line.ask(request).await.unwrap_or_else(|error| Reply::failed(&error));
         if let (true, Reply::Pillar { pillar }) = (keep, &reply) {
@@ -211,7 +218,8 @@ impl Session {
         let (node, config) = (self.minion.node.clone(), lock(&self.config).clone());
         let attachments =
             node.attachments.with(self.minion.jobs.clone()).with(MinionChannel(Box::new(daemon)));
-        served_node(Node { config, attachments, ..node }, master, pillar)
+        let node = Node { config, attachments, ..node };
+        if self.minion.has_master { served_node(node, master, pillar) } else { own_node(node, pillar, None) }
     }
 
     /// For work of the minion's own, which is no job.

@@ -17,7 +17,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::loops::LoopGuard;
+use crate::loops::{LoopGuard, beginning};
 use crate::reaction::{Action, Reaction, USER};
 use crate::render;
 use crate::rules::Rule;
@@ -83,7 +83,8 @@ impl Lane {
             if reactions.is_empty() {
                 continue;
             }
-            match guard.admit(&self.rule.source, &occurrence) {
+            let lineage = occurrence.lineage.clone().unwrap_or_else(|| beginning(occurrence.cursor.0));
+            match guard.admit(&self.rule.source, &occurrence.event.tag, lineage) {
                 Ok(lineage) => {
                     let Ok(place) = self.under_way.clone().acquire_owned().await else { return };
                     let operator = Operator::master().reacting(Some(lineage));

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use brine_master::Occurrence;
 use brine_protocol::event::Lineage;
 use brine_value::{Error, ErrorKind, Str};
 
@@ -12,6 +11,11 @@ const MAX_ROUNDS: usize = 10;
 const MAX_RETURNS: usize = 1000;
 /// Beyond this many first events, the counts start afresh.
 const MAX_ROOTS: usize = 10_000;
+
+/// The lineage of an event that no reaction caused. `number` tells it from any other.
+pub(crate) fn beginning(number: i64) -> Lineage {
+    Lineage { root: number, steps: Vec::new() }
+}
 
 /// For one file.
 #[derive(Default)]
@@ -23,9 +27,7 @@ pub(crate) struct LoopGuard {
 impl LoopGuard {
     /// The lineage of the reactions that `file` has for this event, unless they would carry on a loop.
     /// Only the first refusal for a loop has an error.
-    pub fn admit(&mut self, file: &Str, event: &Occurrence) -> Result<Lineage, Option<Error>> {
-        let mut lineage =
-            event.lineage.clone().unwrap_or(Lineage { root: event.cursor.0, steps: Vec::new() });
+    pub fn admit(&mut self, file: &Str, tag: &str, mut lineage: Lineage) -> Result<Lineage, Option<Error>> {
         let rounds = lineage.steps.iter().filter(|step| *step == file).count();
         let last = lineage.steps.iter().rposition(|step| step == file);
         lineage.steps.push(file.clone());
@@ -42,11 +44,8 @@ impl LoopGuard {
             return Ok(lineage);
         }
         *returns = MAX_RETURNS + 1;
-        let message = format!(
-            "A reaction loop was stopped at the event {}: {}",
-            event.event.tag,
-            lineage.steps[last..].join(" -> ")
-        );
+        let message =
+            format!("A reaction loop was stopped at the event {tag}: {}", lineage.steps[last..].join(" -> "));
         Err(Some(
             Error::new(ErrorKind::Limit, message)
                 .with_hint("narrow the tag, or have the file test 'data' before it reacts"),
@@ -56,23 +55,18 @@ impl LoopGuard {
 
 #[cfg(test)]
 mod tests {
-    use brine_master::store::Cursor;
-    use brine_protocol::Event;
-    use brine_value::Data;
-
     use super::*;
 
     /// How many reactions start, and how many loops are named, if each reaction causes `branches` events.
     fn run(branches: usize) -> (usize, usize) {
-        let (mut guard, mut waiting) = (LoopGuard::default(), std::collections::VecDeque::from([None]));
+        let (mut guard, mut waiting) =
+            (LoopGuard::default(), std::collections::VecDeque::from([beginning(1)]));
         let (mut started, mut named) = (0, 0);
         while let Some(lineage) = waiting.pop_front() {
-            let event =
-                Occurrence { cursor: Cursor(1), stamp: 0, event: Event::new("tag", Data::None), lineage };
-            match guard.admit(&"file".into(), &event) {
+            match guard.admit(&"file".into(), "tag", lineage) {
                 Ok(lineage) => {
                     started += 1;
-                    waiting.extend(vec![Some(lineage); branches]);
+                    waiting.extend(vec![lineage; branches]);
                 }
                 Err(error) => named += usize::from(error.is_some()),
             }

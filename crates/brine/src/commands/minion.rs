@@ -9,7 +9,7 @@ use brine_engines::Bus;
 use brine_link::local::{Address, Server};
 use brine_minion::worker::Launcher;
 use brine_minion::{Duty, Minion, Spool};
-use brine_value::{Error, ErrorKind, Result};
+use brine_value::Result;
 use clap::Parser;
 use tokio::runtime::Builder;
 use tokio::task::JoinSet;
@@ -22,7 +22,8 @@ const ENGINES: Duty = Duty {
     name: "engines",
     run: |post, _| Box::pin(brine_engines::run(Bus::of_minion(post), wiring::ENGINES)),
 };
-const DUTIES: &[Duty] = &[brine_beacons::DUTY, brine_reactor::DUTY, brine_schedule::DUTY, ENGINES];
+const DUTIES: &[Duty] =
+    &[brine_beacons::DUTY, brine_reactor::DUTY, brine_schedule::DUTY, brine_minion::PILLAR_DUTY, ENGINES];
 
 /// Runs the minion, which stays connected to its master and runs the jobs that it is sent.
 #[derive(Parser)]
@@ -60,15 +61,20 @@ fn take_commands(minion: &Minion, config: &Config) -> Result<JoinSet<Infallible>
 }
 
 pub fn prepare(config: Arc<Config>) -> Result<Minion> {
-    if !wiring::uses_master(&config) {
-        let error = Error::new(ErrorKind::Config, "The minion needs a master, but file_client is 'local'");
-        return Err(error.with_hint("without a master, use salt-call and run no daemon"));
+    let has_master = wiring::uses_master(&config);
+    if !has_master && config.text("master_type").as_deref() != Some("disable") {
+        log::warn!(
+            "file_client is 'local', so this minion connects to no master; 'master_type: disable' says so too"
+        );
     }
     if config.get("metrics").is_some_and(|metrics| metrics.get("enabled").is_some_and(|on| on.is_true())) {
         log::warn!("The setting 'metrics' has no effect on a minion; the master exports the fleet's");
     }
     let launcher = Launcher { program: OWN_BINARY.into(), name: "brine".into(), args: vec!["worker".into()] };
     let node = wiring::local_node(config.clone())?;
-    let (masters, spool) = (brine_saltwire::dialers_for(&node)?, Spool::open(&config)?);
-    Ok(Minion::new(node, masters, spool, Some(launcher))?.with_duties(DUTIES))
+    if !has_master {
+        brine_fileserver::keep_updated(&config)?;
+    }
+    let masters = if has_master { brine_saltwire::dialers_for(&node)? } else { Vec::new() };
+    Ok(Minion::new(node, masters, Spool::open(&config)?, Some(launcher))?.with_duties(DUTIES))
 }

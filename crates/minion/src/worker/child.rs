@@ -17,6 +17,7 @@ use log::{LevelFilter, Log, Metadata, Record};
 use serde::de::DeserializeOwned;
 
 use crate::line::BlockingLine;
+use crate::masterless::{own_node, uses_master};
 use crate::masters::Masters;
 use crate::pillar::PillarCopy;
 use crate::spool::Entry;
@@ -26,7 +27,7 @@ use crate::{Dialer, Upstream, caller, execute, lock, served_node};
 pub type Dialers = fn(&Arc<Config>) -> Result<Vec<Arc<dyn Dialer>>>;
 
 /// Is the whole life of a worker process, whose logger it sets. `build` gives the node for the assignment;
-/// its files and pillar are replaced.
+/// its files and pillar are replaced by the master's, if there is one.
 pub fn serve(
     mut input: File,
     mut output: File,
@@ -46,7 +47,10 @@ pub fn serve(
     let grains = Arc::new(WorkerGrains { inherited, own: node.grains.clone(), parent: parent.clone() });
     let (config, master) = (node.config.clone(), assignment.master.clone());
     let lifeline = Lifeline { parent: parent.clone(), config, master, dialers, own: OnceLock::new() };
-    let node = served_node(Node { grains, ..node }, Arc::new(lifeline), copy);
+    let node = match uses_master(&node.config) {
+        true => served_node(Node { grains, ..node }, Arc::new(lifeline), copy),
+        false => own_node(Node { grains, ..node }, copy, Some(parent.clone())),
+    };
 
     work_while_listening(input, decoder, parent.clone(), node.grains.clone(), move |cancel| {
         let result = execute::run(node, &assignment.order, cancel);
