@@ -8,6 +8,7 @@ roll out:
     - sls: app
     - pillar:
         release: {{ release }}
+    - queue: True
     - batch: 1
     - failhard: True
 

@@ -122,3 +122,19 @@ fn presence_is_announced_and_the_history_is_bounded() {
     assert!(tags.contains(&"filler".into()) && !tags.contains(&"large".into()), "{tags:?}");
     assert!(fleet.run("run state.event since=soon").out.contains("is neither a time"));
 }
+
+#[test]
+fn settings_turn_kinds_of_event_off() {
+    let seen = |is_on: &str| {
+        let settings =
+            ["auth_events", "minion_data_cache_events", "runner_returns"].map(|it| format!("{it}: {is_on}"));
+        let mut fleet = Fleet::new(&format!("auto_accept: True\n{}", settings.join("\n")));
+        fleet.add(&[("a", &format!("enable_legacy_startup_events: {is_on}"))]);
+        fleet.events("salt/minion/a/start", 1);
+        fleet.out("run salt.cmd test.ping");
+        let (tags, jobs) = (fleet.tags(), fleet.out("run jobs.list_jobs"));
+        let fired = ["salt/auth", "minion/refresh/a", "minion_start"].map(|tag| tags.contains(&tag.into()));
+        (fired, jobs.contains("runner.salt.cmd"))
+    };
+    assert_eq!(["True", "False"].map(seen), [([true; 3], true), ([false; 3], false)]);
+}

@@ -125,6 +125,8 @@ impl Fleet {
         let mut command = Command::new(salt.program(&words[0]));
         command.args(&words[1..]).env("SALT_CONFIG_DIR", self.path(node)).env_remove("SUDO_USER");
         command.env("LEDGER", self.path(&format!("{node}.ledger")));
+        // For the inotify beacon.
+        command.env("PYTHONPATH", std::env::home_dir().unwrap().join(".cache/brine/pyinotify"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

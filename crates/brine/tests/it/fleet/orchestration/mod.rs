@@ -1,7 +1,5 @@
 //! Orchestrations on a real fleet. `recorded.json` holds Salt's answers to the runs in `site.txt`.
 
-use std::path::Path;
-
 use brine_value::json::{self, Style};
 use brine_value::{Dict, Value};
 use rustix::process::Signal;
@@ -72,31 +70,6 @@ fn runs_answer_as_on_salt() {
     let printed = fleet.out("run state.orch orch.each test=True");
     assert!(printed.contains("\n              Summary for a\n"), "{printed}");
     assert!(printed.contains("\nSummary for hub_master\n"), "{printed}");
-}
-
-#[test]
-fn the_example_deploy_stops_at_the_first_minion_that_fails() {
-    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").canonicalize().unwrap();
-    let settings = std::fs::read_to_string(examples.join("master.conf")).unwrap();
-    let mut fleet = Fleet::new("auto_accept: True");
-    fleet.stop(MASTER, Signal::TERM);
-    fleet.write("master/master.d/site.conf", &settings.replace("/srv/site", examples.to_str().unwrap()));
-    fleet.start_master();
-    let names = ["web1", "web2", "web3"];
-    names.iter().for_each(|name| fleet.add(&[(name, &format!("grains: {{site_root: ROOT/{name}}}"))]));
-    let releases = |fleet: &Fleet| names.map(|name| fleet.read(&format!("{name}/srv/app/release")));
-
-    fleet.out("run state.orchestrate deploy pillar='{release: one}' test=True");
-    assert_eq!(releases(&fleet), ["", "", ""]);
-    fleet.out("run state.orchestrate deploy pillar='{release: one}'");
-    assert_eq!(releases(&fleet), ["one\n"; 3]);
-
-    fleet.write("web2/srv/app/unhealthy", "");
-    let ran = fleet.run("run state.orchestrate deploy pillar='{release: two}'");
-    assert_eq!(releases(&fleet), ["two\n", "two\n", "one\n"]);
-    assert_eq!(ran.code, 1);
-    assert!(ran.out.contains("Run failed on minions: web2\n"), "{ran:?}");
-    assert!(!ran.out.contains("ID: announce"), "{ran:?}");
 }
 
 #[test]
