@@ -38,17 +38,23 @@ fn a_burst_with_the_master_killed_midway_triggers_each_reaction_once() {
         &format!("{{% for n in range({count}) %}}{{% do salt['event.send']('burst', n=n) %}}{{% endfor %}}"),
     );
     let marks = |fleet: &Fleet| std::fs::read_dir(fleet.path("marks")).map_or(0, Iterator::count);
+    // However large the burst, it gives up only when nothing more happens.
+    let await_marks = |fleet: &Fleet, wanted| {
+        let mut done = 0;
+        while done < wanted {
+            until("more are done", || std::mem::replace(&mut done, marks(fleet)) < done);
+            // Counting a large folder is work too.
+            std::thread::sleep(std::time::Duration::from_micros(10 * count as u64));
+        }
+    };
     fleet.salt_async("a state.apply burst");
     for part in 1..=2 {
-        until("a part is done", || marks(&fleet) >= part * count / 4);
+        await_marks(&fleet, part * count / 4);
         fleet.stop(MASTER, Signal::KILL);
         assert!(marks(&fleet) < count, "the burst was over too soon");
         fleet.start_master();
     }
-    let mut done = 0;
-    while done < count {
-        until("more are done", || std::mem::replace(&mut done, marks(&fleet)) < done || done == count);
-    }
+    await_marks(&fleet, count);
     until("the reactor has caught up", || has_sample(&fleet, "brine_reactor_lag_events 0"));
     fleet.events("salt/job/*-*/ret/a", count);
     let log = fleet.log("a");
