@@ -1,4 +1,4 @@
-//! What `salt-master` and `salt-minion` share: flags, the pid file, the background, and signals.
+//! What the daemons share: flags, the pid file, the background, and signals.
 
 use std::ffi::CString;
 use std::fs::{self, File, TryLockError};
@@ -54,10 +54,20 @@ pub struct Daemon {
 impl DaemonFlags {
     /// Runs `serve` here, or with `--daemon` in the background.
     pub fn run(&self, role: Role, serve: impl FnOnce(&Daemon) -> Result<()>) -> Result<ExitCode> {
+        self.run_as(role.name(), |flags| flags.load(role), serve)
+    }
+
+    /// As [`Self::run`], for `salt-NAME`.
+    pub fn run_as(
+        &self,
+        name: &str,
+        load: impl FnOnce(&ConfigFlags) -> Result<Config>,
+        serve: impl FnOnce(&Daemon) -> Result<()>,
+    ) -> Result<ExitCode> {
         if self.daemon && !self.detached {
             return start_in_background();
         }
-        let config = self.config.load(role)?;
+        let config = load(&self.config)?;
         let pid_path = self.pidfile.clone().unwrap_or_else(|| config.path("pidfile"));
         if let Some(user) = self.user.as_deref().or(config.given("user").and_then(|user| user.as_str())) {
             prepare_places(&config, user, &pid_path, &self.log.place(&config, "log_file"))?;
@@ -66,7 +76,7 @@ impl DaemonFlags {
         config.check_security()?;
         self.log.start(&config);
         warn_of_weak_settings(&config);
-        name_process(&format!("salt-{}", role.name()));
+        name_process(&format!("salt-{name}"));
         let pid_file = match PidFile::take(pid_path) {
             // The usual place is root's alone, and Salt too does without it under another account.
             Err(error) if error.kind() == ErrorKind::Os && self.pidfile.is_none() => {
@@ -76,7 +86,7 @@ impl DaemonFlags {
             taken => Some(taken?),
         };
         serve(&Daemon { config: Arc::new(config), detached: self.detached, _pid_file: pid_file })?;
-        log::info!("The Salt {} is shut down", role.name());
+        log::info!("The Salt {name} is shut down");
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod daemon;
 mod foreground;
+mod handshakes;
 mod logging;
 mod privileges;
 #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]

@@ -8,15 +8,17 @@ use brine_grains::Grains;
 use brine_link::local::{Address, SocketChannel};
 pub use brine_minion::uses_master;
 use brine_pillar::LocalPillar;
+use brine_proxy_minion::{Commons, Proxy};
 use brine_python::Python;
 use brine_render::Renderers;
 use brine_runtime::{Attachments, Node, Registry};
 use brine_value::Result;
 
-pub const ENGINES: &[brine_engines::Kind] = &[brine_engines::SCRIPT, brine_link::WEBHOOK];
+pub const ENGINES: &[brine_engines::Kind] =
+    &[brine_engines::JUNOS_SYSLOG, brine_engines::SCRIPT, brine_link::WEBHOOK];
 
-#[expect(dead_code)]
-pub const PROXY_TYPES: &[brine_proxy::ProxyType] = &[];
+pub const PROXY_TYPES: &[brine_proxy::ProxyType] =
+    &[brine_proxy_minion::DELTAPROXY, brine_proxy_minion::DUMMY];
 
 pub fn registry() -> Registry {
     let mut registry = Registry { extensions: Some(Box::<Python>::default()), ..Registry::default() };
@@ -47,9 +49,23 @@ pub fn registry() -> Registry {
 
 /// A minion that takes its files and pillar from this machine.
 pub fn local_node(config: Arc<Config>) -> Result<Node> {
+    node_with(Arc::new(registry()), config)
+}
+
+/// What all the proxy minions of a process share.
+pub fn proxy_commons() -> Commons {
+    Commons::new(registry(), PROXY_TYPES)
+}
+
+/// A proxy minion, before it has a device.
+pub fn proxy_node(commons: &Commons, config: Arc<Config>) -> Result<(Node, Arc<Proxy>)> {
+    Ok(Proxy::attach(node_with(commons.registry.clone(), config)?, commons))
+}
+
+fn node_with(registry: Arc<Registry>, config: Arc<Config>) -> Result<Node> {
     let id = config.id()?;
     Ok(Node {
-        registry: Arc::new(registry()),
+        registry,
         grains: Arc::new(Grains::new(config.clone(), id.clone())),
         pillar: Arc::new(LocalPillar::new(&config)),
         files: brine_fileserver::configured(&config),
@@ -78,12 +94,11 @@ pub fn agentless_node(config: Arc<Config>) -> Result<Node> {
 }
 
 /// The minion that `salt-call` runs as: local, or served by its master over a connection of its own.
-pub fn caller_node(config: Arc<Config>) -> Result<Node> {
-    let node = local_node(config.clone())?;
-    if !uses_master(&config) {
+pub fn caller_node(node: Node) -> Result<Node> {
+    if !uses_master(&node.config) {
         return Ok(node);
     }
-    config.check_security()?;
+    node.config.check_security()?;
     let masters = brine_saltwire::dialers_for(&node)?;
     brine_minion::through_master(node, masters).map_err(|error| match error.hint() {
         Some(_) => error,

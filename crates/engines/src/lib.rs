@@ -3,6 +3,7 @@
 //! An engine is a [`Kind`] in the list that the daemon gives to [`run`].
 
 mod bus;
+mod junos_syslog;
 mod options;
 mod script;
 
@@ -15,6 +16,7 @@ use brine_value::{Data, Result, bail};
 use tokio::time::{Instant, sleep};
 
 pub use bus::{Bus, Permitted};
+pub use junos_syslog::JUNOS_SYSLOG;
 pub use options::Options;
 pub use script::SCRIPT;
 

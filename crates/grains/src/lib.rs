@@ -8,6 +8,7 @@ mod groups;
 mod hardware;
 pub mod interfaces;
 mod network;
+mod proxy;
 mod system;
 mod virtualization;
 
@@ -24,6 +25,7 @@ use brine_text::regex::{Flags, Regex};
 use brine_value::{Data, Dict, LazyEntries, Str, Value, merge};
 
 use crate::groups::GROUPS;
+pub use crate::proxy::DeviceGrains;
 
 /// A tool that hangs costs its grains, not the job.
 const TOOL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,7 +35,12 @@ pub struct Grains(Mutex<Arc<Machine>>);
 
 impl Grains {
     pub fn new(config: Arc<Config>, id: Str) -> Self {
-        Self(Mutex::new(Machine::new(config, id)))
+        Self(Mutex::new(Machine::new(config, id, None)))
+    }
+
+    /// A proxy minion's: its device's, in place of nearly all of this machine's.
+    pub fn of_proxy(config: Arc<Config>, id: Str, device: DeviceGrains) -> Self {
+        Self(Mutex::new(Machine::new(config, id, Some(device))))
     }
 
     fn machine(&self) -> MutexGuard<'_, Arc<Machine>> {
@@ -53,7 +60,7 @@ impl GrainsSource for Grains {
 
     fn refresh(&self) {
         let mut machine = self.machine();
-        *machine = Machine::new(machine.config.clone(), machine.id.clone());
+        *machine = Machine::new(machine.config.clone(), machine.id.clone(), machine.device.clone());
     }
 
     fn written(&self) -> Option<Dict> {
@@ -65,21 +72,32 @@ impl GrainsSource for Grains {
 
 /// The file that `grains.setval` writes, beside the minion's configuration.
 pub fn grains_file(config: &Config) -> Option<PathBuf> {
-    Some(config.directory()?.join("grains"))
+    let directory = config.directory()?;
+    Some(match config.text("proxyid") {
+        Some(id) => directory.join("proxy.d").join(&*id).join("grains"),
+        None => directory.join("grains"),
+    })
 }
 
 /// What has been worked out so far.
 struct Machine {
     config: Arc<Config>,
     id: Str,
+    device: Option<DeviceGrains>,
     file: OnceLock<Data>,
     /// One for each of [`GROUPS`].
     groups: Vec<OnceLock<Data>>,
 }
 
 impl Machine {
-    fn new(config: Arc<Config>, id: Str) -> Arc<Self> {
-        Arc::new(Self { config, id, file: OnceLock::new(), groups: vec![OnceLock::new(); GROUPS.len()] })
+    fn new(config: Arc<Config>, id: Str, device: Option<DeviceGrains>) -> Arc<Self> {
+        Arc::new(Self {
+            config,
+            id,
+            device,
+            file: OnceLock::new(),
+            groups: vec![OnceLock::new(); GROUPS.len()],
+        })
     }
 
     /// A built-in grain, whatever the user has set it to.
@@ -111,6 +129,8 @@ struct Layers {
     machine: Arc<Machine>,
     configured: Dict,
     file: Dict,
+    /// On a proxy minion, what stands in for the detected grains.
+    proxied: Option<Data>,
     blacklist: Vec<(Str, Option<Regex>)>,
 }
 
@@ -120,6 +140,7 @@ impl Layers {
         Self {
             configured: machine.config.get("grains").unwrap_or_default().thaw_dict(),
             file: machine.file().thaw_dict(),
+            proxied: machine.device.as_ref().map(proxy::grains),
             blacklist: machine.config.texts("grains_blacklist").into_iter().map(compile).collect(),
             machine,
         }
@@ -133,7 +154,13 @@ impl Layers {
             glob::matches(pattern, name)
                 || regex.as_ref().is_some_and(|it| matches!(it.full_match(name), Ok(Some(_))))
         });
-        let detected = || self.machine.detected(name).map(|grain| thaw(name, grain));
+        let detected = || {
+            let grain = match &self.proxied {
+                Some(proxied) if !proxy::OF_THE_PROCESS.contains(&name) => proxied.get(name),
+                _ => self.machine.detected(name),
+            };
+            grain.map(|grain| thaw(name, grain))
+        };
         match self.file.get(name) {
             _ if is_blocked => None,
             Some(Value::Dict(written)) if self.machine.config.flag("grains_deep_merge") => {
@@ -154,6 +181,8 @@ impl LazyEntries for Layers {
     fn load_rest(&self) -> Vec<(Str, Value)> {
         let built_in = GROUPS.iter().flat_map(|group| group.names).map(|&name| Str::from(name));
         let written = self.file.keys().into_iter().chain(self.configured.keys()).map(|name| name.to_str());
+        let proxied = self.proxied.iter().filter_map(Data::as_map).flatten();
+        let built_in = built_in.chain(proxied.map(|(name, _)| name.to_string().into()));
         built_in.chain(written).flat_map(|name| self.load(&name)).collect()
     }
 }

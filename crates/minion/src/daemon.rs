@@ -80,7 +80,7 @@ impl Minion {
         launcher: Option<Launcher>,
     ) -> Result<Self> {
         let (groups, leftovers) = (Masters::groups(masters, &node.config)?, spool.recover()?);
-        let jobs = Arc::new(Jobs::new(&node.config));
+        let jobs = Arc::new(Jobs::new(&node));
         let shared = Arc::new(Shared {
             id: MinionId::new(&node.id)?,
             outboxes: (0..groups.len()).map(|place| spool.outbox(place)).collect::<Result<_>>()?,

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use brine_config::Config;
 use brine_host::Cancel;
 use brine_protocol::{Jid, JobOrder, JobReturn, frame};
+use brine_runtime::Node;
 use brine_value::{Result, bail};
 use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
 
-use crate::lock;
 use crate::spool::Entry;
+use crate::{attendant, lock};
 
 const MAX_RUNNING: usize = 1000;
 /// With so many jobs unsettled, or so many bytes of returns, the minion starts no more.
@@ -40,8 +40,9 @@ pub(crate) struct RunningJob {
 }
 
 impl Jobs {
-    pub fn new(config: &Config) -> Self {
-        let most = config.int("process_count_max").and_then(|most| usize::try_from(most).ok());
+    pub fn new(node: &Node) -> Self {
+        let most = node.config.int("process_count_max").and_then(|most| usize::try_from(most).ok());
+        let most = attendant::of(node).map_or(most, |_| Some(1));
         let places =
             Semaphore::new(most.filter(|most| (1..MAX_RUNNING).contains(most)).unwrap_or(MAX_RUNNING));
         Self {
@@ -107,13 +108,22 @@ impl Jobs {
 
     /// The right to run, for as long as it is held. Jobs that manage other jobs need none, and a job that
     /// is killed while it waits gives up.
-    pub async fn place(&self, job: &RunningJob) -> Result<Option<SemaphorePermit<'_>>> {
-        if job.order.call.functions().all(|function| function.starts_with("saltutil.")) {
+    pub async fn place(&self, node: &Node, job: &RunningJob) -> Result<Option<SemaphorePermit<'_>>> {
+        let attendant = attendant::for_call(node, &job.order.call);
+        if attendant.is_none() && job.order.call.functions().all(|function| function.starts_with("saltutil."))
+        {
             return Ok(None);
         }
+        let turn = async {
+            let place = self.places.acquire().await.ok();
+            if let Some(attendant) = attendant {
+                attendant.prepared().await;
+            }
+            place
+        };
         tokio::select! {
             biased;
-            place = self.places.acquire() => Ok(place.ok()),
+            place = turn => Ok(place),
             () = job.killed() => bail!(Cancelled, "The job was cancelled before it started"),
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! It knows no wire format: a [`Dialer`] gives it channels of typed messages.
 
+mod attendant;
 mod bus;
 mod cache;
 mod caller;
@@ -38,6 +39,7 @@ use brine_runtime::{Node, Registry, View};
 use brine_value::{Data, Error, ErrorKind, Result, Str};
 use tokio::sync::mpsc;
 
+pub use attendant::Attendant;
 pub use bus::Desk;
 pub use caller::{report, through_master};
 pub use daemon::Minion;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use brine_protocol::worker::Assignment;
 use brine_protocol::{Jid, JobOrder, JobReturn, Reply, Request};
-use brine_runtime::Node;
+use brine_runtime::{Context, Job, Node};
 use brine_value::{Error, ErrorKind, Result, Str, Value};
 use tokio::time::{sleep, timeout};
 
@@ -17,7 +17,7 @@ use crate::line::Backoff;
 use crate::session::Session;
 use crate::spool::{Entry, Leftover};
 use crate::worker::{self, Launcher};
-use crate::{execute, lock, returners};
+use crate::{attendant, execute, lock, returners};
 
 /// A job that is done sooner than this sends only its return, and a return that is stored sooner than
 /// this is not worth a wait for the minion's own disk.
@@ -83,7 +83,7 @@ impl Session {
         let jid = &job.order.jid;
         let _place = tokio::select! {
             biased;
-            place = self.minion.jobs.place(job) => place?,
+            place = self.minion.jobs.place(&self.minion.node, job) => place?,
             never = self.confirm(jid, true) => match never {},
         };
         tokio::select! {
@@ -98,9 +98,22 @@ impl Session {
         let Some(launcher) = launcher else {
             let (minion, entry) = (self.minion.clone(), job.entry.clone());
             let (node, cancel) = (self.node_for(&order), job.cancel.clone());
+            let pillar = self.pillar.clone();
             let run = move || {
                 minion.spool.enter(&entry, &order, None);
-                let result = execute::run(node, &order, cancel);
+                let result = match attendant::for_call(&minion.node, &order.call) {
+                    None => execute::run(node, &order, cancel),
+                    Some(attendant) => {
+                        let function = order.call.function.clone();
+                        let job = Job { jid: order.jid.to_str(), function, cancel: cancel.clone() };
+                        let context = Context::within(node.clone(), job, 1);
+                        attendant.attend(
+                            &context,
+                            pillar.get(),
+                            Box::new(|| execute::run(node, &order, cancel)),
+                        )
+                    }
+                };
                 entry.keep(&result);
                 result
             };

@@ -20,7 +20,7 @@ use crate::masterless::own_node;
 use crate::masters::Masters;
 use crate::pillar::{PillarCopy, environment};
 use crate::spool::Entry;
-use crate::{IfPending, Uplink, Upstream, governed, lock, served_node};
+use crate::{IfPending, Uplink, Upstream, attendant, governed, lock, served_node};
 
 const SHORTEST_MINE_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -91,7 +91,31 @@ impl Session {
             other => return other.unexpected(),
         };
         *lock(&self.config) = config.clone();
-        let grains = self.in_context(|context| Value::from(context.grains()).freeze()).await?;
+        let mut grains = self.fetch_pillar(&config).await?;
+        if let Some(attendant) = attendant::of(&self.minion.node) {
+            attendant.prepared().await;
+            if self.grains().await? != grains {
+                grains = self.fetch_pillar(&config).await?;
+            }
+        }
+        let lost = lock(&self.lost).iter().map(|entry| entry.jid.clone()).collect();
+        let (running, spool) = (self.minion.jobs.jids(), Some(self.minion.spool.number()));
+        match self.line.ask(Request::Ready { grains, running, lost, spool }).await? {
+            Reply::Done {} => log::info!("Minion is ready to receive requests! Its master is {master}"),
+            other => return other.unexpected(),
+        }
+        let is_told = |entry: &mut Entry| *entry.master == *master || !self.masters.includes(&entry.master);
+        lock(&self.lost).extract_if(.., is_told).for_each(|entry| entry.remove());
+        Ok(())
+    }
+
+    async fn grains(&self) -> Result<Data> {
+        self.in_context(|context| Value::from(context.grains()).freeze()).await
+    }
+
+    /// Gives the grains that it was rendered with.
+    async fn fetch_pillar(&self, config: &Config) -> Result<Data> {
+        let grains = self.grains().await?;
         let (saltenv, pillarenv) =
             (environment(config.text("saltenv"))?, environment(config.text("pillarenv"))?);
         let query = PillarQuery {
@@ -108,15 +132,7 @@ impl Session {
             self.pillar
                 .set(self.pillar.get().unwrap_or_else(|| Data::map([("_errors", Data::list([message]))])));
         }
-        let lost = lock(&self.lost).iter().map(|entry| entry.jid.clone()).collect();
-        let (running, spool) = (self.minion.jobs.jids(), Some(self.minion.spool.number()));
-        match self.line.ask(Request::Ready { grains, running, lost, spool }).await? {
-            Reply::Done {} => log::info!("Minion is ready to receive requests! Its master is {master}"),
-            other => return other.unexpected(),
-        }
-        let is_told = |entry: &mut Entry| *entry.master == *master || !self.masters.includes(&entry.master);
-        lock(&self.lost).extract_if(.., is_told).for_each(|entry| entry.remove());
-        Ok(())
+        Ok(grains)
     }
 
     /// Only a minion that is ready sends events, so that it can be sent the reactions to them.

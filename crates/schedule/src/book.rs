@@ -11,8 +11,14 @@ use serde::{Deserialize, Serialize};
 use crate::entry::{Entry, SHARED, Surroundings};
 
 /// Salt keeps these chores in its schedule. A Brine minion does them by other means.
-const SALTS_CHORES: [&str; 5] =
-    ["__mine_interval", "__master_alive", "__master_failback", "__ping_master", "__update_grains"];
+const SALTS_CHORES: [&str; 6] = [
+    "__mine_interval",
+    "__master_alive",
+    "__master_failback",
+    "__ping_master",
+    "__proxy_keepalive",
+    "__update_grains",
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Book {

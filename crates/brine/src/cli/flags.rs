@@ -26,10 +26,14 @@ pub struct ConfigFlags {
 
 impl ConfigFlags {
     pub fn load(&self, role: Role) -> Result<Config> {
+        Config::load(role, &self.directory())
+    }
+
+    pub fn directory(&self) -> PathBuf {
         if let Some(named) = self.config_dir.as_ref().filter(|named| !named.is_dir()) {
             super::complain(format_args!("WARNING: CONFIG '{}' directory does not exist.", named.display()));
         }
-        Config::load(role, &self.config_dir.clone().unwrap_or_else(brine_config::default_directory))
+        self.config_dir.clone().unwrap_or_else(brine_config::default_directory)
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use brine_config::Role;
 use brine_protocol::Call;
+use brine_proxy_minion::settings;
 use brine_runtime::{Answer, Context};
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
@@ -22,15 +23,21 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     if let Some(mistake) = flags.mistake() {
         invocation.refuse(mistake);
     }
-    let mut config = flags.config.load(Role::Minion)?;
+    let mut config = match &flags.proxyid {
+        Some(id) => settings::load(&flags.config.directory(), id)?,
+        None => flags.config.load(Role::Minion)?,
+    };
     flags.override_settings(&mut config)?;
     if let Some(user) = config.given("user").and_then(Data::as_str) {
         privileges::become_user(user)?;
     }
     flags.log.start(&config);
     let printer = Printer::new(&flags.output, &config)?;
-    let node = wiring::caller_node(Arc::new(config))?;
     let function = flags.function.clone().unwrap_or_default();
+    if flags.proxyid.is_some() {
+        return super::proxy::run_job(config, &function, move |context| call(context, &flags, &printer));
+    }
+    let node = wiring::caller_node(wiring::local_node(Arc::new(config))?)?;
     foreground::run_job(node, &function, move |context| call(context, &flags, &printer))
 }
 

@@ -18,7 +18,7 @@ use crate::cli::Invocation;
 use crate::daemon::{self, DaemonFlags, OWN_BINARY};
 use crate::wiring;
 
-const ENGINES: Duty = Duty {
+pub const ENGINES: Duty = Duty {
     name: "engines",
     run: |post, _| Box::pin(brine_engines::run(Bus::of_minion(post), wiring::ENGINES)),
 };
@@ -47,7 +47,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
 }
 
 /// A minion that cannot have its socket, as under an account with no `sock_dir`, still serves its master.
-fn take_commands(minion: &Minion, config: &Config) -> Result<JoinSet<Infallible>> {
+pub fn take_commands(minion: &Minion, config: &Config) -> Result<JoinSet<Infallible>> {
     let (desk, mut serving) = (minion.desk(), JoinSet::new());
     match Server::bind(Address::of_minion(config, &config.id()?)) {
         Ok(server) => drop(

@@ -12,6 +12,7 @@ mod link;
 mod manuals;
 mod master;
 mod minion;
+mod proxy;
 mod run;
 mod ssh;
 mod swarm;
@@ -39,6 +40,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "exec", salt_name: Some("salt"), summary: "Run a function on minions", run: exec::run },
     Command { name: "master", salt_name: Some("salt-master"), summary: "Run the master", run: master::run },
     Command { name: "minion", salt_name: Some("salt-minion"), summary: "Run the minion", run: minion::run },
+    Command { name: "proxy", salt_name: Some("salt-proxy"), summary: "Run minions that stand for devices", run: proxy::run },
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
     Command { name: "cp", salt_name: Some("salt-cp"), summary: "Copy files to minions", run: cp::run },

@@ -6,19 +6,16 @@ use std::sync::Arc;
 
 use brine_config::Role;
 use brine_link::TlsDialer;
-use brine_minion::{Dialer, Dialing, IfPending, Minion, Spool};
+use brine_minion::{Minion, Spool};
 use brine_runtime::{GrainsSource, Node};
 use brine_value::{Data, Dict, LazyEntries, Result, Str, Value, dict};
 use clap::Parser;
 use tokio::runtime::Builder;
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use crate::cli::{ConfigFlags, Invocation, LogFlags};
+use crate::handshakes::Handshakes;
 use crate::{daemon, wiring};
-
-/// One thread does every minion's RSA. With more under way, each would be too slow for the master's patience.
-const HANDSHAKES_AT_ONCE: usize = 32;
 
 /// Runs many minions in one process, each with its own key and connection, to put a master under load.
 ///
@@ -46,7 +43,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     daemon::raise_file_limit();
     let model = wiring::local_node(Arc::new(config))?;
     let grains = Value::Dict(model.grains.grains()).freeze()?;
-    let turns = Arc::new(Semaphore::new(HANDSHAKES_AT_ONCE));
+    let turns = Handshakes::default();
     let minions =
         (0..flags.count).map(|number| minion(&model, &grains, &turns, &format!("{}{number}", flags.prefix)));
     let minions = minions.collect::<Result<Vec<_>>>()?;
@@ -59,13 +56,13 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     })
 }
 
-fn minion(model: &Node, grains: &Data, turns: &Arc<Semaphore>, id: &str) -> Result<Minion> {
+fn minion(model: &Node, grains: &Data, turns: &Handshakes, id: &str) -> Result<Minion> {
     let mut config = (*model.config).clone();
     config.set("id", id);
     config.set("pki_dir", format!("{}/{id}", config.text("pki_dir").unwrap_or_default()));
     let config = Arc::new(config);
     let grains = Arc::new(SharedGrains { id: id.into(), machine: grains.clone() });
-    let in_turn = |dialer| Arc::new(InTurn { dialer, turns: turns.clone() }) as _;
+    let in_turn = |dialer| turns.in_turn(Arc::new(dialer));
     let masters = TlsDialer::for_each_master(&config, Vec::new())?.into_iter().map(in_turn).collect();
     Minion::new(Node { id: id.into(), config, grains, ..model.clone() }, masters, Spool::in_memory(), None)
 }
@@ -90,24 +87,5 @@ impl LazyEntries for SharedGrains {
 
     fn load_rest(&self) -> Vec<(Str, Value)> {
         self.machine.thaw_dict().pairs().into_iter().map(|(name, grain)| (name.to_str(), grain)).collect()
-    }
-}
-
-struct InTurn {
-    dialer: TlsDialer,
-    turns: Arc<Semaphore>,
-}
-
-impl Dialer for InTurn {
-    fn master(&self) -> Str {
-        self.dialer.master()
-    }
-
-    /// A minion whose key is pending tries again later, and keeps nobody waiting.
-    fn dial(&self, _: IfPending) -> Dialing<'_> {
-        Box::pin(async {
-            let _turn = self.turns.acquire().await;
-            self.dialer.dial(IfPending::Fail).await
-        })
     }
 }

@@ -13,7 +13,7 @@ const ORDER: &[&[&str]] = &[
     &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
     &["modules-machine", "pillar-sql"],
     &["runners", "python", "minion", "master"],
-    &["orchestration", "returners", "reactor", "schedule", "beacons", "engines"],
+    &["orchestration", "returners", "reactor", "schedule", "beacons", "engines", "proxy-minion"],
     &["link", "saltwire", "ssh", "store"],
     &["brine"],
 ];
@@ -31,6 +31,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "schedule",
             "beacons",
             "engines",
+            "proxy-minion",
             "link",
             "saltwire",
             "ssh",

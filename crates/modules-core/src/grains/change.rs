@@ -37,9 +37,8 @@ pub fn setvals(
 }
 
 fn rewrite_file(context: &Context, change: impl Fn(&Dict)) -> Result<()> {
-    let (Some(directory), Some(file)) =
-        (context.config().directory(), brine_grains::grains_file(context.config()))
-    else {
+    let file = brine_grains::grains_file(context.config());
+    let Some((directory, file)) = file.as_deref().and_then(|file| Some((file.parent()?, file))) else {
         bail!(Execution, "This minion has no configuration directory to keep its grains in");
     };
     if !directory.is_dir() {
@@ -49,13 +48,13 @@ fn rewrite_file(context: &Context, change: impl Fn(&Dict)) -> Result<()> {
     let _lock = File::open(directory)
         .and_then(|lock| lock.lock().map(|()| lock))
         .map_err(|cause| Error::io(format_args!("lock {}", directory.display()), cause))?;
-    let written = if file.exists() { brine_config::read_mapping(&file) } else { Ok(Dict::new()) };
+    let written = if file.exists() { brine_config::read_mapping(file) } else { Ok(Dict::new()) };
     let written = written.map_err(|error| {
         error.reword(ErrorKind::Execution, |cause| format!("Unable to read existing grains file: {cause}"))
     })?;
     change(&written);
     let text = brine_yaml::dump(&written.into(), &Style { flow: Some(false), ..Style::default() })?;
-    context.writer().replace_file(&file, text, Access::KEEP)
+    context.writer().replace_file(file, text, Access::KEEP)
 }
 
 /// Writes one top-level grain to the grains file. With `destructive`, a value of `None` removes the key.

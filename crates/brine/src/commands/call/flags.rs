@@ -10,7 +10,7 @@ use crate::cli::{self, ConfigFlags, LogFlags, OutputFlags};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] =
-    &["--enable-profiling", "--executor-opts", "--module-executors", "--proxyid", "--resources -r"];
+    &["--enable-profiling", "--executor-opts", "--module-executors", "--resources -r"];
 
 /// Runs a function on this machine, such as `test.ping` or `state.apply`.
 #[derive(Parser)]
@@ -43,6 +43,9 @@ pub struct Flags {
     /// This minion's id
     #[arg(long)]
     id: Option<String>,
+    /// Act as this proxy minion, with a connection of its own to the device
+    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    pub proxyid: Option<String>,
     /// The cache folder
     #[arg(long, value_name = "DIR")]
     cachedir: Option<PathBuf>,

@@ -21,6 +21,7 @@ mod mine;
 mod operator;
 mod orchestration;
 mod pillar_cache;
+mod proxy;
 mod publish;
 mod python;
 mod reactor;
