@@ -74,6 +74,7 @@ fn node_with(registry: Arc<Registry>, config: Arc<Config>) -> Result<Node> {
             .with(PillarRemotes::default())
             .with(brine_pillar::top::MasterTops(brine_minion::master_tops))
             .with(brine_runners::MinionChannel(Box::new(SocketChannel(Address::of_minion(&config, &id)))))
+            .with(brine_runners::OverSsh(brine_ssh::orchestration::run))
             .with(brine_runners::MasterNode(runner_node)),
         renderer: Arc::new(Renderers::new()),
         id,

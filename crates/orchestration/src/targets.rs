@@ -27,6 +27,7 @@ pub struct Targets {
     batch: Option<Value>,
     subset: Option<Value>,
     failhard: Option<bool>,
+    roster: Option<Value>,
 }
 
 pub struct Reply {
@@ -94,6 +95,7 @@ impl Targets {
             ("ret_kwargs", self.ret_kwargs.clone()),
             ("batch", self.batch.as_ref().map(|size| size.to_str().into())),
             ("subset", self.subset.clone()),
+            ("roster", self.roster.clone()),
             ("failhard", fails_hard.then(|| true.into())),
         ];
         options.update(&optional.into_iter().filter(|(_, value)| value.is_some()).collect());

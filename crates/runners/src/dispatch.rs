@@ -9,9 +9,9 @@ use crate::ask;
 
 #[derive(Default)]
 pub(crate) struct Dispatch {
-    batch: Option<Batch>,
-    subset: Option<usize>,
-    handling: Handling,
+    pub batch: Option<Batch>,
+    pub subset: Option<usize>,
+    pub handling: Handling,
     /// Whether an id in a list counts as a target even if it has no key.
     pub expects_minions: bool,
     pub is_asynchronous: bool,

@@ -48,12 +48,16 @@ pub(crate) struct Replies {
 }
 
 impl Order {
-    pub(crate) fn run(self, view: &View, dispatch: &Dispatch) -> Result<Replies> {
+    pub(crate) fn submission(self, view: &View) -> Result<Submission> {
         let call = Call::new(&self.fun, &arguments(self.arg.unwrap_or_default(), self.kwarg))?;
         let mut job = submission(view, target(&self.tgt, &self.tgt_type)?, call);
         job.patience = self.timeout.filter(|&seconds| seconds > 0).or(job.patience);
         job.handling.returners = self.ret.0.into_iter().map(Str::from).collect();
-        let job = dispatch.shape(view, job)?;
+        Ok(job)
+    }
+
+    pub(crate) fn run(self, view: &View, dispatch: &Dispatch) -> Result<Replies> {
+        let job = dispatch.shape(view, self.submission(view)?)?;
         let is_listed = dispatch.expects_minions && &*job.target.kind == "list";
         let listed = is_listed.then(|| CommaList::from_value(job.target.expression.thaw())).transpose()?;
         let mut replies = collect(view, job)?;

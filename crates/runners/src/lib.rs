@@ -19,6 +19,7 @@ mod jobs;
 mod manage;
 mod mine;
 mod neighbour;
+mod over_ssh;
 mod pillar;
 mod salt;
 mod saltutil;
@@ -34,6 +35,7 @@ pub use channel::{Answers, MasterChannel, MinionChannel, answers, ask, ask_minio
 pub use dispatch::subset;
 pub use fleet::{arguments, target};
 pub use neighbour::{MasterNode, on_master, states_succeeded};
+pub use over_ssh::OverSsh;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[&neighbour::MODULE, &events::STATE_FUNCTION]);

@@ -112,7 +112,7 @@ fn wheel(context: &Context, name: &str, args: Rest, kwargs: Keywords) -> Result<
 /// Runs a function on minions, from one that shares its machine with their master. Each return is under
 /// `ret`, and a minion that gave none has `failed`. `batch` takes a count or a percentage, with `batch_wait` and
 /// `failhard`. `subset`, `ret_config`, `ret_kwargs` and `metadata` are as the flags of `salt`, and
-/// `asynchronous=True` gives only the `jid`.
+/// `asynchronous=True` gives only the `jid`. With `ssh=True` the targets are hosts of the `roster`.
 ///
 ///     salt master1 saltutil.cmd 'web*' test.echo arg='[hello]'
 #[function]
@@ -122,14 +122,15 @@ fn cmd(
     #[default(false)] ssh: bool,
     kwargs: Keywords,
 ) -> Result<Dict> {
-    if ssh {
-        bail!(Invocation, "Brine does not support the argument 'ssh'");
-    }
+    let roster = kwargs.0.remove("roster").filter(Value::is_true).map(|kind| kind.to_str());
     let dispatch = Dispatch::read(&kwargs)?;
     let master = on_master(context)?;
-    let Replies { jid: Some(jid), returns, absences } = order.run(&master, &dispatch)? else {
-        return Ok(Dict::new());
+    let replies = match (ssh, roster) {
+        (true, roster) => crate::over_ssh::run(&master, order, &dispatch, roster)?,
+        (false, None) => order.run(&master, &dispatch)?,
+        (false, Some(_)) => bail!(Invocation, "The argument 'roster' needs ssh=True"),
     };
+    let Replies { jid: Some(jid), returns, absences } = replies else { return Ok(Dict::new()) };
     if dispatch.is_asynchronous {
         return Ok(dict! { "jid" => jid.to_str() });
     }
