@@ -84,7 +84,7 @@ impl SaltPorts {
     /// A master that cannot serve Salt's minions says so, and still serves its own. It must be called within a
     /// runtime.
     pub fn bind(config: &Config) -> Result<Self> {
-        if config.get(SERVING).is_some_and(|serving| !serving.is_true()) {
+        if !config.flag(SERVING) {
             return Ok(Self(None));
         }
         let hint = format!("with '{SERVING}: False', the master serves only Brine's minions");
