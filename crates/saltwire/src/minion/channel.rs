@@ -134,6 +134,10 @@ impl Channel {
         if credentials.session.is_some() || command != "_return" {
             load.push(("tok", token.clone()));
         }
+        // The earliest of them fail at any field that this command does not define.
+        if credentials.session.is_none() && command == "_file_envs" {
+            load.retain(|(name, _)| matches!(*name, "cmd" | "nonce"));
+        }
         let (key, version) =
             credentials.session.as_ref().map_or((&credentials.fleet, 2), |key| (key, VERSION));
         Ok(Data::map([
