@@ -66,7 +66,9 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
         true => printer.print(&local(with_metadata(&context, flags, &answer)), None)?,
         false => printer.print(&local(&answer.value), answer.outputter)?,
     }
-    if wiring::uses_master(context.config()) && context.config().flag("pub_ret") {
+    // With its key gone, the minion would wait in vain for the master to let it back in.
+    let has_left = function == "saltutil.revoke_auth" && answer.value.is_true();
+    if wiring::uses_master(context.config()) && context.config().flag("pub_ret") && !has_left {
         let reported =
             call.and_then(|call| brine_minion::report(&context, call, super::exec::user_name(), &answer));
         reported.unwrap_or_else(|error| log::warn!("The result was not stored on the master: {error}"));
