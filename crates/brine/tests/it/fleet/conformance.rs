@@ -11,7 +11,8 @@ use super::rig::{Fleet, MASTER, Ran, parse, until};
 use super::stock::Salt;
 
 const MASTER_SETTINGS: &str = "nodegroups: {second: 'L@b'}\nfile_recv: True\npeer: {a: [test.echo]}\n\
-    peer_run: {a: [test.arg]}\nallow_minion_key_revoke: True";
+    peer_run: {a: [test.arg]}\nallow_minion_key_revoke: True\n\
+    event_return: rawfile_json\nrawfile_json.filename: ROOT/events";
 const MINE: &str = "mine_functions: {name: {mine_function: grains.get, key: id}}";
 /// For minion `b`. They count only on Salt's protocol.
 const STRICT: &str =
@@ -58,6 +59,7 @@ impl Trial {
         trial.every_kind_of_target_is_matched();
         trial.a_highstate_gets_its_pillar_and_files();
         trial.minions_share_and_send();
+        trial.events_beacons_and_the_schedule_reach_the_bus();
         trial.a_job_is_found_and_killed();
         trial.a_return_outlasts_a_restart_of_both_ends();
         trial.a_deleted_key_shuts_out_only_its_minion();
@@ -95,6 +97,27 @@ impl Trial {
         parse(&ran.out).get("local").unwrap()
     }
 
+    /// The data of the first event with this tag, and this text in it, that the master has written down.
+    fn await_event(&self, tag: &str, text: &str) -> Value {
+        let find = || {
+            let events = self.fleet.read("events");
+            let line = events
+                .split_inclusive('\n')
+                .find(|it| it.ends_with('\n') && it.contains(tag) && it.contains(text));
+            line.and_then(|line| parse(line).get("data"))
+        };
+        until(&format!("the event {tag} is fired"), || find().is_some());
+        find().unwrap()
+    }
+
+    /// On Salt's protocol, Brine's master counts a ready minion as connected only once it has answered a probe.
+    fn await_connections(&self) {
+        until("both minions are connected", || {
+            self.master.is_some()
+                || parse(&self.fleet.out("run --out=json manage.links")).get("down") == Some(parse("[]"))
+        });
+    }
+
     fn keys_are_accepted(&mut self, settings: &str) {
         for (id, own) in [("a", "grains: {role: web}"), ("b", STRICT)] {
             self.fleet.configure_minion(
@@ -107,6 +130,7 @@ impl Trial {
         assert!(self.fleet.run_on("a", "call test.ping", "").errors.contains("has cached the public key"));
         assert_eq!(self.command("salt-key -y -A").code, 0);
         ["a", "b"].iter().for_each(|id| self.fleet.await_log(id, "Minion is ready"));
+        self.await_connections();
 
         self.fleet.configure_minion("impostor", &format!("id: a\n{settings}"));
         let ran = self.fleet.run_on("impostor", "call test.ping", "");
@@ -194,6 +218,28 @@ impl Trial {
         assert_eq!(self.call("b", "publish.publish a test.echo hi"), parse("{}"));
     }
 
+    fn events_beacons_and_the_schedule_reach_the_bus(&self) {
+        assert_eq!(self.await_event("salt/minion/a/start", "").get("id"), Some("a".into()));
+        self.call("a", "event.send app/sent '{n: 1}'");
+        let sent = self.await_event(r#""tag": "app/sent""#, "_minion_event");
+        assert_eq!([sent.get("id"), sent.get("data").unwrap().get("n")], [Some("a".into()), Some(1.into())]);
+
+        self.fleet.write("watched", "");
+        self.call("a", "beacons.add inotify '[files: {ROOT/watched: {mask: [modify]}}]'");
+        let tag = self.fleet.expand("salt/beacon/a/inotify/ROOT/watched");
+        until("the beacon watches", || {
+            self.fleet.write("watched", "again");
+            self.fleet.read("events").contains(&tag)
+        });
+        let seen = self.await_event(&tag, "");
+        assert_eq!([seen.get("id"), seen.get("change")], ["a", "IN_MODIFY"].map(|it| Some(it.into())));
+
+        self.call("a", "schedule.add timed function=test.echo job_args=[on-time] hours=1 run_on_start=True");
+        let returned = self.await_event("/ret/a", r#""return": "on-time""#);
+        assert_eq!(returned.get("schedule"), Some("timed".into()));
+        self.await_return(&returned.get("jid").unwrap().to_string(), "on-time");
+    }
+
     fn a_job_is_found_and_killed(&self) {
         let jid = self.start_job("a cmd.shell 'touch ROOT/started; sleep 600'");
         until("the job starts", || self.fleet.path("started").exists());
@@ -224,6 +270,7 @@ impl Trial {
         until("the return is delivered", || !spooled.exists());
         self.await_return(&jid, "outlasted");
         self.fleet.await_log("a", "Minion is ready");
+        self.await_connections();
     }
 
     /// On Salt's protocol this also replaces the fleet's key.
@@ -232,7 +279,8 @@ impl Trial {
         assert_eq!(self.command("salt-key -y -d b").code, 0);
         assert_eq!(self.salt("'*' test.ping"), parse(r#"{"a": true}"#));
         assert!(self.fleet.run_on("b", "call test.ping", "").errors.contains("has cached the public key"));
-        self.fleet.run_on("a", "call saltutil.revoke_auth", "");
+        let revoked = self.fleet.run_on("a", "call saltutil.revoke_auth", "");
+        assert!(!revoked.errors.contains("not stored"), "{revoked:?}");
         assert!(!self.fleet.path("master/etc/salt/pki/master/minions/a").exists());
     }
 }

@@ -64,6 +64,7 @@ fn programs_on_salt_3008_work_beside_a_stalled_reader_and_a_garbled_writer() {
         [("nobody", "No minions matched"), ("--module-executors [splay] a", "'module_executors'")]
     {
         let ran = fleet.run_stock(Salt::V3008, MASTER, &format!("salt {line} test.ping"));
-        assert!(ran.code != 0 && (ran.out.contains(said) || ran.errors.contains(said)), "{ran:?}");
+        // Salt's command exits with 0 when any master refuses a job.
+        assert!(ran.out.contains(said) || ran.errors.contains(said), "{ran:?}");
     }
 }

@@ -8,7 +8,7 @@ use std::thread;
 
 use rustix::process::Signal;
 
-use super::rig::{Fleet, MASTER, parse};
+use super::rig::{Fleet, MASTER, parse, until};
 use super::stock::Salt;
 
 const ZEROMQ: u8 = 0xff;
@@ -71,6 +71,34 @@ fn the_native_link_takes_no_unsigned_key_where_a_signature_is_wanted() {
 }
 
 #[test]
+fn a_stored_signature_stands_in_for_the_signing_key() {
+    let mut fleet = Fleet::new("");
+    fleet.out("key --gen-signature --auto-create");
+    fleet.stop(MASTER, Signal::TERM);
+    let signer = "master/etc/salt/pki/master/master_sign";
+    fleet.write(&format!("{PKI}/master_sign.pub"), &fleet.read(&format!("{signer}.pub")));
+    fs::remove_file(fleet.path(&format!("{signer}.pem"))).unwrap();
+    fleet.configure_master("auto_accept: True\nmaster_sign_pubkey: True\nmaster_use_pubkey_signature: True");
+    fleet.start_master();
+    assert_eq!(complaint(&fleet, "verify_master_pubkey_sign: True"), "");
+    assert!(!fleet.path(&format!("{signer}.pem")).exists());
+}
+
+#[test]
+fn a_minion_may_insist_on_signed_jobs_and_on_its_own_port_for_them() {
+    let mut fleet = Fleet::new("auto_accept: True\nsign_pub_messages: False");
+    let elsewhere = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = elsewhere.local_addr().unwrap().port();
+    for (id, settings) in [("a", "sign_pub_messages: True".into()), ("b", format!("publish_port: {port}"))] {
+        fleet.configure_minion(id, &format!("id: {id}\nmaster_link: salt\n{settings}"));
+        fleet.start(id);
+    }
+    fleet.await_log("a", "the payload has no signature");
+    elsewhere.set_nonblocking(true).unwrap();
+    until("b subscribes there", || elsewhere.accept().is_ok());
+}
+
+#[test]
 fn a_salt_master_must_prove_itself_and_may_assign_states() {
     let settings = "master_sign_pubkey: True\nautosign_grains_dir: ROOT/master/grains\nmaster_tops: {ext_nodes: ROOT/nodes}\n\
         require_minion_sign_messages: True\ndrop_messages_signature_fail: True\nsigning_algorithm: PKCS1v15-SHA1";
@@ -108,6 +136,8 @@ fn a_salt_master_must_prove_itself_and_may_assign_states() {
     fleet.write("nodes", "#!/bin/sh\necho \"classes: [for_$1, both]\"");
     fs::set_permissions(fleet.path("nodes"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     fleet.write("salt/top.sls", "base: {'*': [both, all]}");
-    let top = fleet.run_on("a", "call --out=json state.show_top", "").out;
-    assert_eq!(parse(&top), parse(r#"{"local": {"base": ["both", "all", "for_a"]}}"#));
+    let top = || parse(&fleet.run_on("a", "call --out=json state.show_top", "").out);
+    assert_eq!(top(), parse(r#"{"local": {"base": ["both", "all", "for_a"]}}"#));
+    check("master_tops_first: True", "");
+    assert_eq!(top(), parse(r#"{"local": {"base": ["for_a", "both", "all"]}}"#));
 }

@@ -126,7 +126,7 @@ async fn a_minion_that_has_used_the_native_link_is_held_to_it() {
 #[tokio::test]
 async fn keys_change_when_one_is_deleted_and_with_time() {
     let mut fleet = Fleet::new(OPEN);
-    let ((deleted, mut deleted_feed), (mut kept, mut feed)) =
+    let ((mut deleted, mut deleted_feed), (mut kept, mut feed)) =
         (Mock::ready(&fleet, "deleted").await, Mock::ready(&fleet, "kept").await);
     fleet.out("key -d deleted -y");
     assert!(deleted_feed.ends_empty().await);
@@ -134,6 +134,14 @@ async fn keys_change_when_one_is_deleted_and_with_time() {
     fleet.salt_async("kept test.ping");
     assert_eq!(feed.next(&deleted.fleet_key).await, None);
     assert_eq!(kept.ask(&mining(1)).await, Some(true.into()));
+
+    fleet.stop(MASTER, Signal::TERM);
+    fleet.configure_master(&format!("{OPEN}\nrotate_aes_key: False"));
+    fleet.start_master();
+    deleted.sign_in().await;
+    fleet.out("key -d deleted -y");
+    kept.sign_in().await;
+    assert_eq!(kept.fleet_key.key_string(), deleted.fleet_key.key_string());
 
     fleet.stop(MASTER, Signal::TERM);
     fleet.configure_master("publish_session: 1");
