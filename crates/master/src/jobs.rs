@@ -18,7 +18,7 @@ use crate::pool::off_thread;
 use crate::roster::Candidate;
 use crate::store::{MinionRecord, Placement, Via};
 use crate::watchers::PRESENCE_CHECK;
-use crate::{Master, Operator, now};
+use crate::{Master, Operator, Place, now};
 
 /// Longer than anyone waits, and short enough to add to the clock.
 pub(crate) const MAX_WAIT_SECONDS: u64 = 365 * 24 * 3600;
@@ -28,6 +28,8 @@ const RESENDING_SECONDS: u64 = 60;
 const CLOCK_TOLERANCE_SECONDS: i64 = 3600;
 /// Longer than a minion's pause between attempts to connect.
 const TIME_TO_RETURN: Duration = Duration::from_secs(15);
+/// What each accepted minion adds to that, since a large fleet takes longer to sign in.
+const TIME_TO_SIGN_IN: Duration = Duration::from_millis(5);
 
 /// Makes Salt's job ids, the time to the microsecond, each later than the last.
 #[derive(Default)]
@@ -77,7 +79,7 @@ impl Master {
         }
         let (record, placements) = published(operator, self.jids.next()?, &job, &targets);
         let record = self.store_job(record, placements).await?;
-        self.send_out(&job, record, targets, answers).await
+        self.send_out(&job, record, targets, Place::default(), answers).await
     }
 
     /// As a `Submit`, under a given jid. If a job has had that jid, nothing is done and there are no answers.
@@ -87,12 +89,14 @@ impl Master {
         operator: &Operator,
         jid: Jid,
         job: Submission,
+        mut place: Place,
         answers: mpsc::Sender<Answer>,
     ) -> Result<()> {
         check(&job)?;
         let (answers, mut targets) = (Answers(answers), self.find_targets(job.target.clone()).await?);
         let is_expected = |it: &Candidate| it.route.is_none() && it.last_seen.is_some();
-        while self.started.elapsed() < TIME_TO_RETURN && targets.iter().any(is_expected) {
+        let time_to_return = TIME_TO_RETURN + TIME_TO_SIGN_IN * self.roster.count() as u32;
+        while self.started.elapsed() < time_to_return && targets.iter().any(is_expected) {
             tokio::time::sleep(PRESENCE_CHECK).await;
             targets = targets.iter().filter_map(|it| self.roster.candidate(&it.record.id)).collect();
         }
@@ -100,8 +104,8 @@ impl Master {
             return answers.give(Answer::NoMatch {}).await;
         }
         let (record, placements) = published(operator, jid, &job, &targets);
-        match self.store.create_job(record.clone(), placements).await? {
-            true => self.send_out(&job, record, targets, &answers).await,
+        match place.store(self.store.create_job(record.clone(), placements)).await? {
+            true => self.send_out(&job, record, targets, place, &answers).await,
             false => Ok(()),
         }
     }
@@ -111,6 +115,7 @@ impl Master {
         job: &Submission,
         record: JobRecord,
         targets: Vec<Candidate>,
+        place: Place,
         answers: &Answers,
     ) -> Result<()> {
         let Submission { patience, queue_seconds, .. } = *job;
@@ -125,12 +130,14 @@ impl Master {
         let patience = patience.map_or_else(|| self.duration("timeout"), seconds);
         let work = async {
             if record.batch.is_some() {
+                drop(place);
                 return self.start_batch(&record, targets, patience, feed).await;
             }
             let watch = self.watchers.watch(&order.jid, feed.clone());
             watch.expect(targets.iter().map(|it| it.record.id.clone()), self.time_to_confirm(patience));
             let if_away = if queue_seconds.is_some() { Absence::Queued } else { Absence::NotConnected };
             self.dispatch(order, targets, if_away).await;
+            drop(place);
             tokio::select! {
                 () = self.time_out_silent_targets(&watch, patience) => {}
                 () = feed.unwanted() => {}

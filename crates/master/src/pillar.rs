@@ -26,7 +26,7 @@ pub(crate) fn pool(config: &Config) -> Pool {
 
 impl Master {
     pub(crate) async fn render_pillar(&self, peer: &Peer, query: PillarQuery) -> Result<Data> {
-        let (grains, keep) = (proven_grains(peer, &query.grains)?, query.keep);
+        let (grains, keep, cause) = (proven_grains(peer, &query.grains)?, query.keep, query.cause.clone());
         let pillar = match self.pillar_cache.is_on() {
             true => self.cached_pillar(peer, &grains, query).await?,
             false => self.fresh_pillar(peer, &grains, query).await?,
@@ -34,7 +34,7 @@ impl Master {
         if keep {
             self.remember(peer, grains, Some(pillar.clone())).await?;
         }
-        self.announce_pillar(peer.id());
+        self.announce_pillar(peer.id(), cause).await;
         Ok(pillar)
     }
 

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use crate::jobs::own_job;
 use crate::pool::Pool;
 use crate::store::TargetStatus;
-use crate::{Master, Operator, commands};
+use crate::{Master, Operator, Place, commands};
 
 /// Runners at work at once. The rest wait their turn.
 const MAX_RUNNING: usize = 64;
@@ -81,7 +81,9 @@ impl Master {
     pub async fn begin_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> Result<Run> {
         loop {
             let order = JobOrder::new(self.jids.next()?, call.clone(), user.clone());
-            if let Some(run) = self.begin_once(operator.clone(), Family::Runner, order).await? {
+            if let Some(run) =
+                self.begin_once(operator.clone(), Family::Runner, order, Place::default()).await?
+            {
                 return Ok(run);
             }
         }
@@ -93,16 +95,15 @@ impl Master {
         operator: Operator,
         family: Family,
         order: JobOrder,
+        mut place: Place,
     ) -> Result<Option<Run>> {
         let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(order));
         let (record, targets) = own_job(&id, order.clone(), JobOrigin::Runner);
-        if !self
-            .store
-            .create_job(JobRecord { lineage: operator.lineage().cloned(), ..record }, targets)
-            .await?
-        {
+        let record = JobRecord { lineage: operator.lineage().cloned(), ..record };
+        if !place.store(self.store.create_job(record, targets)).await? {
             return Ok(None);
         }
+        drop(place);
         let begun = self.fire(&operator, vec![account::begun(&order)]);
         tokio::try_join!(self.store.confirm(order.jid.clone(), id, TargetStatus::Running), begun)?;
         Ok(Some(Run { master: self.clone(), operator, order, family, call }))
@@ -158,14 +159,23 @@ impl Run {
     }
 
     pub async fn finish(self) -> JobReturn {
+        let master = self.master.clone();
+        self.finish_in(&master.runner_pool).await
+    }
+
+    /// It waits for no other runner, so the caller must bound how many it has going.
+    pub async fn finish_apart(self) -> JobReturn {
+        self.finish_in(&pool()).await
+    }
+
+    async fn finish_in(self, pool: &Pool) -> JobReturn {
         let Self { master, operator, order, family, call } = self;
         let (node, jid) = (master.node_for(operator.clone()), order.jid.to_str());
         let run = move || {
             let context = Context::new(node, Job { jid, function: call.function.clone(), ..Job::default() });
             account::judge(&context, family.call(&context, call.args()))
         };
-        let result =
-            master.runner_pool.run(run).await.unwrap_or_else(|error| JobReturn::failure(error.to_string()));
+        let result = pool.run(run).await.unwrap_or_else(|error| JobReturn::failure(error.to_string()));
         let kept = master.end_run(&operator, &order, &result).await;
         kept.unwrap_or_else(|error| log::error!("The return of job {} was not stored: {error}", order.jid));
         result

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_protocol::{Environment, PillarQuery, Reply, Request};
+use brine_protocol::{Environment, Jid, PillarQuery, Reply, Request};
 use brine_runtime::{Context, PillarRequest, PillarSource};
 use brine_value::{Data, Dict, Result, Str, Value};
 use tokio::sync::watch;
@@ -95,6 +95,7 @@ impl MasterPillar {
                 .as_ref()
                 .map(|overrides| Value::from(overrides).freeze())
                 .transpose()?,
+            cause: Jid::new(&context.job().jid).ok(),
             ..PillarQuery::default()
         })
     }

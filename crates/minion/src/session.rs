@@ -125,6 +125,7 @@ impl Session {
             overrides: None,
             keep: true,
             spares_cache: true,
+            cause: None,
         };
         // A minion without a pillar can still be sent the jobs that mend it.
         if let Reply::Failed { message } = self.relay(Request::Pillar(query)).await {

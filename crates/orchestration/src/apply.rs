@@ -134,8 +134,8 @@ impl Application {
             let args = Args { positional: arg, ..Args::from_dict(&kwarg) };
             let reply = Reply { value: context.on(context.node().clone()).call(function, args)?, retcode: 0 };
             return Ok(Replies {
-                jid: None,
                 by_minion: [(context.node().id.to_string(), Some(reply))].into(),
+                ..Replies::default()
             });
         }
         let (name, expect_minions) = (&self.name, self.expect_minions);

@@ -40,6 +40,8 @@ pub struct Replies {
     pub jid: Option<Value>,
     /// `None` for a minion that was expected, and did not return.
     pub by_minion: BTreeMap<String, Option<Reply>>,
+    /// Those that a stopped batch never reached.
+    pub skipped: Vec<String>,
 }
 
 /// A call, and what the `args` event says of its step.
@@ -57,13 +59,19 @@ impl Targets {
         let options = self.options(context, &step);
         let told = dict! { "type" => step.kind, "tgt" => &self.tgt, "name" => step.name, "args" => &options };
         announce(context, "args", told);
+        let options = options.copy();
+        if self.batch.is_some() && !self.ssh {
+            options.insert("show_skipped", true);
+        }
         let returns =
             self.call(context, step.function, &options).map_err(|error| with_advice(context, error))?;
         let mut replies = Replies::default();
         for (id, entry) in Dict::from_value(returns)?.pairs() {
             let retcode = entry.get("retcode").and_then(|code| code.as_int()).unwrap_or_default();
             let reply = Reply { value: entry.get("ret").unwrap_or_default(), retcode };
-            if entry.get("failed").is_none() {
+            if entry.get("skipped").is_some() {
+                replies.skipped.push(id.to_string());
+            } else if entry.get("failed").is_none() {
                 replies.jid = entry.get("jid");
                 replies.by_minion.insert(id.to_string(), Some(reply));
             } else if step.expect_minions {
@@ -113,9 +121,13 @@ impl Targets {
 }
 
 impl Replies {
-    /// Names the job in a step's report.
+    /// Names the job in a step's report, and the minions that a step which succeeded left out.
     pub fn sign(&self, mut outcome: Outcome) -> Outcome {
         outcome.extra.extend(self.jid.clone().map(|jid| ("__jid__", jid)));
+        if outcome.result != Some(false) && !self.skipped.is_empty() {
+            let skipped = self.skipped.join(", ");
+            outcome.warnings.push(format!("failhard stopped the batch before it reached: {skipped}"));
+        }
         outcome
     }
 }

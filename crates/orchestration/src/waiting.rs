@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use brine_config::Role;
 use brine_protocol::Event;
-use brine_runners::events::{self, Listener};
+use brine_runners::events::Listener;
 use brine_runtime::prelude::*;
 use brine_value::{Data, float_repr};
 
@@ -46,7 +46,8 @@ pub fn wait_for_event(
         Outcome::pending(format!("Orchestration would wait for event '{name}'")),
         move |context| {
             let (started, progress) = (Instant::now(), Progress::of(context));
-            let mut listener = listen(context, &node, &name).map_err(|error| with_advice(context, error))?;
+            let (daemon, mut listener) =
+                listen(context, &node, &name).map_err(|error| with_advice(context, error))?;
             let spent = progress.map(|progress| progress.spent().clone()).unwrap_or_default();
             let mut wait = Wait {
                 event_id,
@@ -55,7 +56,8 @@ pub fn wait_for_event(
                 spent,
             };
             while !wait.awaited.is_empty()
-                && let Some(event) = listener.next(started.checked_add(timeout))?
+                && let Some(event) =
+                    listener.next(daemon.as_ref().unwrap_or(context), started.checked_add(timeout))?
             {
                 wait.note(&event);
             }
@@ -77,14 +79,14 @@ pub fn wait_for_event(
 }
 
 /// Only a master keeps its events, so only it can go back to the orchestration's start.
-fn listen(context: &Context, node: &str, pattern: &str) -> Result<Listener> {
+fn listen(context: &Context, node: &str, pattern: &str) -> Result<(Option<Context>, Listener)> {
     match (node, context.config().role()) {
         ("master", _) => {
             let since = Progress::of(context).map(|progress| progress.started);
             let master = brine_runners::on_master(context)?;
-            events::listen_since(&master, &[pattern], since)
+            Listener::open(&master, pattern, since).map(|listener| (Some(master), listener))
         }
-        ("minion", Role::Minion) => events::listen(context, &[pattern]),
+        ("minion", Role::Minion) => Ok((None, Listener::open(context, pattern, None)?)),
         _ => bail!(Invocation, "'node' must be master, or on a minion may be minion; it is '{node}'"),
     }
 }

@@ -135,6 +135,9 @@ pub struct PillarQuery {
     /// Whether even such a copy may come from the master's `pillar_cache`, which it otherwise clears.
     #[serde(default)]
     pub spares_cache: bool,
+    /// The job that asks, by which a reaction loop is traced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Jid>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

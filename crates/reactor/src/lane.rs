@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use brine_master::{Master, Occurrence, Operator, Reader};
+use brine_master::{Master, Occurrence, Operator, Place, Procession, Reader};
 use brine_protocol::client::Answer;
 use brine_protocol::{Event, Jid, JobOrder};
 use brine_runtime::{JOB_STACK_BYTES, Job};
@@ -26,7 +26,7 @@ use crate::rules::Rule;
 const MAX_UNDER_WAY: usize = 256;
 /// A job that takes longer than this no longer counts among those.
 const LONG_JOB: Duration = Duration::from_secs(30);
-/// Of the master's threads for runners, what one rule may hold.
+/// Runners that one rule has going at once.
 const MAX_RUNNERS: usize = 16;
 const RENDERING_LIMIT: Duration = Duration::from_secs(60);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -39,6 +39,14 @@ pub(crate) struct Lane {
     runners: Arc<Semaphore>,
 }
 
+/// The reactions to one event.
+struct Response {
+    operator: Operator,
+    cause: Occurrence,
+    reactions: Vec<Reaction>,
+    _room: OwnedSemaphorePermit,
+}
+
 impl Lane {
     pub fn new(master: Arc<Master>, rule: Rule, is_leader: Arc<AtomicBool>) -> Arc<Self> {
         let [under_way, runners] =
@@ -47,7 +55,7 @@ impl Lane {
     }
 
     pub async fn run(self: Arc<Self>, mut reader: Reader) {
-        let mut guard = LoopGuard::default();
+        let (mut guard, mut procession) = (LoopGuard::default(), Procession::default());
         loop {
             let (mut page, end) = reader.next().await;
             let is_own =
@@ -55,7 +63,7 @@ impl Lane {
             page.retain(|it| !is_own(it) && self.is_leader.load(Ordering::Relaxed));
             let (mut waiting, mut starting) = (VecDeque::from(page), JoinSet::new());
             while !waiting.is_empty() {
-                self.react(&mut waiting, &mut guard, &mut starting).await;
+                self.react(&mut waiting, &mut guard, &mut procession, &mut starting).await;
             }
             starting.join_all().await;
             reader.mark(end);
@@ -67,6 +75,7 @@ impl Lane {
         self: &Arc<Self>,
         waiting: &mut VecDeque<Occurrence>,
         guard: &mut LoopGuard,
+        procession: &mut Procession,
         starting: &mut JoinSet<()>,
     ) {
         let job = Job { function: "reactor".into(), ..Job::default() };
@@ -86,9 +95,16 @@ impl Lane {
             let lineage = occurrence.lineage.clone().unwrap_or_else(|| beginning(occurrence.cursor.0));
             match guard.admit(&self.rule.source, &occurrence.event.tag, lineage) {
                 Ok(lineage) => {
-                    let Ok(place) = self.under_way.clone().acquire_owned().await else { return };
+                    let Ok(room) = self.under_way.clone().acquire_owned().await else { return };
                     let operator = Operator::master().reacting(Some(lineage));
-                    starting.spawn(self.clone().start_all(operator, occurrence, reactions, Arc::new(place)));
+                    let response = Arc::new(Response { operator, cause: occurrence, reactions, _room: room });
+                    for index in 0..response.reactions.len() {
+                        starting.spawn(self.clone().keep_starting(
+                            response.clone(),
+                            index,
+                            procession.join(),
+                        ));
+                    }
                 }
                 Err(Some(error)) => {
                     self.master.metrics().reaction_loops.add(1);
@@ -119,43 +135,29 @@ impl Lane {
         rendered
     }
 
-    /// It ends once each is stored or has failed for good. Only a failing store is worth another try.
-    async fn start_all(
-        self: Arc<Self>,
-        operator: Operator,
-        cause: Occurrence,
-        reactions: Vec<Reaction>,
-        place: Arc<OwnedSemaphorePermit>,
-    ) {
-        for (index, reaction) in reactions.iter().enumerate() {
-            let twins = reactions[..index].iter().filter(|earlier| earlier.id == reaction.id).count();
-            loop {
-                let started = async {
-                    self.start(&operator, self.jid(&cause, reaction, twins)?, reaction, place.clone()).await
-                };
-                let Err(error) = started.await else { break };
-                self.report(&cause.event, &error);
-                if error.kind() != ErrorKind::Os {
-                    break;
-                }
-                sleep(PAUSE_AFTER_FAILURE).await;
+    /// It ends once the reaction is stored or has failed for good. Only a failing store is worth another try.
+    async fn keep_starting(self: Arc<Self>, response: Arc<Response>, index: usize, mut place: Place) {
+        while let Err(error) = self.start(response.clone(), index, std::mem::take(&mut place)).await {
+            self.report(&response.cause.event, &error);
+            if error.kind() != ErrorKind::Os {
+                break;
             }
+            sleep(PAUSE_AFTER_FAILURE).await;
         }
     }
 
-    async fn start(
-        self: &Arc<Self>,
-        operator: &Operator,
-        jid: Jid,
-        reaction: &Reaction,
-        place: Arc<OwnedSemaphorePermit>,
-    ) -> Result<()> {
-        let (master, operator) = (self.master.clone(), operator.clone());
+    async fn start(self: &Arc<Self>, response: Arc<Response>, index: usize, mut place: Place) -> Result<()> {
+        let reaction = &response.reactions[index];
+        let twins = response.reactions[..index].iter().filter(|earlier| earlier.id == reaction.id).count();
+        let jid = self.jid(&response.cause, reaction, twins)?;
+        let (master, operator) = (self.master.clone(), response.operator.clone());
         let is_new = match reaction.action.clone() {
             Action::Job(job) => {
                 let ((sender, mut answers), target) = (mpsc::channel(1), job.target.expression.clone());
                 let work =
-                    tokio::spawn(async move { master.submit_once(&operator, jid, *job, sender).await });
+                    tokio::spawn(
+                        async move { master.submit_once(&operator, jid, *job, place, sender).await },
+                    );
                 match answers.recv().await {
                     Some(Answer::Published { .. }) => {}
                     Some(_) => {
@@ -167,12 +169,14 @@ impl Lane {
                     None => return work.await.unwrap_or(Ok(())),
                 }
                 let returns = async move { while answers.recv().await.is_some() {} };
-                tokio::spawn(async move { (timeout(LONG_JOB, returns).await, place) });
+                tokio::spawn(async move { (timeout(LONG_JOB, returns).await, response) });
                 true
             }
             Action::Here(family, call) => {
+                place.reach_store().await;
                 let turn = self.runners.clone().acquire_owned().await;
-                let run = master.begin_once(operator, family, JobOrder::new(jid, call, USER.into())).await?;
+                let run =
+                    master.begin_once(operator, family, JobOrder::new(jid, call, USER.into()), place).await?;
                 let (lane, id) = (self.clone(), reaction.id.clone());
                 run.map(|run| tokio::spawn(async move { (lane.finish(&id, run).await, turn) })).is_some()
             }
@@ -183,7 +187,7 @@ impl Lane {
 
     async fn finish(&self, id: &str, run: brine_master::Run) {
         let jid = run.jid().clone();
-        if run.finish().await.retcode != 0 {
+        if run.finish_apart().await.retcode != 0 {
             self.master.metrics().reactions_failed.add(1);
             log::error!(
                 "Reaction '{id}' in {} failed; see `salt-run jobs.lookup_jid {jid}`",

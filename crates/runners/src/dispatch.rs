@@ -15,6 +15,7 @@ pub(crate) struct Dispatch {
     /// Whether an id in a list counts as a target even if it has no key.
     pub expects_minions: bool,
     pub is_asynchronous: bool,
+    pub shows_skipped: bool,
 }
 
 impl Dispatch {
@@ -34,6 +35,7 @@ impl Dispatch {
             },
             expects_minions: take("expect_minions").is_some(),
             is_asynchronous: take("asynchronous").is_some(),
+            shows_skipped: take("show_skipped").is_some(),
         };
         if let Some(name) = keywords.keys().first() {
             bail!(Invocation, "Brine does not support the argument '{name}'");

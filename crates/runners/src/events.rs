@@ -1,23 +1,21 @@
 //! The event bus of the daemon that a node belongs to: the master's on a master, and else the minion's own.
 
-use std::time::Instant;
-
 use brine_config::Role;
-use brine_host::Cancel;
 use brine_protocol::Event;
-use brine_protocol::client::{Answer, Command};
+use brine_protocol::client::Command;
 use brine_runtime::prelude::*;
 use brine_text::glob;
 use brine_text::regex::{Flags, Regex};
 use brine_value::json::{self, Style};
 
+pub use crate::listener::Listener;
 use crate::{Answers, ask, ask_minion};
 
 pub static MODULE: Module = Module::new("event", &[&SEND]);
 pub static STATE_RUNNER: Module = Module::new("state", &[&WATCH_MASTER]);
 pub static STATE_FUNCTION: Module = Module::new("state", &[&WATCH_MINION]);
 
-fn ask_daemon(view: &View, command: Command) -> Result<Answers> {
+pub(crate) fn ask_daemon(view: &View, command: Command) -> Result<Answers> {
     match view.config().role() {
         Role::Master => ask(view, command),
         Role::Minion => ask_minion(view, command),
@@ -28,39 +26,6 @@ fn ask_daemon(view: &View, command: Command) -> Result<Answers> {
 pub fn fire(view: &View, event: Event) -> Result<()> {
     event.check()?;
     ask_daemon(view, Command::Fire { events: vec![event] })?.try_for_each(|answer| answer.map(drop))
-}
-
-/// It hears every event whose tag matches one of the globs, from the time that this returns.
-pub fn listen(view: &View, patterns: &[&str]) -> Result<Listener> {
-    listen_since(view, patterns, None)
-}
-
-/// With a time in microseconds since 1970, a master first replays the events that it has from then.
-pub fn listen_since(view: &View, patterns: &[&str], since: Option<i64>) -> Result<Listener> {
-    let patterns = patterns.iter().map(|&pattern| pattern.into()).collect();
-    let mut answers = ask_daemon(view, Command::Listen { patterns, since })?;
-    answers.next().transpose()?;
-    Ok(Listener { answers, cancel: view.job().cancel.clone() })
-}
-
-pub struct Listener {
-    answers: Answers,
-    cancel: Cancel,
-}
-
-impl Listener {
-    /// `None` once the deadline has passed.
-    pub fn next(&mut self, deadline: Option<Instant>) -> Result<Option<Event>> {
-        loop {
-            self.cancel.check()?;
-            match self.answers.next().transpose()? {
-                Some(Answer::Event { event }) => return Ok(Some(event)),
-                Some(_) if deadline.is_some_and(|deadline| deadline <= Instant::now()) => return Ok(None),
-                Some(_) => {}
-                None => bail!(Unavailable, "The event bus has closed"),
-            }
-        }
-    }
 }
 
 /// Fires an event on the master's bus.
@@ -124,9 +89,9 @@ impl Watch {
         let is_like =
             |tag: &str| expression.as_ref().is_some_and(|it| matches!(it.match_start(tag), Ok(Some(_))));
         let style = Style { indent: self.pretty.then_some(4), sort_keys: self.pretty, ..Style::default() };
-        let (mut listener, mut left) = (listen_since(view, &["*"], since)?, self.count);
+        let (mut listener, mut left) = (Listener::open(view, "*", since)?, self.count);
         log::info!("Listening for events");
-        while let Some(Event { tag, data, .. }) = listener.next(None)? {
+        while let Some(Event { tag, data, .. }) = listener.next(view, None)? {
             if !glob::matches(&self.tagmatch, &tag) && !is_like(&tag) {
                 continue;
             }
@@ -142,7 +107,7 @@ impl Watch {
 }
 
 /// A time with no zone is in UTC, as an event's `_stamp` is.
-fn microseconds_of(since: &Value) -> Result<i64> {
+pub(crate) fn microseconds_of(since: &Value) -> Result<i64> {
     let text = since.to_str();
     let ago = |span: jiff::SignedDuration| jiff::Timestamp::now().checked_sub(span.abs());
     let in_utc = |time: jiff::civil::DateTime| jiff::tz::Offset::UTC.to_timestamp(time);

@@ -16,6 +16,7 @@ mod fileserver;
 mod fleet;
 mod git_pillar;
 mod jobs;
+mod listener;
 mod manage;
 mod mine;
 mod neighbour;

@@ -113,6 +113,7 @@ fn wheel(context: &Context, name: &str, args: Rest, kwargs: Keywords) -> Result<
 /// `ret`, and a minion that gave none has `failed`. `batch` takes a count or a percentage, with `batch_wait` and
 /// `failhard`. `subset`, `ret_config`, `ret_kwargs` and `metadata` are as the flags of `salt`, and
 /// `asynchronous=True` gives only the `jid`. With `ssh=True` the targets are hosts of the `roster`.
+/// With `show_skipped=True`, a minion that a batch never reached has `skipped`.
 ///
 ///     salt master1 saltutil.cmd 'web*' test.echo arg='[hello]'
 #[function]
@@ -138,6 +139,7 @@ fn cmd(
     for (id, result) in returns {
         let report = dict! { "ret" => &result.value, "retcode" => result.retcode, "jid" => jid.to_str() };
         match absences.get(&id) {
+            Some(Absence::Skipped) if dispatch.shows_skipped => report.insert("skipped", true),
             Some(Absence::Skipped) => continue,
             Some(_) => report.insert("failed", true),
             None => {}

@@ -149,8 +149,12 @@ impl Timing {
         if has_interval(fields) {
             let seconds = UNITS
                 .iter()
-                .filter_map(|(unit, size)| Some(count(unit, fields.get(unit)?).map(|it| it * size)));
-            return Ok(Self::Every(Duration::from_secs(seconds.sum::<Result<u64>>()?.clamp(1, MAX_SECONDS))));
+                .filter_map(|(unit, size)| Some(number(unit, fields.get(unit)?).map(|it| it * *size as f64)));
+            let seconds = seconds.sum::<Result<f64>>()?;
+            if seconds == 0.0 {
+                bail!(Value, "Its interval is 0, which would run it without pause");
+            }
+            return Ok(Self::Every(Duration::from_secs((seconds.round() as u64).clamp(1, MAX_SECONDS))));
         }
         if let Some(text) = cron {
             let explain = |cause: &str| format!("Invalid cron string '{text}': {cause}");
@@ -184,8 +188,11 @@ fn has_interval(fields: &Fields) -> bool {
 }
 
 fn call(fields: &Fields) -> Result<Call> {
-    let Some(function) = ["function", "func", "fun"].into_iter().find_map(|name| fields.text(name)) else {
+    let Some(function) = ["function", "func", "fun"].into_iter().find_map(|name| fields.get(name)) else {
         bail!(Value, "It names no function");
+    };
+    let Some(function) = function.as_str().map(Str::from) else {
+        bail!(Value, "Its function must be one name, not {function}");
     };
     let Some(positional) = fields.get("args").map_or(Some(&[][..]), Data::as_list) else {
         bail!(Value, "Its args are not a list");
@@ -250,9 +257,13 @@ fn splay(splay: &Data) -> Result<RangeInclusive<u64>> {
 
 /// As Python's `int` reads it.
 fn count(name: &str, value: &Data) -> Result<u64> {
+    number(name, value).map(|number| number as u64)
+}
+
+fn number(name: &str, value: &Data) -> Result<f64> {
     let number = value.thaw().as_float().or_else(|| value.as_str()?.trim().parse().ok());
     match number.filter(|number| (0.0..=MAX_SECONDS as f64).contains(number)) {
-        Some(number) => Ok(number as u64),
+        Some(number) => Ok(number),
         None => bail!(Value, "'{name}' must be a number from 0 to {MAX_SECONDS}, not {value:?}"),
     }
 }

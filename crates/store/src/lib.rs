@@ -10,8 +10,10 @@ mod minions;
 mod schema;
 mod status;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use brine_master::store::{
     Bookmarks, Cursor, EventPage, Fired, Inventory, Lease, MinionRecord, Placement, Receipt, TagFilter,
@@ -28,13 +30,15 @@ use failure::Attempt;
 pub struct SqliteStore {
     path: PathBuf,
     committer: Committer,
+    /// The leases asked for since it was opened.
+    leases: Mutex<HashSet<Str>>,
 }
 
 impl SqliteStore {
     /// Opens or creates the database. One from a newer Brine is refused, untouched.
     pub fn open(path: &Path) -> Result<Self> {
         let connection = schema::open(path).map_err(|failure| failure.in_store(path))?;
-        Ok(Self { path: path.into(), committer: Committer::start(connection)? })
+        Ok(Self { path: path.into(), committer: Committer::start(connection)?, leases: Mutex::default() })
     }
 
     fn run<T: Send + 'static>(
@@ -127,6 +131,9 @@ impl Store for SqliteStore {
     }
 
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>> {
+        // This file serves one master at a time, so an earlier holder has stopped, whatever its id was.
+        let is_first = self.leases.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone());
+        let term = if is_first { i64::MAX } else { term.start }..term.end;
         self.run(move |database| leases::acquire(database, name, &holder, term))
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use brine_protocol::event::MAX_EVENTS;
 use brine_protocol::{Event, Jid, MinionId, Reply};
-use brine_value::{Result, bail};
+use brine_value::{Data, Result, bail};
 
 use crate::Master;
 use crate::store::Fired;
@@ -36,12 +36,22 @@ impl Master {
     }
 
     pub(super) fn check_event(&self, id: &MinionId, event: &Event) -> Result<()> {
-        let has_webhook =
-            || self.node.config.get("engines").is_some_and(|engines| engines.to_string().contains("webhook"));
+        let has_webhook = || self.node.config.get("engines").is_some_and(|engines| names_webhook(&engines));
         if event.tag.starts_with(WEBHOOK_TAGS) && has_webhook() {
             bail!(Invocation, "The tags under {WEBHOOK_TAGS} belong to the master's own webhook");
         }
         event.check_from(id)
+    }
+}
+
+/// The setting is a dict, or a list of names and dicts. An entry's `engine_module` outweighs its name.
+fn names_webhook(engines: &Data) -> bool {
+    match engines {
+        Data::List(entries) => entries.iter().any(names_webhook),
+        Data::Map(entries) => {
+            entries.iter().any(|(name, options)| names_webhook(options.get("engine_module").unwrap_or(name)))
+        }
+        name => name.as_str() == Some("webhook"),
     }
 }
 

@@ -101,10 +101,16 @@ impl Master {
         self.bus.announce(Event::new("salt/auth", Data::map(data)), None);
     }
 
-    pub(crate) fn announce_pillar(&self, id: &MinionId) {
+    pub(crate) async fn announce_pillar(&self, id: &MinionId, cause: Option<Jid>) {
         if self.node.config.flag("minion_data_cache_events") {
             let data = Data::map([("Minion data cache refresh", id.to_str())]);
-            self.bus.announce(Event::new(format!("minion/refresh/{id}"), data), None);
+            // A store that fails must not keep a minion from its pillar.
+            let job = match cause {
+                Some(jid) => self.store.job(jid).await.ok().flatten(),
+                None => None,
+            };
+            self.bus
+                .announce(Event::new(format!("minion/refresh/{id}"), data), job.and_then(|job| job.lineage));
         }
     }
 

@@ -63,6 +63,7 @@ impl Service {
             pillarenv: load.environment("pillarenv")?,
             keep: overrides.is_none() && !is_repeated,
             spares_cache: !load.flag("clean_cache"),
+            cause: None,
             overrides,
         };
         match self.ask(session, Request::Pillar(query)).await {

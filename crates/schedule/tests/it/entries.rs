@@ -14,6 +14,7 @@ fn each_option_shapes_the_runs_of_two_days() {
     let (skip, extra) =
         ("skip_explicit: [{time: 2030-01-07T12:00:00}]", "run_explicit: [{time: 2030-01-07T15:00:00}]");
     for (options, expected) in [
+        ("hours: 19.5, minutes: 30", "07/06:00 08/02:00 08/22:00"),
         ("hours: 19, minutes: '60'", "07/06:00 08/02:00 08/22:00"),
         ("days: 1, run_on_start: False", "08/06:00 09/06:00"),
         ("when: 5:00pm", "07/17:00 08/17:00"),
@@ -96,6 +97,7 @@ fn a_mistake_is_named() {
         ("when: 17:00", "put it in quotes"),
         ("when: 5pm, once: 2030-01-01T00:00:00", "together"),
         ("once: tomorrow", "could not be parsed"),
+        ("minutes: 0", "interval is 0"),
         ("seconds: -1", "'seconds' must be a number"),
         ("days: 1.0e+300", "'days' must be a number"),
         ("hours: 1, splay: {start: 2, end: 1}", "Invalid Splay"),

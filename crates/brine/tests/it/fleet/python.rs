@@ -51,3 +51,17 @@ fn a_master_runs_the_external_pillar_that_it_last_synced() {
         assert!(fleet.out("exec a pillar.items unmask=True").contains(&format!("a-{team}")));
     }
 }
+
+#[test]
+fn a_runner_fires_events_as_salts_own_do() {
+    let fleet = Fleet::new("");
+    let source = "import salt.utils.beacons, salt.utils.event\ndef go():\n    \
+        options = salt.utils.beacons.remove_hidden_options([{'a': 1}, {'_b': 2}, {'_c': 3}], ['_c'])\n    \
+        with salt.utils.event.get_master_event(__opts__, __opts__['sock_dir']) as bus:\n        \
+        bus.fire_event(salt.utils.beacons.list_to_dict(options), salt.utils.event.tagify(['x', 1], 'app'))\n";
+    fleet.write("salt/_runners/own.py", source);
+    fleet.out("run saltutil.sync_runners");
+    fleet.out("run own.go");
+    let (_, data) = fleet.events("salt/app/x/1", 1).remove(0);
+    assert_eq!(["a", "_b", "_c"].map(|name| data.get(name)), [Some(1.into()), None, Some(3.into())]);
+}

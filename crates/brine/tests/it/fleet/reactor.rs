@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use brine_value::Value;
 use rustix::process::Signal;
 
+use super::events::Watcher;
 use super::rig::{Fleet, MASTER, parse, until};
 
 /// A master whose file `NAME.sls` reacts to each tag, and the minion `a`.
@@ -175,4 +176,54 @@ fn a_minion_runs_caller_reactions_to_its_own_events() {
     fleet.add(&[("a", "engines: [reactor: {}]\nreactor:\n- 'here/*': salt://touch.sls")]);
     fleet.salt("a event.fire '{name: touched}' here/now");
     until("the minion reacts", || fleet.path("touched").exists());
+}
+
+#[test]
+fn one_files_reactions_are_sent_in_the_order_of_their_events() {
+    let echo = "{% for part in 'ab' %}{{ part }}: {local.test.echo: [tgt: 'a*', arg: [{{ part }}{{ data.data.n }}]]}\n{% endfor %}";
+    let fleet = reacting(&[("go", "echo", echo)]);
+    fleet.write(
+        "salt/burst.sls",
+        "{% for n in range(50) %}{% do salt['event.send']('go', n=n) %}{% endfor %}",
+    );
+    fleet.salt_async("a state.apply burst");
+    let words =
+        fleet.events("salt/job/*-*/new", 100).into_iter().map(|(_, job)| job.get("arg").unwrap().to_string());
+    let expected = (0..50).flat_map(|n| [format!("['a{n}']"), format!("['b{n}']")]);
+    assert_eq!(Vec::from_iter(words), Vec::from_iter(expected));
+}
+
+#[test]
+fn a_loop_through_the_pillar_is_stopped() {
+    let fleet = reacting(&[("minion/refresh/a", "again", "again: {local.pillar.items: [tgt: a]}")]);
+    fleet.salt("a saltutil.refresh_pillar");
+    fleet.await_log(MASTER, "A reaction loop was stopped at the event minion/refresh/a");
+}
+
+#[test]
+fn files_with_slow_runners_delay_no_other() {
+    let wait = "{% for n in range(16) %}r{{ n }}: {caller.test.sleep: [args: [600]]}\n{% endfor %}";
+    let mut rules = ["s1", "s2", "s3", "s4", "s5"].map(|name| ("slow", name, wait)).to_vec();
+    rules.push(("quick", "quick", "send: {runner.event.send: [tag: done]}"));
+    let fleet = reacting(&rules);
+    fleet.out("run event.send slow");
+    fleet.events("salt/run/*-*/new", 80);
+    fleet.out("run event.send quick");
+    fleet.events("done", 1);
+}
+
+#[test]
+fn a_listener_and_the_reactor_carry_on_under_a_renamed_master() {
+    let mut fleet = reacting(&[("go/*", "note", &note("{{ tag }}"))]);
+    let _watcher = Watcher::start(&fleet, "go", fleet.command(MASTER, "run state.event 'go/*' since=1h"));
+    fleet.out("run event.send go/1");
+    until("it is heard", || fleet.read("go.events").contains("go/1") && fleet.read("noted") == "go/1\n");
+    fleet.stop(MASTER, Signal::KILL);
+    fleet.write("master/master.d/id.conf", "id: renamed");
+    fleet.start_master();
+    fleet.out("run event.send go/2");
+    assert_eq!(parse(&fleet.out("run --out=json config.get id")), "renamed");
+    assert!(fleet.out("run reactor.list").contains("note.sls"));
+    until("the next is heard", || fleet.read("go.events").contains("go/2"));
+    assert_eq!(fleet.read("go.events").lines().count(), 2);
 }

@@ -162,3 +162,14 @@ fn an_interrupted_orchestration_starts_no_more_of_a_batch() {
     until("the job has ended", || fleet.out("run jobs.active --out=json").trim() == "{}");
     assert_eq!(fleet.read("ledger"), "begun\n");
 }
+
+#[test]
+fn a_step_that_succeeds_names_the_minions_that_its_batch_left_out() {
+    let fleet = Fleet::of(&[("a", ""), ("b", "")]);
+    fleet.write("salt/bad.sls", "bad: test.fail_without_changes");
+    fleet.write(
+        "salt/main.sls",
+        "roll: {salt.state: [tgt: '*', sls: bad, batch: 1, failhard: True, allow_fail: 1]}",
+    );
+    assert!(fleet.out("run state.orch main --out=json").contains("stopped the batch before it reached: b"));
+}
