@@ -27,7 +27,8 @@ DEBIAN_FILES = {
 
 
 def find(kind: str, module: str) -> tuple[str, Path] | None:
-    for release in RELEASES:
+    # Salt 3008 keeps the junos functions, but not the proxy that they need.
+    for release in ("3006",) if module == "junos" else RELEASES:
         home = Path.home() / f".cache/brine/salt-{release}"
         folder = next(home.glob(f"lib/*/site-packages/salt/{FOLDERS[kind]}"))
         named = [folder / f"{name}.py" for name in (DEBIAN_FILES.get(module), module)]

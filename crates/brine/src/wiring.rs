@@ -18,7 +18,7 @@ pub const ENGINES: &[brine_engines::Kind] =
     &[brine_engines::JUNOS_SYSLOG, brine_engines::SCRIPT, brine_link::WEBHOOK];
 
 pub const PROXY_TYPES: &[brine_proxy::ProxyType] =
-    &[brine_proxy_minion::DELTAPROXY, brine_proxy_minion::DUMMY];
+    &[brine_proxy_minion::DELTAPROXY, brine_proxy_minion::DUMMY, brine_junos::TYPE];
 
 pub fn registry() -> Registry {
     let mut registry = Registry { extensions: Some(Box::<Python>::default()), ..Registry::default() };
@@ -32,6 +32,7 @@ pub fn registry() -> Registry {
     brine_modules_server::register(&mut registry);
     brine_modules_x509::register(&mut registry);
     brine_modules_machine::register(&mut registry);
+    brine_junos::register(&mut registry);
     brine_pillar::register(&mut registry);
     brine_pillar_sql::register(&mut registry);
     brine_state::register(&mut registry);

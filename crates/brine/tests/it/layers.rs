@@ -12,6 +12,7 @@ const ORDER: &[&[&str]] = &[
     &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
     &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
     &["modules-machine", "pillar-sql"],
+    &["netconf", "junos"],
     &["runners", "python", "minion", "master"],
     &["orchestration", "returners", "reactor", "schedule", "beacons", "engines", "proxy-minion"],
     &["link", "saltwire", "ssh", "store"],
@@ -24,6 +25,8 @@ const CONFINED: &[(&str, &[&str])] = &[
         "tokio",
         &[
             "pillar-sql",
+            "netconf",
+            "junos",
             "minion",
             "master",
             "returners",
@@ -43,6 +46,7 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("rusqlite", &["store", "pillar-sql"]),
     ("postgres", &["store", "pillar-sql"]),
     ("ureq", &["http"]),
+    ("russh", &["netconf"]),
     ("clap", &["brine"]),
 ];
 

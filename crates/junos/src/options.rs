@@ -1,0 +1,96 @@
+//! The keyword arguments of a function. Each is taken once, and those left over are reported.
+
+use std::time::Duration;
+
+use brine_netconf::Element;
+use brine_runtime::prelude::*;
+use brine_text::regex::{Flags, Regex};
+use brine_value::FromValue;
+
+use crate::client::Excused;
+
+pub struct Options(Dict);
+
+impl Options {
+    pub fn new(Keywords(given): &Keywords) -> Self {
+        Self(given.pairs().into_iter().filter(|(name, _)| !name.to_str().starts_with("__")).collect())
+    }
+
+    pub fn take<T: FromValue>(&self, name: &str) -> Result<Option<T>> {
+        Option::from_value(self.0.remove(name).unwrap_or_default()).map_err(|error| {
+            error.reword(ErrorKind::Invocation, |cause| format!("Invalid argument '{name}': {cause}"))
+        })
+    }
+
+    pub fn flag(&self, name: &str) -> Result<bool> {
+        Ok(self.take(name)?.unwrap_or(false))
+    }
+
+    pub fn seconds(&self, name: &str) -> Result<Option<Duration>> {
+        let Some(seconds) = self.take::<f64>(name)?.filter(|&seconds| seconds != 0.0) else {
+            return Ok(None);
+        };
+        let invalid = |_| Error::new(ErrorKind::Invocation, format!("'{name}' must be a number of seconds"));
+        Duration::try_from_secs_f64(seconds).map(Some).map_err(invalid)
+    }
+
+    pub fn timeout(&self) -> Result<Option<Duration>> {
+        Ok(self.seconds("dev_timeout")?.max(self.seconds("timeout")?))
+    }
+
+    pub fn excused(&self) -> Result<Excused> {
+        Ok(match self.take::<Value>("ignore_warning")?.filter(Value::is_true) {
+            None => Excused::None,
+            Some(Value::Bool(_)) => Excused::All,
+            Some(patterns) => Excused::Matching(
+                (items(patterns).iter().map(|pattern| Regex::new(&pattern.to_str(), Flags::IGNORECASE)))
+                    .collect::<Result<_>>()?,
+            ),
+        })
+    }
+
+    /// Takes all that are left.
+    pub fn rest(&self) -> Dict {
+        let rest = self.0.copy();
+        self.0.entries_mut().clear();
+        rest
+    }
+
+    pub fn warnings(&self, function: &str) -> Vec<String> {
+        self.rest()
+            .keys()
+            .iter()
+            .map(|name| format!("{function} has no use for the argument '{name}'"))
+            .collect()
+    }
+}
+
+pub fn items(value: Value) -> Vec<Value> {
+    value.to_vec().unwrap_or_else(|| vec![value])
+}
+
+/// Each argument becomes a child: empty for `True`, none for `False`, and one for each item of a list.
+pub fn with_arguments(mut request: Element, arguments: &Dict) -> Result<Element> {
+    for (name, value) in arguments.pairs() {
+        let tag = name.to_str().replace('_', "-");
+        for item in items(value) {
+            request = match item {
+                Value::None => request,
+                Value::Bool(flag) => request.flag_if(flag, &tag),
+                Value::Dict(_) | Value::List(_) => bail!(
+                    Execution,
+                    "The argument '{name}' must be a string, a number, a boolean, or a list of those"
+                ),
+                _ => request.leaf(&tag, &*item.to_str()),
+            };
+        }
+    }
+    Ok(request)
+}
+
+pub fn with_attributes(request: Element, attributes: &Dict) -> Element {
+    let add = |request: Element, (name, value): (Value, Value)| {
+        request.attribute(&*name.to_str(), &*value.to_str())
+    };
+    attributes.pairs().into_iter().fold(request, add)
+}

@@ -1,0 +1,3 @@
+mod framing;
+mod netconfd;
+mod xml;
