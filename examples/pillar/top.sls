@@ -5,3 +5,7 @@ base:
     - watch_motd
   'switch*':
     - switch
+  'routers':
+    - routers
+  'edge*':
+    - edge

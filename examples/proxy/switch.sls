@@ -1,3 +1,3 @@
-# What a Salt proxy minion of this name manages.
+# What the proxy minion of this name manages.
 proxy:
   proxytype: dummy

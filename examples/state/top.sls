@@ -2,3 +2,6 @@ base:
   'web*':
     - motd
     - app
+  'os_family:junos':
+    - match: grain
+    - baseline
