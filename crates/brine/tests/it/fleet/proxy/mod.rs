@@ -1,5 +1,6 @@
 //! Proxy minions: one to a process and many, with devices that work and devices that do not.
 
+mod routers;
 mod syslog;
 
 use brine_value::Value;
