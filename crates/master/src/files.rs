@@ -14,7 +14,7 @@ use brine_value::{Error, Result, bail};
 use tokio::sync::Semaphore;
 
 use self::hashes::Hashes;
-use crate::pool::off_thread;
+use crate::pool::in_place;
 
 const MAX_AT_ONCE: usize = 16;
 /// A larger file travels in chunks, and is hashed only for a job that is waiting for it.
@@ -76,15 +76,13 @@ impl Files {
     async fn serve(
         &self,
         wanted: Option<u64>,
-        work: impl FnOnce(&Source) -> Result<Reply> + Send + 'static,
+        work: impl FnOnce(&Source) -> Result<Reply>,
     ) -> Result<(Option<u64>, Reply)> {
         let _place = self.places.acquire().await;
-        let (server, shared) = (self.server.clone(), self.shared.clone());
-        off_thread(move || {
-            let (edition, source) = Source::open(server, shared, wanted)?;
+        in_place(|| {
+            let (edition, source) = Source::open(self.server.clone(), self.shared.clone(), wanted)?;
             Ok((edition, work(&source)?))
         })
-        .await
     }
 }
 

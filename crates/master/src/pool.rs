@@ -1,5 +1,6 @@
 //! Blocking work, kept off the threads that own sockets.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread;
 
@@ -38,6 +39,12 @@ impl Pool {
 /// For short work that is bounded by its caller.
 pub async fn off_thread<T: Send + 'static>(task: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(task).await.map_err(|_| crashed())?
+}
+
+/// As [`off_thread`], for a task that has nothing else to do meanwhile. It wakes half as many threads, and for a
+/// small file that is most of the cost.
+pub(crate) fn in_place<T>(task: impl FnOnce() -> Result<T>) -> Result<T> {
+    tokio::task::block_in_place(|| catch_unwind(AssertUnwindSafe(task))).map_err(|_| crashed())?
 }
 
 fn crashed() -> Error {
