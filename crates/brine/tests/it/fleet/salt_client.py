@@ -25,7 +25,9 @@ def main() -> None:
 
     jid = local.cmd_async("a", "test.echo", ["later"], metadata={"ticket": 7})
     returned = bus.get_event(wait=30, tag=f"salt/job/{jid}/ret/a")
-    seen["event"] = {name: returned[name] for name in ("id", "fun", "fun_args", "return", "success", "metadata")}
+    seen["event"] = {
+        name: returned[name] for name in ("id", "fun", "fun_args", "return", "success", "metadata")
+    }
     deadline = time.monotonic() + 30
     while not local.get_cache_returns(jid) and time.monotonic() < deadline:
         time.sleep(0.05)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from brine_host import dunders
+
 from salt._support import Client, built_in
 
 
