@@ -208,8 +208,8 @@ impl PidFile {
         fs::DirBuilder::new().recursive(true).mode(0o755).create(folder).map_err(failed)?;
         let mut file = File::options().append(true).create(true).mode(0o644).open(&path).map_err(failed)?;
         match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
+            Ok(()) if !names_salts_daemon(&path) => {}
+            Ok(()) | Err(TryLockError::WouldBlock) => {
                 bail!(Execution, "An instance is already running: see {}", path.display())
             }
             Err(TryLockError::Error(cause)) => return Err(failed(cause)),
@@ -219,6 +219,19 @@ impl PidFile {
             .map_err(failed)?;
         Ok(Self { path, locked: file })
     }
+}
+
+/// Salt's daemons use the same files, and take no lock.
+fn names_salts_daemon(pid_file: &Path) -> bool {
+    let is_salt = |pid: u32| {
+        let program = fs::read_link(format!("/proc/{pid}/exe")).ok()?;
+        let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+        Some(
+            program.file_name()?.to_str()?.starts_with("python")
+                && String::from_utf8_lossy(&line).contains("salt-"),
+        )
+    };
+    fs::read_to_string(pid_file).ok().and_then(|text| is_salt(text.trim().parse().ok()?)) == Some(true)
 }
 
 impl Drop for PidFile {

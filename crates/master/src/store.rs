@@ -31,6 +31,9 @@ pub trait Store: Send + Sync {
     /// Takes the first return of a target that has been sent the job, even one that was given up.
     fn record_return(&self, jid: Jid, id: MinionId, result: JobReturn) -> Eventually<'_, Receipt>;
 
+    /// The jobs that a minion has been sent, and has neither returned nor lost.
+    fn awaited(&self, id: MinionId) -> Eventually<'_, Vec<Jid>>;
+
     /// Gives each of a minion's open targets the status of [`Inventory::judge`], and lists the changes.
     fn reconcile(&self, id: MinionId, inventory: Inventory) -> Eventually<'_, Vec<(Jid, TargetStatus)>>;
 

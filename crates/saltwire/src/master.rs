@@ -6,6 +6,7 @@
 mod commands;
 mod door;
 mod envelope;
+mod environment;
 mod events;
 mod files;
 mod load;

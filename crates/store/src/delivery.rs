@@ -65,6 +65,12 @@ pub(crate) fn claim_queued(
     Ok(orders)
 }
 
+pub(crate) fn awaited(database: &Connection, id: &MinionId) -> Attempt<Vec<Jid>> {
+    use TargetStatus::{Delivered, Running, Sent};
+    let open = open_targets(database, id)?.into_iter();
+    Ok(open.filter(|it| matches!(it.status, Sent | Delivered | Running)).map(|it| it.jid).collect())
+}
+
 pub(crate) fn reconcile(
     database: &Connection,
     id: &MinionId,

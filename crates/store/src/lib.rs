@@ -74,6 +74,10 @@ impl Store for SqliteStore {
         self.run(move |database| jobs::record_return(database, jid, id, &result))
     }
 
+    fn awaited(&self, id: MinionId) -> Eventually<'_, Vec<Jid>> {
+        self.run(move |database| delivery::awaited(database, &id))
+    }
+
     fn reconcile(&self, id: MinionId, inventory: Inventory) -> Eventually<'_, Vec<(Jid, TargetStatus)>> {
         self.run(move |database| delivery::reconcile(database, &id, &inventory))
     }

@@ -8,7 +8,7 @@ use brine_value::{Data, Result, Str, bail};
 use super::envelope::Proven;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, files};
+use super::{Service, files, lock};
 
 impl Service {
     pub(super) async fn carry_out(self: &Arc<Self>, request: &Proven) -> Data {
@@ -51,17 +51,18 @@ impl Service {
         self.tell(session, change).await.map(|()| true.into())
     }
 
-    /// A Salt minion does not say whether it will keep the answer. As in Salt, targets go by the latest.
+    /// A Salt minion does not say whether it will keep the answer. Targets go by the latest of its own `pillarenv`.
     async fn pillar(&self, Proven { session, load, is_repeated, .. }: &Proven) -> Result<Data> {
         if load.flag("ext") {
             bail!(Invocation, "Brine's master does not support on-demand external pillars");
         }
         let overrides = load.get("pillar_override").filter(|overrides| overrides.is_true()).cloned();
+        let pillarenv = load.environment("pillarenv")?;
         let query = PillarQuery {
             grains: load.need("grains", Load::get)?.clone(),
             saltenv: load.environment("saltenv")?,
-            pillarenv: load.environment("pillarenv")?,
-            keep: overrides.is_none() && !is_repeated,
+            keep: overrides.is_none() && !is_repeated && lock(&session.pillarenv).admits(&pillarenv),
+            pillarenv,
             spares_cache: !load.flag("clean_cache"),
             cause: None,
             overrides,

@@ -3,12 +3,12 @@
 use std::convert::Infallible;
 use std::future::pending;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_link::room::{Room, Seat};
 use brine_link::{Annex, log_ending, promptly};
-use brine_master::{Master, Share};
+use brine_master::{Master, Share, now};
 use brine_protocol::frame::MAX_FRAME;
 use brine_value::{Data, Error, ErrorKind, Result, bail};
 use tokio::net::TcpStream;
@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use super::envelope::Proven;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, by_size};
+use super::{Service, by_size, lock};
 use crate::msgpack::{self, pack};
 use crate::zmtp::{self, Incoming, SocketType};
 use crate::{Clients, Socket};
@@ -32,6 +32,7 @@ const SMALL_MESSAGE: usize = 8 << 10;
 const MAX_LARGE_MESSAGES: usize = 16;
 const MAX_STRANGERS_MESSAGE: usize = 4 << 20;
 const MAX_ENVELOPE_ITEMS: usize = 1024;
+const MAX_WARNINGS_A_MINUTE: u64 = 60;
 
 const IDLE_BEFORE_PING: Duration = Duration::from_secs(60);
 /// For a peer to answer a PING, send a large request or take a reply.
@@ -48,6 +49,8 @@ pub(super) struct Door {
     strangers: Arc<Room>,
     large_from_minions: Arc<Room>,
     large_from_others: Arc<Room>,
+    /// The minute of the last, and how many it has had.
+    refusals: Mutex<(i64, u64)>,
 }
 
 struct Caller {
@@ -119,6 +122,7 @@ impl Door {
             strangers: Room::new(MAX_STRANGERS),
             large_from_minions,
             large_from_others,
+            refusals: Mutex::default(),
         }
     }
 
@@ -225,8 +229,17 @@ impl Door {
             }
         };
         open.await
-            .inspect_err(|error| log::warn!("A request from {source} was refused: {error}"))
+            .inspect_err(|error| {
+                log::log!(self.refusal_level(), "A request from {source} was refused: {error}")
+            })
             .unwrap_or(Request::Unreadable)
+    }
+
+    /// Anyone can cause a refusal, and must not be able to fill the log.
+    fn refusal_level(&self) -> log::Level {
+        let (mut refusals, minute) = (lock(&self.refusals), now() / 60);
+        *refusals = (minute, if refusals.0 == minute { refusals.1 + 1 } else { 1 });
+        if refusals.1 <= MAX_WARNINGS_A_MINUTE { log::Level::Warn } else { log::Level::Debug }
     }
 
     async fn answer(&self, request: Request, source: IpAddr) -> Result<Vec<u8>> {

@@ -18,7 +18,7 @@ use crate::msgpack::{binary, pack};
 
 /// The first with a key for each minion.
 pub(super) const SESSION_VERSION: i64 = 3;
-const NONCE_LENGTH: usize = 32;
+pub(super) const NONCE_LENGTH: usize = 32;
 /// What a minion's `tok` signs.
 const TOKEN_TEXT: &[u8] = b"salt";
 

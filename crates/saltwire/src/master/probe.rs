@@ -13,7 +13,7 @@ const MARK: &str = "brine";
 pub(super) enum Probe<'a> {
     /// Goes down one connection, and whoever returns it owns that connection. It also lists the running jobs.
     Who { secret: &'a str, attempt: i64 },
-    /// Makes a minion of which nothing is known report its grains, by asking for its pillar.
+    /// Makes a minion report its grains and its `pillarenv`, by asking for its pillar.
     Grains { time: i64 },
     /// Makes it fill its mine.
     Mine { time: i64 },

@@ -14,6 +14,7 @@ use brine_protocol::{Handling, JobOrder, MinionId};
 use brine_value::{Data, Result};
 use tokio::sync::mpsc;
 
+use super::probe::Probe;
 use super::session::Line;
 use super::tracking::OpenJobs;
 use super::{Service, lock};
@@ -155,5 +156,7 @@ fn describe(JobOrder { jid, call, user, handling, .. }: &JobOrder) -> Vec<(&'sta
         ("metadata", metadata.clone()),
     ];
     fields.extend(optional.into_iter().filter(|(_, value)| *value != Data::None));
+    // A minion that is as busy as it may be must still say that it is there.
+    fields.extend(Probe::parse(jid).map(|_| ("__ignore_process_count_max", true.into())));
     fields
 }

@@ -50,7 +50,13 @@ impl Service {
                 self.subscribers
                     .claim(secret, Claim { session: session.clone(), running, version: request.version });
             }
-            Probe::Grains { .. } => session.introduced.notify_one(),
+            Probe::Grains { .. } => {
+                // A probe that was refused, as in a blackout, asked for no pillar.
+                if value.as_list().is_some() {
+                    lock(&session.pillarenv).settle();
+                }
+                session.introduced.notify_one();
+            }
             Probe::Mine { .. } => {}
             Probe::Find { jid, time } => {
                 return self.take_finding(session, Jid::new(jid)?, time, value).await;

@@ -9,6 +9,7 @@ use brine_protocol::{MinionId, PublicKey, Reply, Request};
 use brine_value::{Result, bail};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 
+use super::environment::StandingEnvironment;
 use super::events::Greetings;
 use super::files::Pushes;
 use super::peers::Publications;
@@ -31,6 +32,7 @@ pub(super) struct Session {
     pub publications: Mutex<Publications>,
     /// Told when a probe has made the minion report its grains.
     pub introduced: Notify,
+    pub pillarenv: Mutex<StandingEnvironment>,
     route: Mutex<Weak<Route>>,
     connections: Arc<Semaphore>,
     work: Arc<Semaphore>,
@@ -154,6 +156,7 @@ impl Service {
             pushes: Mutex::default(),
             publications: Mutex::default(),
             introduced: Notify::new(),
+            pillarenv: Mutex::default(),
             route: Mutex::default(),
             connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             work: Arc::new(Semaphore::new(MAX_AT_WORK)),

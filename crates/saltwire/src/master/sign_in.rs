@@ -12,6 +12,7 @@ use brine_value::{Data, Result, bail};
 
 use super::Service;
 use super::door::to_the_end;
+use super::envelope::NONCE_LENGTH;
 use super::load::Load;
 use super::session::Line;
 use crate::msgpack::{binary, pack};
@@ -50,7 +51,12 @@ impl Service {
     }
 
     async fn decide(self: &Arc<Self>, load: Load, algorithms: Algorithms) -> Result<Data> {
-        let (hello, nonce) = (hello(&load)?, Data::from(load.need("nonce", Load::text)?));
+        let (hello, nonce) = (hello(&load)?, load.need("nonce", Load::text)?);
+        // The reply repeats it, signed by the key that signs jobs.
+        if nonce.len() != NONCE_LENGTH || !nonce.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            bail!(Value, "The nonce of {} is not {NONCE_LENGTH} hexadecimal digits", hello.id);
+        }
+        let nonce = Data::from(nonce);
         let Some(key) = pem::decode_public(load.need("pub", Load::bytes)?) else {
             bail!(Value, "The public key of {} is not in PEM", hello.id);
         };

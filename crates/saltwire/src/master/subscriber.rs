@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use brine_link::room::{Room, Seat};
 use brine_link::{Port, log_ending, promptly};
-use brine_master::now;
+use brine_master::{microseconds, now};
 use brine_protocol::{Jid, Reply, Request};
 use brine_value::{Result, bail};
 use tokio::net::TcpStream;
@@ -133,14 +133,20 @@ impl Service {
             outbox: subscription.outbox.clone(),
         });
         let peer = self.master.admit_proven(route.id.clone(), session.key.clone(), route.clone()).await?;
-        // A minion that comes from another master does not ask for its pillar again by itself.
-        if self.master.grains_of(&peer).is_none() && route.enqueue(&Probe::Grains { time: now() }.parcel()?) {
-            route.enqueue(&Probe::Mine { time: now() }.parcel()?);
+        // Its grains may have changed under another master, and it does not ask for its pillar again by itself.
+        lock(&session.pillarenv).unsettle();
+        let (is_new, time) = (self.master.grains_of(&peer).is_none(), microseconds());
+        if route.enqueue(&Probe::Grains { time }.parcel()?) {
+            if is_new {
+                route.enqueue(&Probe::Mine { time }.parcel()?);
+            }
             drop(timeout(TIME_TO_REPORT_GRAINS, session.introduced.notified()).await);
         }
+        // One that it did not list may be on its way back, so each is lost only once it has been asked after.
+        let awaited = self.master.store().awaited(route.id.clone()).await?;
         let running = {
             let mut jobs = lock(&session.jobs);
-            running.into_iter().for_each(|jid| jobs.watch(jid));
+            running.into_iter().chain(awaited).for_each(|jid| jobs.watch(jid));
             jobs.hasten();
             jobs.jids()
         };

@@ -20,6 +20,7 @@ fn await_everyone(fleet: &Fleet, master: Option<Salt>) {
 }
 
 fn replace_minion(fleet: &mut Fleet, id: &str) {
+    assert!(fleet.run_on(id, "minion", "").errors.contains("An instance is already running"));
     fleet.stop_stock(id);
     fleet.start(id);
     fleet.await_log(id, "Minion is ready");

@@ -217,3 +217,35 @@ async fn native_minions_are_served_whatever_keeps_salts_out() {
     fleet.add(&[("native", "")]);
     assert_eq!(fleet.salt("native test.ping"), parse(r#"{"native": true}"#));
 }
+
+#[tokio::test]
+async fn targets_go_by_a_minions_own_pillarenv_and_by_the_grains_that_it_comes_back_with() {
+    let mut fleet = Fleet::new(OPEN);
+    let (mut minion, mut feed) = Mock::ready(&fleet, "a").await;
+    let matches =
+        |fleet: &Fleet, os: &str| fleet.run(&format!("exec --preview-target -G os:{os}")).out.contains("- a");
+    minion.ask_for_pillar("Visiting", "dev").await;
+    assert!(matches(&fleet, "Mock") && !matches(&fleet, "Visiting"));
+
+    let jid = fleet.salt_async("a test.sleep 60");
+    feed.next(&minion.fleet_key).await.unwrap();
+    fleet.stop(MASTER, Signal::TERM);
+    fleet.start_master();
+    minion.sign_in().await;
+    let _feed = minion.subscribe(&fleet, "Changed", "Minion in blackout mode".into()).await;
+    assert!(matches(&fleet, "Changed") && !matches(&fleet, "Mock"));
+    let status = run(&fleet, &format!("jobs.status {jid}")).to_string();
+    assert!(status.contains("delivered") && !status.contains("lost"), "{status}");
+}
+
+#[tokio::test]
+async fn a_stranger_gets_no_text_signed_and_cannot_fill_the_log() {
+    let fleet = Fleet::new(OPEN);
+    let request = Mock::new(&fleet, "a").sign_in_request(3);
+    let load = with(request.get("load").unwrap(), &[("nonce", "text of the stranger's own choice".into())]);
+    assert!(exchange(fleet.port, &with(&request, &[("load", load)])).await.is_err());
+    for _ in 0..200 {
+        exchange(fleet.port, &Data::None).await.unwrap();
+    }
+    assert!((60..=120).contains(&fleet.log(MASTER).matches("was refused").count()));
+}

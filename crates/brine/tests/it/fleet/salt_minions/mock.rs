@@ -11,7 +11,7 @@ use brine_value::{Data, Result};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::super::rig::{Fleet, parse};
+use super::super::rig::{Fleet, parse, until};
 
 pub struct Mock {
     pub id: String,
@@ -66,17 +66,33 @@ impl Mock {
     pub async fn ready(fleet: &Fleet, id: &str) -> (Self, Feed) {
         let mut mock = Self::new(fleet, id);
         assert_eq!(mock.sign_in().await, None);
-        let grains = data(r#"{"cmd": "_pillar", "grains": {"os": "Mock"}}"#);
-        exchange(mock.port, &mock.envelope(&grains)).await.unwrap();
-        let mut feed = Feed::open(fleet).await;
-        let probe = feed.next(&mock.fleet_key).await.unwrap();
-        mock.ask(&returning(&probe, data("[]"))).await.unwrap();
-        fleet.await_log("master", &format!("Minion {id} takes jobs"));
+        mock.ask_for_pillar("Mock", "base").await;
+        let feed = mock.subscribe(fleet, "Mock", data("[]")).await;
         (mock, feed)
     }
 
+    /// Answers the master's probes with this `os` grain, and these running jobs.
+    pub async fn subscribe(&self, fleet: &Fleet, os: &str, running: Data) -> Feed {
+        let mut feed = Feed::open(fleet).await;
+        let who = feed.next(&self.fleet_key).await.unwrap();
+        self.ask(&returning(&who, running)).await.unwrap();
+        let grains = feed.next(&self.fleet_key).await.unwrap();
+        self.ask_for_pillar(os, "base").await;
+        self.ask(&returning(&grains, data("[]"))).await.unwrap();
+        until("it takes jobs", || {
+            fleet.out("run manage.up --out=json").contains(&format!("\"{}\"", self.id))
+        });
+        feed
+    }
+
+    pub async fn ask_for_pillar(&self, os: &str, pillarenv: &str) {
+        let load = format!(r#"{{"cmd": "_pillar", "grains": {{"os": "{os}"}}, "pillarenv": "{pillarenv}"}}"#);
+        exchange(self.port, &self.envelope(&data(&load))).await.unwrap();
+    }
+
     pub fn sign_in_request(&self, version: i64) -> Data {
-        let load = [("cmd", "_auth"), ("id", &self.id), ("pub", &self.public), ("nonce", "0")];
+        let nonce = random_hex().unwrap();
+        let load = [("cmd", "_auth"), ("id", &self.id), ("pub", &self.public), ("nonce", &nonce)];
         Data::map([("enc", "clear".into()), ("version", version.into()), ("load", Data::map(load))])
     }
 
