@@ -87,6 +87,7 @@ case $here in */share/brine) prefix=${here%/share/brine} ;; *) prefix=/usr/local
 while [ $# != 0 ]; do
   case $1 in
     --prefix) [ -n "${2:-}" ] || usage; prefix=${2%/}; shift ;;
+    --prefix=?*) prefix=${1#*=}; prefix=${prefix%/} ;;
     --remove) action=remove ;;
     *) usage ;;
   esac

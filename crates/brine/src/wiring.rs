@@ -92,6 +92,7 @@ pub fn runner_node(config: Arc<Config>) -> Result<Node> {
 pub fn agentless_node(config: Arc<Config>) -> Result<Node> {
     let mut registry = registry();
     registry.functions.add(&[&brine_ssh::bootstrap::MODULE]);
+    registry.functions.add_first(&[&brine_modules_core::MINE_OVER_SSH]);
     Ok(Node { registry: Arc::new(registry), ..local_node(config)? })
 }
 

@@ -28,6 +28,7 @@ mod text_file;
 
 use brine_runtime::Registry;
 
+pub use self::mine::over_ssh::MODULE as MINE_OVER_SSH;
 pub use self::saltutil::{SyncFilter, sync_kind};
 
 pub fn register(registry: &mut Registry) {

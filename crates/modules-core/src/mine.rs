@@ -1,5 +1,7 @@
 //! The `mine` module. The master keeps the mine; a masterless minion sees only what it has stored itself.
 
+pub(crate) mod over_ssh;
+
 use std::path::PathBuf;
 
 use brine_host::Access;

@@ -1,20 +1,22 @@
 //! From a bare host to a minion of this master, or from one build to the next, over one connection.
 
+mod admission;
+mod obstacles;
 mod service;
 mod setup;
 
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
-use brine_link::keyring::Keyring;
 use brine_link::local::Client as MasterSocket;
-use brine_link::{Identity, PkiDir, pem};
-use brine_master::{KeyStatus, KeyStore};
+use brine_link::{Identity, pem};
 use brine_protocol::client::{Answer, Command, Submission};
 use brine_protocol::{Call, JobReturn, MinionId, TargetSpec, fingerprint};
-use brine_value::{Args, Data, Dict, Error, ErrorKind, Result, Str, Value, args, bail, dict};
+use brine_value::{Args, Data, Error, ErrorKind, Result, Str, Value, args, dict};
 
-pub use self::setup::MODULE;
+use self::admission::Admission;
+pub use self::admission::Allowed;
+pub use self::setup::{MODULE, put_back};
 use crate::client::Client;
 use crate::destination::Destination;
 use crate::job;
@@ -27,12 +29,12 @@ pub struct Bootstrap {
     /// What every minion is told of the master.
     settings: Data,
     patience: Duration,
-    replaces_keys: bool,
+    allowed: Allowed,
 }
 
 impl Bootstrap {
     /// `address` is the master's, as its minions reach it. Each has `patience` to connect.
-    pub fn new(master: &Config, address: &str, patience: Duration, replaces_keys: bool) -> Result<Self> {
+    pub fn new(master: &Config, address: &str, patience: Duration, allowed: Allowed) -> Result<Self> {
         ask_master(master, &Command::RefreshKeys {})
             .map_err(|error| error.with_hint("run this on the master, while salt-master is running"))?;
         let key = pem::encode_public(Identity::of(master)?.public_key());
@@ -41,49 +43,26 @@ impl Bootstrap {
         if let Some(port) = master.int("ret_port").filter(|&port| port != USUAL_PORT) {
             settings.insert("master_port", port);
         }
-        Ok(Self { settings: Value::from(settings).freeze()?, patience, replaces_keys })
+        Ok(Self { settings: Value::from(settings).freeze()?, patience, allowed })
     }
 
     pub(crate) fn run(&self, client: &Client, host: &Destination, visit: &mut Visit) -> Result<JobReturn> {
         let settings = self.settings.thaw_dict();
         settings.update(&host.minion_settings()?);
-        let mut call = |function, args: Args| job::expect_success(visit.run(job::order(function, &args)?)?);
+        let identity = call(visit, "bootstrap.identity", args![&settings])?;
+        client.cancel.check()?;
+        visit.see_bootstrap_through();
+        let admission = Admission::grant(&client.settings, &host.id, &identity, self.allowed)?;
 
-        let key = call("bootstrap.key", args![&settings])?;
-        let is_new_key = self.accept(&client.settings, &host.id, key.as_str().unwrap_or_default())?;
-        let installed = call("bootstrap.install", args![&settings, is_new_key])
-            .and_then(|changes| self.await_minion(client, &host.id).map(|()| changes.thaw_dict()));
-        let changes: Dict = match installed {
-            Ok(changes) => changes,
-            Err(error) if call("bootstrap.restore", args![])?.is_true() => {
-                return Err(error.reword(ErrorKind::Execution, |cause| {
-                    format!("{cause}\nThe previous binary and settings are back in place")
-                }));
-            }
-            Err(error) => return Err(error),
+        let mut install = || {
+            let changes = call(visit, "bootstrap.install", args![&settings, admission.is_new])?;
+            self.await_minion(client, &host.id)?;
+            call(visit, "bootstrap.confirm", args![]).map(|_| changes.thaw_dict())
         };
-        call("bootstrap.confirm", args![])?;
-        changes.insert("key", if is_new_key { "accepted" } else { "unchanged" });
+        let changes = install().map_err(|error| undo(error, &admission, visit))?;
+        admission.confirm()?;
+        changes.insert("key", if admission.is_new { "accepted" } else { "unchanged" });
         Ok(JobReturn { value: Value::from(changes).freeze()?, retcode: 0, outputter: None })
-    }
-
-    /// Says whether the master did not have this key yet.
-    fn accept(&self, master: &Config, id: &MinionId, key: &str) -> Result<bool> {
-        let Some(key) = pem::decode_public(key.as_bytes()) else {
-            bail!(Value, "The host sent no usable key")
-        };
-        let keys = PkiDir::new(master);
-        let obstacle = match (keys.get(KeyStatus::Accepted, id)?, keys.get(KeyStatus::Rejected, id)?) {
-            (Some(accepted), _) if accepted == key => return Ok(false),
-            (Some(_), _) => Some("accepted another key"),
-            (_, Some(_)) => Some("rejected a key"),
-            _ => None,
-        };
-        if let Some(obstacle) = obstacle.filter(|_| !self.replaces_keys) {
-            let error = Error::new(ErrorKind::Execution, format!("The master has {obstacle} for {id}"));
-            return Err(error.with_hint("if this host is to take over that id, pass --replace-key"));
-        }
-        Keyring::new(master).seed(id, &key).map(|()| true)
     }
 
     fn await_minion(&self, client: &Client, id: &MinionId) -> Result<()> {
@@ -99,6 +78,28 @@ impl Bootstrap {
         }
         Ok(())
     }
+}
+
+fn call(visit: &mut Visit, function: &str, args: Args) -> Result<Data> {
+    job::expect_success(visit.run(job::order(function, &args)?)?)
+}
+
+/// Adds to `error` what became of both ends. The keys go first, for the previous minion to get in.
+fn undo(error: Error, admission: &Admission, visit: &mut Visit) -> Error {
+    let keys = match admission.revoke() {
+        Ok(true) => "\nThe master's keys are as they were".into(),
+        Ok(false) => String::new(),
+        Err(failure) => format!("\nThe master's keys could not be put back: {failure}"),
+    };
+    let host = match call(visit, "bootstrap.restore", args![]) {
+        Ok(restored) if restored.is_true() => "\nThe previous binary and settings are back in place".into(),
+        Ok(_) => String::new(),
+        Err(failure) if failure.kind() == ErrorKind::Unavailable => {
+            "\nThe host puts back any previous minion once it finds the connection gone".into()
+        }
+        Err(failure) => format!("\nPutting the previous minion back failed too: {failure}"),
+    };
+    error.reword(ErrorKind::Execution, |cause| format!("{cause}{host}{keys}"))
 }
 
 /// Being connected is no proof, as the master may not have seen the previous minion go.

@@ -17,11 +17,11 @@ use crate::bootstrap::Bootstrap;
 use crate::connection::{Connection, Remains};
 use crate::destination::{AGENT, Destination};
 use crate::failure::Failure;
-use crate::login_key;
 use crate::mine::Mines;
 use crate::openssh::{self, Remote};
 use crate::roster::{Entry, Roster};
 use crate::visit::{Purpose, Visit};
+use crate::{login_key, script};
 
 const USUAL_MAX_AT_ONCE: i64 = 25;
 
@@ -72,8 +72,7 @@ impl Client {
 
     /// As [`Self::select`], for a target that the operator typed, which may be the name of any host.
     pub fn select_or_resolve(&self, target: &TargetSpec) -> Result<Vec<Entry>> {
-        let listed = self.select(target)?;
-        if listed.is_empty() { self.with_roster(|roster| roster.unlisted(target)) } else { Ok(listed) }
+        self.with_roster(|roster| roster.select_or_resolve(target))
     }
 
     /// Calls `report` on this thread, as each host finishes.
@@ -134,6 +133,10 @@ impl Client {
                 Visit::pay(self, destination, Purpose::Job, |visit| bootstrap.run(self, destination, visit))?
             }
             Task::Raw(command) => {
+                if destination.text("ssh_pre_flight").is_some() {
+                    let script = script::pre_flight_alone(destination)?;
+                    self.prepare(destination, &Remote::SHELL, &script, "The ssh_pre_flight script failed")?;
+                }
                 let remains = self.shell_out(
                     destination,
                     &Remote { command, has_terminal: destination.flag("tty") },

@@ -2,14 +2,23 @@
 
 use std::time::Duration;
 
-use brine_config::Config;
+use brine_config::{Config, Role};
 use brine_protocol::MinionId;
-use brine_value::{Data, Dict, Result, Str, bail, str_repr};
+use brine_text::suggest;
+use brine_value::{Data, Dict, Result, Str, Value, bail, dict, str_repr};
 
 use crate::roster::Entry;
 
 /// The `priv` that leaves the choice of key to `ssh` and its agent.
 pub(crate) const AGENT: &str = "agent-forwarding";
+
+/// Every field that has an effect.
+const FIELDS: &str = "allow_login_output ansible_ssh_common_args ansible_ssh_extra_args ansible_variables \
+    cmd_umask disable_wipe grains host identities_only keepalive keepalive_count_max \
+    keepalive_interval key_deploy mine_functions minion_opts passwd pillar port priv \
+    priv_passwd remote_port_forwards set_path ssh_config ssh_options ssh_pre_flight \
+    ssh_pre_flight_args ssh_pre_hook sudo sudo_passwd sudo_user thin_dir timeout tty user \
+    winrm";
 
 pub(crate) struct Destination<'a> {
     pub id: MinionId,
@@ -23,6 +32,14 @@ impl<'a> Destination<'a> {
         let destination = Self { id: MinionId::new(&entry.id)?, fields, settings };
         if destination.flag("winrm") {
             bail!(Config, "Brine does not support winrm");
+        }
+        for (name, _) in fields.thaw_dict().pairs() {
+            let name = name.to_str();
+            if !FIELDS.split(' ').any(|field| field == &*name) {
+                let guess = suggest::closest(&name, FIELDS.split(' '));
+                let guess = guess.map(|field| format!("; did you mean '{field}'?")).unwrap_or_default();
+                log::warn!("The roster's field '{name}' of {} has no effect{guess}", entry.id);
+            }
         }
         Ok(destination)
     }
@@ -86,17 +103,46 @@ impl<'a> Destination<'a> {
         let in_options = |options: Data| options.get("grains").cloned();
         let layers = [
             self.settings.get("ssh_minion_opts").and_then(in_options),
-            in_options(self.map("minion_opts")?),
+            in_options(self.options()?),
             self.settings.get("ssh_grains"),
             Some(self.map("grains")?),
         ];
         Ok(layers.iter().flatten().flat_map(|layer| layer.thaw_dict().pairs()).collect())
     }
 
-    /// The minion settings that the operator gave this host.
+    /// The entry's `minion_opts`, under the variables of an Ansible inventory.
+    pub fn options(&self) -> Result<Data> {
+        let options = self.map("minion_opts")?.thaw_dict();
+        options.update(&self.map("ansible_variables")?.thaw_dict());
+        Value::from(options).freeze()
+    }
+
+    /// The minion settings that the operator gave this host, without an inventory's variables,
+    /// which may be secrets.
     pub fn minion_settings(&self) -> Result<Dict> {
+        self.settings_with(&Dict::new())
+    }
+
+    /// With an inventory's variables, except one that only shares its name with a setting.
+    pub fn job_settings(&self) -> Result<Dict> {
+        let variables = Dict::new();
+        for (name, value) in self.map("ansible_variables")?.thaw_dict().pairs() {
+            match Config::from_settings(Role::Minion, &dict! { &name => &value }) {
+                Ok(_) => variables.insert(name, value),
+                Err(_) => log::warn!(
+                    "The variable '{}' of {} does not fit the setting of that name, and is left out",
+                    name.to_str(),
+                    self.id
+                ),
+            }
+        }
+        self.settings_with(&variables)
+    }
+
+    fn settings_with(&self, variables: &Dict) -> Result<Dict> {
         let settings = self.settings.get("ssh_minion_opts").unwrap_or_default().thaw_dict();
         settings.update(&self.map("minion_opts")?.thaw_dict());
+        settings.update(variables);
         settings.remove("pillar");
         let grains = self.grains()?;
         if !grains.is_empty() {

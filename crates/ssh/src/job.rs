@@ -8,7 +8,7 @@ use brine_master::JidClock;
 use brine_protocol::worker::Visit;
 use brine_protocol::{Call, JobOrder, JobReturn};
 use brine_runtime::{Answer, Context};
-use brine_value::{Args, Data, Error, Result, args, bail, dict};
+use brine_value::{Args, Data, Error, ErrorKind, Result, args, bail, dict};
 
 use crate::connection::Remains;
 
@@ -34,6 +34,7 @@ pub fn config(visit: &Visit, folder: &Path) -> Result<Config> {
     private::create_directory(&root)?;
     let mut config = Config::restore(Role::Minion, &visit.settings, Some(root.clone()))?;
     config.set("root_dir", root.display().to_string());
+    config.set("__agentless", true);
     Ok(config)
 }
 
@@ -41,6 +42,7 @@ pub fn config(visit: &Visit, folder: &Path) -> Result<Config> {
 pub fn run(context: &Context, visit: &Visit, explain: fn(&Context, Error) -> Error) -> Answer {
     let call = || {
         sync_python(context, visit).map_err(|error| (error, 1))?;
+        check_custom_grains(context).map_err(|error| (error, 1))?;
         let found = context.registry().functions.find(context, &context.job().function);
         found.map_err(|missing| (missing, NO_SUCH_FUNCTION))?;
         let publication = dict! { "pid" => std::process::id(), "tgt" => "salt-call" };
@@ -50,6 +52,24 @@ pub fn run(context: &Context, visit: &Visit, explain: fn(&Context, Error) -> Err
         let failure = Remains { stderr: error.to_string(), status, ..Remains::default() }.into_return();
         Answer { value: failure.value.thaw(), retcode: status, outputter: Some("nested") }
     })
+}
+
+/// States would otherwise be applied with those grains missing. Other functions run, to install Python with.
+fn check_custom_grains(context: &Context) -> Result<()> {
+    let python = context.config().text("python_interpreter").unwrap_or_else(|| "python3".into());
+    let files = std::fs::read_dir(context.config().path("extension_modules").join("grains"));
+    let has_grains = files
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|file| file.path().extension().is_some_and(|it| it == "py"));
+    if has_grains && context.job().function.starts_with("state.") && context.host().which(&python).is_none() {
+        let message =
+            format!("The tree has custom grains in _grains, and this host has no '{python}' to run them");
+        return Err(Error::new(ErrorKind::Unavailable, message)
+            .with_hint("install it first, as with `pkg.install python3`"));
+    }
+    Ok(())
 }
 
 /// Where the tree has no Python and the host holds none from before, this costs no round trip.

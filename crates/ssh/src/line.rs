@@ -41,7 +41,10 @@ impl Line {
                 return Ok(message);
             }
             if !self.persist(Connection::receive)? {
-                bail!(Unavailable, "The connection ended before the job returned");
+                bail!(
+                    Unavailable,
+                    "The connection ended before the job returned, so it may be partly applied"
+                );
             }
         }
     }

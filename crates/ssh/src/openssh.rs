@@ -5,7 +5,7 @@ use std::process::Command;
 
 use brine_host::Cancel;
 use brine_text::shell;
-use brine_value::Result;
+use brine_value::{Data, Result};
 
 use crate::askpass::Answers;
 use crate::connection::Connection;
@@ -36,6 +36,9 @@ pub(crate) fn connect(
     };
     let mut ssh = Command::new("ssh");
     ssh.args([if remote.has_terminal { "-tt" } else { "-T" }, "-e", "none"]);
+    for field in ["ansible_ssh_common_args", "ansible_ssh_extra_args"] {
+        ssh.args(shell::split(destination.own(field).and_then(Data::as_str).unwrap_or_default())?);
+    }
     for option in options(destination, &answers)? {
         ssh.arg("-o").arg(option);
     }

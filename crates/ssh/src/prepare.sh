@@ -1,4 +1,4 @@
-# Runs on the host, after the variables that script.rs sets and its function choose_binary. It leaves the shell
+# Runs on the host, after pre_flight.sh and the function choose_binary from script.rs. It leaves the shell
 # waiting for the command `work`. Nothing here may read standard input, except to receive the binary.
 say() { printf '%s\n' "$mark $*"; }
 fail() { say "failed $*"; exit 1; }
@@ -6,24 +6,25 @@ work() { say ready; "$binary" agentless "$folder/running_data" || exit; say ende
 
 clean_up() {
   [ -z "$draft" ] || rm -f "$draft"
+  [ -z "$restores" ] || "$binary" agentless --restore "$folder/running_data" </dev/null >/dev/null 2>&1
   if [ -n "$wipes" ]; then
-    rm -rf "$binary" "$folder/running_data/$id"
-    rmdir "$folder/running_data" "$folder" 2>/dev/null
+    rm -rf "$own"
+    rmdir "${own%/*}" 2>/dev/null
   fi
-}
-
-run_pre_flight() {
-  script=$HOME/.$mark
-  (umask 077 && printf '%s' "$pre_flight" >"$script") && chmod 700 "$script" && "$script" "$@" </dev/null >&2
-  status=$?
-  rm -f "$script"
-  [ $status = 0 ] || fail pre-flight $status
 }
 
 # No other account may be able to put a program there.
 is_private() {
   set -- $(ls -ldn "$folder")
   case $1 in d????-??-?*) [ "$3" = "$uid" ] ;; *) false ;; esac
+}
+
+# While the folder is empty, a visit that wipes may remove it, so this can take a second try.
+claim_folder() {
+  problem=unwritable
+  [ -d "$folder" ] || (umask 077 && mkdir -p "$folder") || return
+  is_private || { problem=shared; return 1; }
+  [ -d "$own" ] || mkdir -m 700 "$own"
 }
 
 is_whole() {
@@ -49,16 +50,15 @@ receive_binary() {
 }
 
 say started
-uid=$(id -u) draft=
+draft= restores=
 machine=$(uname -sm)
 choose_binary || fail architecture "$machine"
-case ${folder:=/var/tmp/.brine_$uid} in /*) ;; *) folder=$PWD/$folder ;; esac
+run_pre_flight "$@" || fail pre-flight $?
+# Other jobs may be using the folder, so a visit that wipes works in one of its own inside it.
+if [ -n "$wipes" ]; then own=$folder/$mark; else own=$folder/running_data; fi
+claim_folder 2>/dev/null || claim_folder || fail "$problem" "$folder"
+[ -z "$wipes" ] || folder=$own
 binary=$folder/brine-$hash
-if [ -n "$pre_flight" ] && { [ -n "$forces_pre_flight" ] || [ ! -d "$folder" ]; }; then
-  run_pre_flight "$@"
-fi
-[ -d "$folder" ] || (umask 077 && mkdir -p "$folder") || fail unwritable "$folder"
-is_private || fail shared "$folder"
 trap clean_up EXIT
 trap exit HUP PIPE TERM
 is_whole "$binary" && [ -x "$binary" ] || receive_binary

@@ -72,7 +72,23 @@ impl Roster<'_> {
     }
 
     /// As in Salt, a target that no roster lists may be `host` or `user@host`.
-    pub fn unlisted(&self, target: &TargetSpec) -> Result<Vec<Entry>> {
+    pub fn select_or_resolve(&self, target: &TargetSpec) -> Result<Vec<Entry>> {
+        let is_usual = self.settings.text("roster_file").is_none()
+            && self.settings.text("roster").is_none_or(|kind| &*kind == "flat");
+        if is_usual && !file(self.settings).exists() {
+            let found = self.unlisted(target, |_| Ok(Vec::new()))?;
+            // Any other target needs the roster, and reading that says what is missing.
+            return if found.is_empty() { self.select(target) } else { Ok(found) };
+        }
+        let listed = self.select(target)?;
+        if listed.is_empty() { self.unlisted(target, |host| self.select(host)) } else { Ok(listed) }
+    }
+
+    fn unlisted(
+        &self,
+        target: &TargetSpec,
+        select: impl Fn(&TargetSpec) -> Result<Vec<Entry>>,
+    ) -> Result<Vec<Entry>> {
         let Some(name) =
             target.expression.as_str().filter(|name| &*target.kind == "glob" && !glob::is_pattern(name))
         else {
@@ -80,7 +96,7 @@ impl Roster<'_> {
         };
         let (user, host) = name.rsplit_once('@').map_or((None, name), |(user, host)| (Some(user), host));
         let bare = TargetSpec { expression: host.into(), ..target.clone() };
-        let listed = if user.is_some() { self.select(&bare)? } else { Vec::new() };
+        let listed = if user.is_some() { select(&bare)? } else { Vec::new() };
         if !listed.is_empty() || brine_host::names::addresses(host).is_empty() {
             return Ok(listed.iter().map(|entry| entry.with_field("user", user)).collect());
         }

@@ -8,21 +8,23 @@ use brine_value::{Data, Result, bail, str_repr};
 
 use crate::binaries::Binary;
 use crate::destination::Destination;
-use crate::visit::Purpose;
 
 /// It is one compound command, so the shell has read all of it before any of it reads the connection.
-pub(crate) fn prepare(
-    destination: &Destination,
-    binaries: &[Binary],
-    mark: &str,
-    purpose: Purpose,
-) -> Result<String> {
+pub(crate) fn prepare(destination: &Destination, binaries: &[Binary], mark: &str) -> Result<String> {
+    let (opening, choice) = (opening(destination, mark)?, choice_among(binaries));
+    Ok(format!("{{\n{opening}{choice}{}work\n}}\n", include_str!("prepare.sh")))
+}
+
+/// For raw mode. It exits as the roster's script did.
+pub(crate) fn pre_flight_alone(destination: &Destination) -> Result<String> {
+    Ok(format!("{{\n{}run_pre_flight \"$@\"\n}}\n", opening(destination, &crate::unique_name())?))
+}
+
+fn opening(destination: &Destination, mark: &str) -> Result<String> {
     let settings = destination.settings;
     let wipes =
         (settings.flag("rand_thin_dir") || settings.flag("ssh_wipe")) && !destination.flag("disable_wipe");
-    // A job on the same host may be using the usual folder, so a visit for the mine wipes only one of its own.
-    let is_fleeting = wipes && (settings.flag("rand_thin_dir") || purpose == Purpose::Mine);
-    let folder = match (destination.text("thin_dir"), is_fleeting) {
+    let folder = match (destination.text("thin_dir"), wipes && settings.flag("rand_thin_dir")) {
         (parent, true) => format!("{}/.{mark}", parent.as_deref().unwrap_or("/var/tmp")),
         (folder, false) => folder.as_deref().unwrap_or_default().into(),
     };
@@ -31,7 +33,6 @@ pub(crate) fn prepare(
     let yes_if = |is_so| if is_so { "yes" } else { "" };
     let variables = [
         ("mark", mark),
-        ("id", &destination.id),
         ("folder", &folder),
         ("wipes", yes_if(wipes)),
         ("pre_flight", &String::from_utf8_lossy(pre_flight.as_deref().unwrap_or_default())),
@@ -42,10 +43,9 @@ pub(crate) fn prepare(
         umask(destination)?,
         variables.map(|(name, value)| format!("{name}={}\n", quote(value))).concat(),
         format!("set -- {}\n", shell::join(pre_flight_arguments(destination)?)),
-        choice_among(binaries),
-        include_str!("prepare.sh").into(),
+        include_str!("pre_flight.sh").into(),
     ];
-    Ok(format!("{{\n{}work\n}}\n", parts.concat()))
+    Ok(parts.concat())
 }
 
 /// In `set_path`, only `$PATH` means anything to the shell.

@@ -7,7 +7,6 @@ use crate::binaries::{self, Binary};
 use crate::connection::Connection;
 use crate::destination::Destination;
 use crate::script;
-use crate::visit::Purpose;
 
 /// How much of a login's stray output a message quotes.
 const QUOTED_CHARACTERS: usize = 200;
@@ -18,23 +17,25 @@ pub(crate) struct Shell<'a> {
     /// Starts each line that the script says, which tells it from any other output.
     mark: String,
     has_worked: bool,
+    /// The shell is to undo an unconfirmed bootstrap as it exits.
+    pub restores: bool,
 }
 
 impl<'a> Shell<'a> {
     pub fn new(destination: &'a Destination<'a>, binaries: &'a [Binary]) -> Self {
-        Self { destination, binaries, mark: crate::unique_name(), has_worked: false }
+        Self { destination, binaries, mark: crate::unique_name(), has_worked: false, restores: false }
     }
 
     /// Leaves a worker at the other end of the connection, waiting for its greeting.
-    pub fn start_worker(&mut self, connection: &mut Connection, purpose: Purpose) -> Result<()> {
+    pub fn start_worker(&mut self, connection: &mut Connection) -> Result<()> {
         if std::mem::replace(&mut self.has_worked, true) {
             // The last worker would take the command for a message of its own.
             while !take(&mut connection.stderr, &format!("{} ended\n", self.mark)) {
                 receive(connection)?;
             }
-            connection.send(b"work\n")?;
+            connection.send(if self.restores { "restores=yes; work\n" } else { "work\n" }.as_bytes())?;
         } else {
-            let script = script::prepare(self.destination, self.binaries, &self.mark, purpose)?;
+            let script = script::prepare(self.destination, self.binaries, &self.mark)?;
             connection.set_patience(self.destination.timeout()?);
             if self.destination.flag("sudo") {
                 self.elevate(connection)?;

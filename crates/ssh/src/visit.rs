@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use brine_host::Cancel;
 use brine_protocol::worker::{FromWorker, ToWorker};
 use brine_protocol::{JobOrder, JobReturn, PillarQuery, Protocol, Reply, Request, worker};
 use brine_runtime::Node;
@@ -27,7 +28,7 @@ const FAREWELL: Duration = Duration::from_secs(10);
 pub(crate) enum Purpose {
     /// What the operator asked for.
     Job,
-    /// Gathering this host's mine for another, whose job may be using the same folder.
+    /// Gathering this host's mine for another.
     Mine,
 }
 
@@ -76,7 +77,7 @@ impl<'a> Visit<'a> {
         };
         {
             let line = &mut *lock(&self.line);
-            self.shell.start_worker(&mut line.connection, self.purpose)?;
+            self.shell.start_worker(&mut line.connection)?;
             line.send(&Protocol::AGENTLESS.greeting())?;
             line.send(&opening)?;
             Protocol::AGENTLESS.check(&line.read()?)?;
@@ -98,6 +99,12 @@ impl<'a> Visit<'a> {
         }
     }
 
+    /// From here on Ctrl-C cancels no job, and the host undoes what is unconfirmed when the line goes.
+    pub fn see_bootstrap_through(&mut self) {
+        lock(&self.line).connection.cancel = Cancel::default();
+        self.shell.restores = true;
+    }
+
     fn settings(&self) -> Result<Dict> {
         let master = self.destination.settings;
         let settings = brine_master::state_settings(master).thaw_dict();
@@ -109,7 +116,8 @@ impl<'a> Visit<'a> {
         let mine_functions = master.get("mine_functions").unwrap_or_default().thaw_dict();
         mine_functions.update(&self.destination.map("mine_functions")?.thaw_dict());
         settings.insert("mine_functions", mine_functions);
-        settings.update(&self.destination.minion_settings()?);
+        settings.update(&self.destination.job_settings()?);
+        settings.insert("roster", master.text("roster").unwrap_or_else(|| "flat".into()));
         Ok(settings)
     }
 
@@ -134,8 +142,7 @@ impl<'a> Visit<'a> {
 
     /// The roster's `pillar` lies over what the files give, and under the job's own.
     fn render_pillar(&self, query: PillarQuery) -> Result<Data> {
-        let overrides =
-            self.destination.map("minion_opts")?.get("pillar").map(Data::thaw_dict).unwrap_or_default();
+        let overrides = self.destination.options()?.get("pillar").map(Data::thaw_dict).unwrap_or_default();
         merge::update(&overrides, &self.destination.map("pillar")?.thaw_dict(), false);
         merge::update(&overrides, &query.overrides.clone().unwrap_or_default().thaw_dict(), false);
         let (node, overrides) = (self.node(&query.grains)?, Some(Value::from(overrides).freeze()?));

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use brine_ssh::Task;
-use brine_ssh::bootstrap::Bootstrap;
+use brine_ssh::bootstrap::{Allowed, Bootstrap};
 use brine_value::Result;
 use clap::Parser;
 
@@ -25,6 +25,9 @@ struct Flags {
     /// Accept a host's key even if its id has another, or a rejected one
     #[arg(long)]
     replace_key: bool,
+    /// Give a host the roster's id even if it is a minion under another, and delete its key under that one
+    #[arg(long)]
+    rename: bool,
     #[command(flatten)]
     hosts: HostFlags,
 }
@@ -35,6 +38,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         Invocation { salt_name: Some("salt-ssh"), ..invocation }.parse_refusing(ssh::LACKING)?;
     let session = ssh::Session::open(&flags.hosts)?;
     let patience = Duration::from_secs(flags.connect_within);
-    let bootstrap = Bootstrap::new(&session.settings, &flags.master, patience, flags.replace_key)?;
+    let allowed = Allowed { replacing_keys: flags.replace_key, renaming: flags.rename };
+    let bootstrap = Bootstrap::new(&session.settings, &flags.master, patience, allowed)?;
     session.run(&flags.target, &Task::Bootstrap(bootstrap))
 }

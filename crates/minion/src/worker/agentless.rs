@@ -3,16 +3,33 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use brine_host::Cancel;
 use brine_protocol::frame::{Decoder, MAX_FRAME};
 use brine_protocol::worker::{FromWorker, Visit};
-use brine_protocol::{JobReturn, Protocol};
+use brine_protocol::{JobReturn, Protocol, Reply, Request};
 use brine_runtime::{Answer, Context, Job, Node};
-use brine_value::Result;
+use brine_value::{ErrorKind, Result};
 
 use super::child::{Parent, greet, work_while_listening};
 use crate::cache::Cache;
 use crate::pillar::GrainsOnDemand;
-use crate::{execute, served_node};
+use crate::{Upstream, execute, served_node};
+
+/// Cancels the job once a request finds the connection gone, so that no later state runs.
+struct Tether {
+    parent: Arc<Parent>,
+    cancel: Cancel,
+}
+
+impl Upstream for Tether {
+    fn ask(&self, request: Request) -> Result<Reply> {
+        self.parent.ask(request).inspect_err(|error| {
+            if error.kind() == ErrorKind::Unavailable {
+                self.cancel.cancel();
+            }
+        })
+    }
+}
 
 /// Is the whole life of the process, as [`super::serve`] is. `run` does the job, on the node from `build`.
 pub fn serve_visit(
@@ -26,7 +43,8 @@ pub fn serve_visit(
     let parent = Parent::taking_the_log(output, &visit.log_level);
     let node = build(&visit)?;
     let attachments = node.attachments.with(GrainsOnDemand);
-    let node = served_node(Node { attachments, ..node }, parent.clone(), Arc::default());
+    let tether = Tether { parent: parent.clone(), cancel: Cancel::on_interrupt() };
+    let node = served_node(Node { attachments, ..node }, Arc::new(tether), Arc::default());
 
     work_while_listening(input, decoder, parent.clone(), node.grains.clone(), move |cancel| {
         let job = Job { jid: visit.order.jid.to_str(), function: visit.order.call.function.clone(), cancel };

@@ -8,11 +8,13 @@ use std::time::Duration;
 use brine_host::Command;
 use brine_runtime::{Context, Origins};
 use brine_text::codec::text_or_bytes;
-use brine_value::{Error, ErrorKind, Result, Value, bail};
+use brine_value::{Error, ErrorKind, Result, Value};
 
 use crate::document::Lines;
 use crate::{Document, Engine, Step};
 
+const AGENTLESS_HINT: &str =
+    "salt-ssh renders states on the host; move the secret to pillar, which is decrypted where salt-ssh runs";
 const BEGIN: &str = "-----BEGIN PGP MESSAGE-----";
 const END: &str = "-----END PGP MESSAGE-----";
 
@@ -85,7 +87,11 @@ fn decrypt(context: &Context, ciphertext: String) -> Result<Vec<u8>> {
     if let Some(plain) = known.0.borrow().get(&ciphertext) {
         return Ok(plain.clone());
     }
-    let Some(program) = context.host().which("gpg") else { bail!(Render, "GPG unavailable") };
+    let is_agentless = context.config().flag("__agentless");
+    let Some(program) = context.host().which("gpg") else {
+        let error = Error::new(ErrorKind::Render, "GPG unavailable");
+        return Err(if is_agentless { error.with_hint(AGENTLESS_HINT) } else { error });
+    };
     let keys = key_directory(context);
     let command =
         Command::new(program).arg("--homedir").arg(&keys).args(["--batch", "--no-tty", "--decrypt"]);
@@ -96,7 +102,10 @@ fn decrypt(context: &Context, ciphertext: String) -> Result<Vec<u8>> {
     } else {
         let complaint = output.stderr_text().lines().collect::<Vec<_>>().join("; ");
         let error = Error::new(ErrorKind::Render, format!("Could not decrypt cipher, received: {complaint}"))
-            .with_hint(format!("the private key must be in {}, the `gpg_keydir`", keys.display()));
+            .with_hint(match is_agentless {
+                true => AGENTLESS_HINT.into(),
+                false => format!("the private key must be in {}, the `gpg_keydir`", keys.display()),
+            });
         if context.config().flag("gpg_decrypt_must_succeed") {
             return Err(error);
         }

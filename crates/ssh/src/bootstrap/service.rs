@@ -5,16 +5,20 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
-use brine_host::{Access, Command};
+use brine_host::{Access, Command, read_regular};
 use brine_runtime::Context;
 use brine_toolkit::tool;
 use brine_value::{Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::obstacles::refuse;
 use super::setup::MINION;
 
 const NAME: &str = "salt-minion";
 const UNIT: &str = include_str!("../../../../examples/install-minion/salt/minion/salt-minion.service");
+const UNIT_FILE: &str = "/etc/systemd/system/salt-minion.service";
+const RUNTIME_UNIT_FILE: &str = "/run/systemd/system/salt-minion.service";
+const INIT_SCRIPT: &str = "/etc/init.d/salt-minion";
 const STOPPING_TIME: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
@@ -34,18 +38,40 @@ impl Manager {
         }
     }
 
-    /// Has the minion start at each boot.
+    /// Refuses a service that would not start the minion that bootstrap installs.
+    pub fn check(self) -> Result<()> {
+        let file = match self {
+            Self::Systemd => UNIT_FILE,
+            Self::OpenRc => INIT_SCRIPT,
+            Self::None => return Ok(()),
+        };
+        let is_masked = |unit: &&str| fs::read_link(unit).is_ok_and(|target| target == *"/dev/null");
+        if matches!(self, Self::Systemd) && [UNIT_FILE, RUNTIME_UNIT_FILE].iter().any(is_masked) {
+            return refuse(
+                "The salt-minion service is masked",
+                "run `systemctl unmask salt-minion` on the host",
+            );
+        }
+        if Path::new(file).exists() && !String::from_utf8_lossy(&read_regular(file)?).contains(MINION) {
+            return refuse(format!("{file} does not start {MINION}"), "correct that file, or remove it");
+        }
+        Ok(())
+    }
+
+    /// Has the minion start at each boot. A file that is there may have been edited, and stays.
     pub fn register(self, context: &Context) -> Result<()> {
-        let write =
-            |path: &str, text: &str, mode| context.writer().replace_file(path, text, Access::mode(mode));
+        let write = |path: &str, text: &str, mode| match Path::new(path).exists() {
+            true => Ok(()),
+            false => context.writer().replace_file(path, text, Access::mode(mode)),
+        };
         match self {
             Self::Systemd => {
-                write("/etc/systemd/system/salt-minion.service", UNIT, 0o644)?;
+                write(UNIT_FILE, UNIT, 0o644)?;
                 run(context, "systemctl", &["daemon-reload"])?;
                 run(context, "systemctl", &["enable", NAME])
             }
             Self::OpenRc => {
-                write("/etc/init.d/salt-minion", include_str!("salt-minion.openrc"), 0o755)?;
+                write(INIT_SCRIPT, include_str!("salt-minion.openrc"), 0o755)?;
                 run(context, "rc-update", &["add", NAME, "default"])
             }
             Self::None => {
@@ -59,7 +85,11 @@ impl Manager {
 
     pub fn restart(self, context: &Context, config: &Config) -> Result<()> {
         match self {
-            Self::Systemd => run(context, "systemctl", &["restart", NAME]),
+            Self::Systemd => {
+                // A minion that kept crashing has used up its starts. This fails for a unit that is not loaded.
+                _ = run(context, "systemctl", &["reset-failed", NAME]);
+                run(context, "systemctl", &["restart", NAME])
+            }
             Self::OpenRc => run(context, "rc-service", &[NAME, "restart"]),
             Self::None => {
                 stop(context, config)?;

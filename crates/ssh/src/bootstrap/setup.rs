@@ -2,45 +2,41 @@
 
 use std::path::{Path, PathBuf};
 
-use brine_config::{Config, Role};
+use brine_config::{Config, Role, read_mapping};
 use brine_host::{Access, Command, read_regular};
 use brine_link::{Identity, pem};
 use brine_runtime::prelude::*;
 use brine_yaml::Style;
 
+use super::obstacles;
 use super::service::{Manager, succeed};
 use crate::binaries::OWN_BINARY;
 
-pub static MODULE: Module = Module::new("bootstrap", &[&CONFIRM, &INSTALL, &KEY, &RESTORE]);
+pub static MODULE: Module = Module::new("bootstrap", &[&CONFIRM, &IDENTITY, &INSTALL, &RESTORE]);
 
 const COMMANDS: &str = "/usr/local/bin";
-const BINARY: &str = "/usr/local/bin/brine";
+pub(super) const BINARY: &str = "/usr/local/bin/brine";
 pub(super) const MINION: &str = "/usr/local/bin/salt-minion";
-const CONFIG_FOLDER: &str = "/etc/salt";
-const SETTINGS: &str = "/etc/salt/minion.d/bootstrap.conf";
+pub(super) const CONFIG_FOLDER: &str = "/etc/salt";
+pub(super) const SETTINGS: &str = "/etc/salt/minion.d/bootstrap.conf";
 
-/// Returns the public key of the minion that these settings describe, and makes the pair if there is none.
+/// Checks that the host can become the minion that these settings describe. Returns its public `key`, making
+/// the pair if there is none, and the `id` that it has had as a minion so far.
 ///
-///     salt-ssh web bootstrap.key '{id: web}'
+///     salt-ssh web bootstrap.identity '{id: web}'
 #[function]
-fn key(_context: &Context, settings: Dict) -> Result<String> {
-    if !rustix::process::geteuid().is_root() {
-        let error = Error::new(ErrorKind::Execution, "Only root can install a minion");
-        return Err(error.with_hint("log in as root, or pass --sudo"));
-    }
-    let is_foreign =
-        |path: &&str| Path::new(path).exists() && !std::fs::read_link(path).is_ok_and(|it| it == *BINARY);
-    if let Some(other) = ["/usr/bin/salt-minion", MINION].into_iter().find(is_foreign) {
-        let error = Error::new(ErrorKind::Execution, format!("{other} was installed in another way"));
-        return Err(
-            error.with_hint("upgrade it in that way, or remove it first; its key and settings can stay")
-        );
-    }
+fn identity(_context: &Context, settings: Dict) -> Result<Dict> {
+    obstacles::check_machine()?;
     let mut config = minion_config()?;
+    let is_named = config.given("id").is_some() || Path::new(CONFIG_FOLDER).join("minion_id").exists();
+    let is_minion = is_named && config.path("pki_dir").join("minion.pem").exists();
+    let id = is_minion.then(|| config.id()).transpose()?;
     for (name, value) in settings.pairs() {
         config.set(&name.to_str(), value.freeze()?);
     }
-    Ok(pem::encode_public(Identity::of(&config)?.public_key()))
+    obstacles::check_later_files(&settings)?;
+    obstacles::check_master_key(&config)?;
+    Ok(dict! { "key" => pem::encode_public(Identity::of(&config)?.public_key()), "id" => id })
 }
 
 /// Installs the running binary as the minion, with these settings, and starts it. What it replaces is kept
@@ -54,6 +50,13 @@ fn install(context: &Context, settings: Dict, #[default(false)] restart: bool) -
     writer.create_directory(Path::new(SETTINGS).with_file_name(""), Access::mode(0o755))?;
     if is_upgrade && !Path::new(SETTINGS).exists() {
         writer.replace_file(SETTINGS, "", Access::PRIVATE_FILE)?;
+    }
+    // A setting in minion.d replaces the whole of that in the main file.
+    if let (Some(Value::Dict(own)), Some(Value::Dict(given))) =
+        (main_settings()?.get("grains"), settings.get("grains"))
+    {
+        own.update(&given);
+        settings.insert("grains", own);
     }
     let text = brine_yaml::dump(&settings.into(), &Style { flow: Some(false), ..Style::default() })?;
     let text = format!("# `brine bootstrap` replaces this file.\n{text}");
@@ -86,6 +89,11 @@ fn confirm(context: &Context) -> Result<bool> {
 ///     salt-ssh web bootstrap.restore
 #[function]
 fn restore(context: &Context) -> Result<bool> {
+    put_back(context)
+}
+
+/// `bootstrap.restore`, which the host's shell also runs when a bootstrap's connection ends.
+pub fn put_back(context: &Context) -> Result<bool> {
     let replaced: Vec<_> = [BINARY, SETTINGS].into_iter().filter(|path| kept(path).exists()).collect();
     if replaced.is_empty() {
         return Ok(false);
@@ -109,6 +117,11 @@ fn replace(context: &Context, path: &str, contents: &[u8], access: Access) -> Re
 
 fn kept(path: &str) -> PathBuf {
     Path::new(path).with_added_extension("previous")
+}
+
+pub(super) fn main_settings() -> Result<Dict> {
+    let file = Path::new(CONFIG_FOLDER).join("minion");
+    if file.exists() { read_mapping(&file) } else { Ok(Dict::new()) }
 }
 
 fn minion_config() -> Result<Config> {

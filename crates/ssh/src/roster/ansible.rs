@@ -8,8 +8,10 @@ use brine_runtime::Context;
 use brine_toolkit::tool;
 use brine_value::{Data, Dict, Result, Str, Value, bail, json};
 
-/// Each variable with its field in a roster. The others become minion settings.
-const FIELDS: [(&str, &str); 15] = [
+/// Each variable with its field in a roster. The others become settings of jobs.
+const FIELDS: [(&str, &str); 17] = [
+    ("ansible_ssh_common_args", "ansible_ssh_common_args"),
+    ("ansible_ssh_extra_args", "ansible_ssh_extra_args"),
     ("ansible_ssh_host", "host"),
     ("ansible_host", "host"),
     ("ansible_ssh_port", "port"),
@@ -84,7 +86,7 @@ fn fields(variables: Dict) -> Dict {
         fields.insert("sudo", ["1", "on", "true", "y", "yes"].contains(&word.to_lowercase().as_str()));
     }
     if !variables.is_empty() {
-        fields.insert("minion_opts", variables);
+        fields.insert("ansible_variables", variables);
     }
     fields
 }

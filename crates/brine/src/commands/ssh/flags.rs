@@ -29,7 +29,7 @@ pub struct HostFlags {
     /// Print all the returns together, at the end
     #[arg(short = 's', long = "static", id = "static")]
     pub all_at_once: bool,
-    /// Remove the binary and the caches from each host afterwards
+    /// Send a binary for this run alone, and remove it and its caches afterwards
     #[arg(short = 'w', long = "wipe")]
     ssh_wipe: bool,
     /// Use a new folder on each host, and remove it afterwards
@@ -111,7 +111,7 @@ struct Login {
 #[derive(Args)]
 #[command(next_help_heading = "SSH")]
 struct Transport {
-    /// Accept the key of a host that is not known yet
+    /// Accept a host's key if it is not known yet, and even if it has changed
     #[arg(short, long)]
     ignore_host_keys: bool,
     /// Neither check host keys nor remember them
