@@ -81,8 +81,8 @@ impl Listener {
 
     fn hear(&mut self, bus: &Bus, datagram: &[u8], sender: SocketAddr) -> Option<Permitted> {
         let sender = sender.ip().to_canonical();
-        let text = str::from_utf8(datagram).ok().filter(|text| text.len() <= MAX_DATAGRAM);
-        let Some(line) = text.and_then(line::parse) else {
+        let text = (datagram.len() <= MAX_DATAGRAM).then(|| line::decode(datagram));
+        let Some(line) = text.as_deref().and_then(line::parse) else {
             self.drops.malformed += 1;
             return None;
         };

@@ -4,8 +4,9 @@ use brine_netconf::{Element, Spacing};
 use brine_runtime::prelude::*;
 
 use crate::client::{Client, Excused};
+use crate::device::Break;
 use crate::fault::{Attempt, Fault};
-use crate::options::Options;
+use crate::options::{Options, with_words_read};
 use crate::reply::Reply;
 use crate::source::File;
 
@@ -51,7 +52,7 @@ pub struct Configuration {
     pub format: String,
     /// `None` merges.
     action: Option<&'static str>,
-    excused: Excused,
+    pub excused: Excused,
 }
 
 impl Configuration {
@@ -67,7 +68,15 @@ impl Configuration {
             bail!(Execution, "Template failed to render");
         }
         let format = options.take("format")?.unwrap_or_else(|| by_name.unwrap_or("text").into());
-        Ok(Self { text, format, action: action(options)?, excused: options.excused()? })
+        let action = action(options)?;
+        let is_remark = |line: &str| line.is_empty() || line.starts_with('#');
+        if matches!(action, Some("override" | "update")) && text.lines().map(str::trim).all(is_remark) {
+            bail!(
+                Execution,
+                "The file holds only blank lines or comments, and would erase the configuration"
+            );
+        }
+        Ok(Self { text, format, action, excused: options.excused()? })
     }
 
     pub fn edit(&self) -> Attempt<Edit> {
@@ -101,7 +110,7 @@ impl Configuration {
 fn action(options: &Options) -> Result<Option<&'static str>> {
     let (mut chosen, mut declines_overwrite) = (Vec::new(), false);
     for name in ["overwrite", "replace", "update", "merge", "patch"] {
-        match options.take(name)? {
+        match options.switch(name)? {
             Some(true) => chosen.push(name),
             Some(false) => declines_overwrite |= name == "overwrite",
             None => {}
@@ -118,8 +127,10 @@ fn action(options: &Options) -> Result<Option<&'static str>> {
 
 pub struct Commit {
     request: Element,
-    excused: Excused,
+    pub excused: Excused,
     pub is_detailed: bool,
+    /// It has an effect even if the candidate holds no change.
+    pub is_insisted: bool,
 }
 
 impl Commit {
@@ -128,21 +139,27 @@ impl Commit {
         if let Some(comment) = options.take::<Value>("comment")?.filter(Value::is_true) {
             request = request.leaf("log", &*comment.to_str());
         }
-        match options.take::<Value>("confirm")?.filter(Value::is_true) {
+        match options.take::<Value>("confirm")?.map(with_words_read).filter(Value::is_true) {
             Some(Value::Bool(_)) => request = request.flag("confirmed"),
             Some(minutes) => request = request.flag("confirmed").leaf("confirm-timeout", &*minutes.to_str()),
             None => {}
         }
         let is_forced = options.flag("force_sync")?;
+        let (is_synchronized, is_full) = (options.flag("sync")? || is_forced, options.flag("full")?);
         request = request
-            .flag_if(options.flag("sync")? || is_forced, "synchronize")
+            .flag_if(is_synchronized, "synchronize")
             .flag_if(is_forced, "force-synchronize")
-            .flag_if(options.flag("full")?, "full");
+            .flag_if(is_full, "full");
         let is_detailed = options.flag("detail")?;
         if is_detailed {
             request = request.attribute("detail", "detail");
         }
-        Ok(Self { request, excused: options.excused()?, is_detailed })
+        Ok(Self {
+            request,
+            excused: options.excused()?,
+            is_detailed,
+            is_insisted: is_synchronized || is_full,
+        })
     }
 }
 
@@ -175,7 +192,9 @@ impl Mode {
 
 impl Client<'_> {
     pub fn lock(&mut self) -> Attempt<()> {
-        self.call(Element::new("lock-configuration")).map(drop).map_err(|fault| fault.named("LockError"))
+        self.call(Element::new("lock-configuration")).map_err(|fault| fault.named("LockError"))?;
+        self.link.broken = None;
+        Ok(())
     }
 
     pub fn unlock(&mut self) -> Attempt<()> {
@@ -184,14 +203,13 @@ impl Client<'_> {
         Ok(())
     }
 
-    /// Keeps a sequence that began with `junos.lock` from going on, as if all were well, in another session.
-    pub fn require_any_lock_intact(&mut self) -> Attempt<()> {
-        match std::mem::take(&mut self.link.lost_lock) {
-            true => {
-                Err(Fault::Unusable("the connection was lost, and with it the lock and all changes".into()))
-            }
-            false => Ok(()),
-        }
+    /// Keeps a sequence that began with `junos.lock` from going on, as if all were well, without its earlier steps.
+    pub fn require_any_lock_intact(&self) -> Attempt<()> {
+        let Some(broken) = self.link.broken else { return Ok(()) };
+        Err(Fault::Unusable(format!(
+            "{}; start again with junos.lock, or end with junos.unlock",
+            broken.cause()
+        )))
     }
 
     pub fn load(&mut self, edit: Edit) -> Attempt<()> {
@@ -217,9 +235,9 @@ impl Client<'_> {
         }
     }
 
-    pub fn check(&mut self) -> Attempt<()> {
+    pub fn check(&mut self, excused: &Excused) -> Attempt<()> {
         let request = Element::new("commit-configuration").flag("check");
-        self.call(request).map(drop).map_err(|fault| fault.named("CommitError"))
+        self.call_excusing(request, excused).map(drop).map_err(|fault| fault.named("CommitError"))
     }
 
     pub fn commit(&mut self, commit: Commit) -> Attempt<Reply> {
@@ -244,10 +262,12 @@ impl Client<'_> {
         {
             log::warn!("{}: the candidate could not be discarded: {fault}", self.host());
         }
-        if self.link.is_locked && self.unlock().is_err() {
-            self.link.hang_up();
+        if self.link.is_locked {
+            match self.unlock() {
+                Ok(()) => self.link.broken = Some(Break::Abandoned),
+                Err(_) => self.link.hang_up(),
+            }
         }
-        (self.link.is_edited, self.link.lost_lock) = (false, false);
     }
 
     /// Runs `work` on an open database, and closes that, which drops whatever was not committed.

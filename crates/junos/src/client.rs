@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::pin::pin;
 use std::sync::MutexGuard;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use brine_host::Cancel;
@@ -58,6 +59,13 @@ pub struct Client<'a> {
     pub spacing: Spacing,
     /// Only before the first request: a later one may count on what an earlier one did in its session.
     pub may_connect: bool,
+}
+
+impl Drop for Client<'_> {
+    fn drop(&mut self) {
+        let is_mid_sequence = self.link.is_locked || self.link.broken.is_some();
+        self.device.is_mid_sequence.store(is_mid_sequence, Ordering::Relaxed);
+    }
 }
 
 impl<'a> Client<'a> {
@@ -132,12 +140,17 @@ impl<'a> Client<'a> {
         outcome
     }
 
-    fn log_in(&mut self) -> Attempt<()> {
+    pub fn open_session(&mut self) -> Attempt<()> {
         let opening = Session::open(&self.device.settings.login, JUNOS);
         let Some(opened) = self.wait(opening, &Cell::new(Instant::now()))? else {
             return Err(Fault::Lost(format!("ConnectTimeoutError({})", self.host())));
         };
         self.link.session = Some(opened.map_err(|error| self.lost(error))?);
+        Ok(())
+    }
+
+    fn log_in(&mut self) -> Attempt<()> {
+        self.open_session()?;
         let facts = facts::gather(self, true)?;
         *self.device.facts() = facts;
         Ok(())

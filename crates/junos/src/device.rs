@@ -1,5 +1,7 @@
 //! One device: its session, when it has one, and its facts.
 
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
@@ -21,8 +23,26 @@ pub struct Junos {
     pub settings: Settings,
     /// Kept for the threads of parallel states, which have none of their own.
     pub runtime: OnceLock<Handle>,
+    /// Whether the last turn left a `junos.lock` open or broken. It can be read during another turn.
+    pub is_mid_sequence: AtomicBool,
     link: Mutex<Link>,
     facts: Mutex<Facts>,
+}
+
+/// How the lock of `junos.lock` went, other than by `junos.unlock`.
+#[derive(Clone, Copy)]
+pub enum Break {
+    Disconnected,
+    Abandoned,
+}
+
+impl Break {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::Disconnected => "the connection was lost, and with it the lock and all changes",
+            Self::Abandoned => "an earlier step failed, which released the lock and discarded all changes",
+        }
+    }
 }
 
 #[derive(Default)]
@@ -30,8 +50,10 @@ pub struct Link {
     pub session: Option<Session>,
     /// `junos.lock` was called, and no `junos.unlock` since.
     pub is_locked: bool,
-    /// The lock went with a session, and nobody has been told.
-    pub lost_lock: bool,
+    /// A state of the job at hand took that lock.
+    pub is_locked_by_run: bool,
+    /// Stays until the next lock or `junos.unlock`.
+    pub broken: Option<Break>,
     /// The candidate holds changes of ours.
     pub is_edited: bool,
     pub last_login: Option<Instant>,
@@ -42,7 +64,9 @@ pub struct Link {
 impl Link {
     pub fn hang_up(&mut self) {
         self.session = None;
-        self.lost_lock |= self.is_locked;
+        if self.is_locked {
+            self.broken = Some(Break::Disconnected);
+        }
         self.is_edited &= !self.is_locked;
         self.is_locked = false;
     }
@@ -53,6 +77,7 @@ impl Junos {
         Ok(Self {
             settings: Settings::read(&settings.id, &settings.proxy)?,
             runtime: Handle::try_current().map(OnceLock::from).unwrap_or_default(),
+            is_mid_sequence: AtomicBool::default(),
             link: Mutex::default(),
             facts: Mutex::default(),
         })
@@ -123,6 +148,27 @@ impl Device for Junos {
 
     fn lost_tag(&self) -> Option<String> {
         Some(format!("junos/proxy/{}/stop", self.settings.login.host))
+    }
+
+    fn end_job(&self, has_failed: bool) {
+        if !self.is_mid_sequence.load(Ordering::Relaxed) {
+            return;
+        }
+        // The job's own may have been cancelled.
+        let cancel = Cancel::default();
+        let Ok(mut client) = self.client(&cancel) else { return };
+        if std::mem::take(&mut client.link.is_locked_by_run) && client.link.is_locked && has_failed {
+            client.abandon();
+        }
+    }
+
+    fn take_over(&self, old: &dyn Device) {
+        let old = (old as &dyn Any).downcast_ref::<Self>();
+        if old.is_some_and(|old| old.is_mid_sequence.load(Ordering::Relaxed))
+            && let Ok(mut client) = self.client(&Cancel::default())
+        {
+            client.link.broken = Some(Break::Disconnected);
+        }
     }
 
     fn shutdown(&self) {

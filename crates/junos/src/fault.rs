@@ -31,6 +31,17 @@ impl Fault {
         self.worded(|cause| format!("{words} \"{cause}\""))
     }
 
+    /// As [`Self::after`], for a commit, which may have gone through though no answer came.
+    pub fn after_commit(self, words: &str) -> Error {
+        let doubt = match self {
+            Self::Lost(_) => {
+                ". The outcome is unknown: the device may have committed, or the candidate may still hold the change."
+            }
+            _ => "",
+        };
+        self.worded(|cause| format!("{words} \"{cause}\"{doubt}"))
+    }
+
     pub fn worded(self, sentence: impl FnOnce(&Self) -> String) -> Error {
         match self {
             Self::Cancelled(error) => error,

@@ -9,6 +9,23 @@ use brine_value::FromValue;
 
 use crate::client::Excused;
 
+/// `True` or `False`, quoted or not. A plain `bool` would take any text, even "False", as true.
+pub struct Switch(pub bool);
+
+impl FromValue for Switch {
+    fn from_value(value: Value) -> Result<Self> {
+        match with_words_read(value) {
+            Value::Bool(is_on) => Ok(Self(is_on)),
+            other => bail!(Invocation, "expected True or False, and not '{other}'"),
+        }
+    }
+}
+
+/// Turns the words for true and false into booleans.
+pub fn with_words_read(value: Value) -> Value {
+    value.as_str().and_then(|word| word.to_ascii_lowercase().parse().ok()).map_or(value, Value::Bool)
+}
+
 pub struct Options(Dict);
 
 impl Options {
@@ -22,8 +39,12 @@ impl Options {
         })
     }
 
+    pub fn switch(&self, name: &str) -> Result<Option<bool>> {
+        Ok(self.take(name)?.map(|Switch(is_on)| is_on))
+    }
+
     pub fn flag(&self, name: &str) -> Result<bool> {
-        Ok(self.take(name)?.unwrap_or(false))
+        Ok(self.switch(name)?.unwrap_or(false))
     }
 
     pub fn seconds(&self, name: &str) -> Result<Option<Duration>> {
@@ -39,7 +60,7 @@ impl Options {
     }
 
     pub fn excused(&self) -> Result<Excused> {
-        Ok(match self.take::<Value>("ignore_warning")?.filter(Value::is_true) {
+        Ok(match self.take::<Value>("ignore_warning")?.map(with_words_read).filter(Value::is_true) {
             None => Excused::None,
             Some(Value::Bool(_)) => Excused::All,
             Some(patterns) => Excused::Matching(
@@ -54,6 +75,18 @@ impl Options {
         let rest = self.0.copy();
         self.0.entries_mut().clear();
         rest
+    }
+
+    /// For a function that changes the device, before its first request: what is left may have been meant to
+    /// hold it back. The time limits stay, for the turn on the device.
+    pub fn refuse_rest(&self, function: &str) -> Result<()> {
+        if self.flag("test")? {
+            bail!(Execution, "junos.{function} has no use for the argument 'test': it has no dry run");
+        }
+        match self.0.keys().iter().find(|name| !matches!(name.as_str(), Some("timeout" | "dev_timeout"))) {
+            Some(name) => bail!(Execution, "junos.{function} has no use for the argument '{name}'"),
+            None => Ok(()),
+        }
     }
 
     pub fn warnings(&self, function: &str) -> Vec<String> {

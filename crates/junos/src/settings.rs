@@ -7,9 +7,11 @@ use std::time::Duration;
 use brine_netconf::{Login, Spacing};
 use brine_value::{Data, Dict, Error, ErrorKind, FromValue, Result, bail};
 
+use crate::options::Switch;
+
 const NETCONF_PORT: u16 = 830;
 const SSH_PORT: u16 = 22;
-const DEFAULT_TIMEOUT_SECONDS: u32 = 30;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Each would change which machine is reached, or how.
 const UNSUPPORTED: [(&str, &str); 4] = [
@@ -51,29 +53,34 @@ impl Settings {
                 .collect(),
         };
         let known_hosts: Option<String> = take(&given, "known_hosts_file")?;
-        let verifies = take(&given, "hostkey_verify")?.unwrap_or(known_hosts.is_some());
+        let verifies = take(&given, "hostkey_verify")?.map_or(known_hosts.is_some(), |Switch(is_on)| is_on);
         let known_hosts = verifies.then(|| in_home(known_hosts.as_deref().unwrap_or("~/.ssh/known_hosts")));
         let port = take(&given, "port")?.unwrap_or(NETCONF_PORT);
         let scp_port =
             take(&given, "scp_port")?.unwrap_or(if port == NETCONF_PORT { SSH_PORT } else { port });
-        let seconds =
-            take(&given, "timeout")?.filter(|&seconds| seconds > 0).unwrap_or(DEFAULT_TIMEOUT_SECONDS);
-        let spacing =
-            if take(&given, "normalize")? == Some(true) { Spacing::Normalized } else { Spacing::Kept };
+        let timeout = match take::<f64>(&given, "timeout")?.filter(|&seconds| seconds != 0.0) {
+            Some(seconds) => Duration::try_from_secs_f64(seconds).map_err(|_| invalid("timeout"))?,
+            None => DEFAULT_TIMEOUT,
+        };
+        let normalizes = take(&given, "normalize")?.is_some_and(|Switch(is_on)| is_on);
+        let spacing = if normalizes { Spacing::Normalized } else { Spacing::Kept };
 
         for name in given.keys().iter().filter(|name| !SETTLED.contains(&&*name.to_str())) {
             log::warn!("{id}: the junos proxy has no use for the setting '{name}'");
         }
         let host = host.trim_matches(['[', ']']).to_owned();
         let login = Login { host, port, user, password, key_files, known_hosts };
-        Ok(Self { login, scp_port, timeout: Duration::from_secs(seconds.into()), spacing })
+        Ok(Self { login, scp_port, timeout, spacing })
     }
 }
 
 /// The error leaves the value out, as it may be a password.
 fn take<T: FromValue>(given: &Dict, name: &str) -> Result<Option<T>> {
-    Option::from_value(given.remove(name).unwrap_or_default())
-        .map_err(|_| Error::new(ErrorKind::Config, format!("The junos proxy setting '{name}' is not valid")))
+    Option::from_value(given.remove(name).unwrap_or_default()).map_err(|_| invalid(name))
+}
+
+fn invalid(name: &str) -> Error {
+    Error::new(ErrorKind::Config, format!("The junos proxy setting '{name}' is not valid"))
 }
 
 fn in_home(path: &str) -> PathBuf {

@@ -28,6 +28,8 @@ pub struct Proxy {
     pub(crate) slot: Slot,
     /// The settings that the device was opened with. A job holds the lock, so its device is not replaced.
     opened: Mutex<Option<Data>>,
+    /// The last device, until settings come that open another.
+    retired: Mutex<Option<Arc<dyn Device>>>,
     /// The device's grains, as the master last heard them.
     told: Mutex<Data>,
     /// Whether the device has had its first try.
@@ -48,6 +50,7 @@ impl Proxy {
             commons: commons.clone(),
             slot: Slot::default(),
             opened: Mutex::default(),
+            retired: Mutex::default(),
             told: Mutex::default(),
             is_prepared: watch::Sender::default(),
             closing: Cancel::default(),
@@ -119,9 +122,15 @@ impl Proxy {
         }
         if let Ok(old) = self.slot.device() {
             old.shutdown();
+            *lock(&self.retired) = Some(old);
         }
         let settings = Settings { id: self.id.clone(), proxy, config: self.config.clone() };
         let device = self.slot.open(self.commons.types, &settings);
+        if let Ok(new) = &device
+            && let Some(old) = lock(&self.retired).take()
+        {
+            new.take_over(&*old);
+        }
         if let Some(ids) = device.as_deref().ok().and_then(control::ids) {
             self.hosted_ids.send_replace(ids.clone());
         }
@@ -180,6 +189,9 @@ impl Attendant for Proxy {
             log::error!("Proxy {} cannot reach its device: {error}", self.id);
         }
         let result = job();
+        if let Some(device) = &device {
+            device.end_job(result.retcode != 0 || context.job().cancel.check().is_err());
+        }
         if let Some(device) = device.filter(|_| !self.stays_connected()) {
             device.shutdown();
         }

@@ -72,6 +72,12 @@ pub trait Device: Any + Send + Sync {
         None
     }
 
+    /// Called after each job, so that one that failed or was cancelled leaves no change half made.
+    fn end_job(&self, _has_failed: bool) {}
+
+    /// Called on a new device with the one that it replaces, which has been shut down.
+    fn take_over(&self, _old: &dyn Device) {}
+
     /// Closes the connection, if there is one. [`Self::connect`] may follow.
     fn shutdown(&self);
 }

@@ -39,6 +39,13 @@ impl Line<'_> {
     }
 }
 
+/// UTF-8, with any other byte read as Latin-1, which is what a user's terminal may have sent the device.
+pub fn decode(datagram: &[u8]) -> String {
+    (datagram.utf8_chunks())
+        .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().copied().map(char::from)))
+        .collect()
+}
+
 pub fn parse(raw: &str) -> Option<Line<'_>> {
     let mut rest = Rest(raw);
     // A relay may put the device's address first.
@@ -62,12 +69,16 @@ fn traditional<'a>(mut rest: Rest<'a>, plain: Line<'a>) -> Option<Line<'a>> {
     rest.digits()?;
     rest.word(|c| c.is_ascii_digit() || c == ':')
         .filter(|time| time.split(':').map(str::is_empty).eq([false; 3]))?;
+    if let Some(fraction) = rest.0.strip_prefix('.') {
+        rest.0 = fraction.trim_start_matches(|c: char| c.is_ascii_digit());
+    }
+    rest = rest.after_year().unwrap_or(rest);
     let hostname = rest.word(is_in_name)?;
     let mut after_daemon = rest;
     let Some((daemon, pid)) = after_daemon.daemon() else {
-        return Some(Line { hostname, message: rest.message()?, ..plain });
+        return Some(Line { hostname, message: rest.message(), ..plain });
     };
-    let (event, message) = split_event(after_daemon.message()?);
+    let (event, message) = split_event(after_daemon.message());
     // As in Salt, whose tags reactors match: without a pid, the event's name is lost.
     Some(Line { hostname, daemon, pid, event: pid.and(event).unwrap_or(NO_EVENT), message, ..plain })
 }
@@ -82,7 +93,7 @@ fn structured<'a>(text: &'a str, plain: Line<'a>) -> Option<Line<'a>> {
     let hostname = field(|c| is_in_name(c) || c == ':')?.unwrap_or("-");
     let daemon = field(is_in_daemon)?.unwrap_or(UNKNOWN_DAEMON);
     let (pid, named) = (field(is_in_name)?, field(is_in_name)?);
-    let message = Rest(after_elements(parts.next()?)?).message()?.trim_start_matches('\u{feff}');
+    let message = Rest(after_elements(parts.next()?)?).message().trim_start_matches('\u{feff}');
     let (event, message) = if named.is_some() { (named, message) } else { split_event(message) };
     Some(Line { hostname, daemon, pid, event: event.unwrap_or(NO_EVENT), message, ..plain })
 }
@@ -108,8 +119,17 @@ fn after_elements(text: &str) -> Option<&str> {
 
 fn split_event(message: &str) -> (Option<&str>, &str) {
     let is_word = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    let named = message.split_once(": ").filter(|(name, _)| is_word(name));
+    let named =
+        message.split_once(": ").map(|(name, message)| (without_priority(name).unwrap_or(name), message));
+    let named = named.filter(|(name, _)| is_word(name));
     named.map_or((None, message), |(name, message)| (Some(name), message))
+}
+
+/// With `explicit-priority`, a device writes `%FACILITY-SEVERITY-EVENT`.
+fn without_priority(name: &str) -> Option<&str> {
+    let (label, event) = name.strip_prefix('%')?.rsplit_once('-')?;
+    let (facility, severity) = label.rsplit_once('-')?;
+    (facility.chars().all(is_in_name) && matches!(severity.as_bytes(), [b'0'..=b'7'])).then_some(event)
 }
 
 fn is_in_name(c: char) -> bool {
@@ -151,10 +171,18 @@ impl<'a> Rest<'a> {
         self.sign(':').map(|()| (name, pid))
     }
 
-    /// All that is left, if that is one line.
-    fn message(self) -> Option<&'a str> {
+    /// Four digits are a year if a host's name follows, and else are that name.
+    fn after_year(mut self) -> Option<Self> {
+        self.word(is_in_name).filter(|year| year.len() == 4 && year.bytes().all(|c| c.is_ascii_digit()))?;
+        let mut ahead = self;
+        ahead.word(is_in_name)?;
+        ahead.0.starts_with(BLANKS).then_some(self)
+    }
+
+    /// All that is left, up to the end of the last line that is not blank.
+    fn message(self) -> &'a str {
         let text = self.0.trim_start_matches(BLANKS);
-        let (message, more) = text.split_once('\n').unwrap_or((text, ""));
-        more.trim_matches(BLANKS).is_empty().then_some(message)
+        let end = text.trim_end_matches(BLANKS).len();
+        text[end..].find('\n').map_or(text, |more| &text[..end + more])
     }
 }

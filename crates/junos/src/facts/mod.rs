@@ -7,7 +7,7 @@ mod identity;
 mod release;
 mod satellites;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use brine_netconf::{Element, Node, Spacing};
 use brine_value::{Data, Dict, Value};
@@ -16,15 +16,30 @@ use crate::client::Client;
 use crate::fault::{Attempt, Fault, Refusal};
 use crate::reply::Reply;
 
+/// After so many requests without a usable answer, no more are sent.
+const MAX_UNANSWERED: u32 = 3;
+
 #[derive(Clone, Default)]
 pub struct Facts {
     /// `None` until they have been gathered.
     pub shown: Data,
     /// Junos OS Evolved, which runs on Linux.
     pub is_evolved: bool,
+    /// Those that are `None` because a request got no usable answer.
+    skipped: Vec<&'static str>,
 }
 
 impl Facts {
+    /// A guess could leave a routing engine out of a reboot or an installation.
+    pub fn with_engines_known(self) -> Attempt<Self> {
+        match ["2RE", "vc_capable", "junos_info"].iter().find(|name| self.skipped.contains(name)) {
+            Some(name) => Err(Fault::Unusable(format!(
+                "the device gave no answer for the fact '{name}'; try junos.facts_refresh"
+            ))),
+            None => Ok(self),
+        }
+    }
+
     pub fn text(&self, name: &str) -> Option<&str> {
         self.shown.get(name)?.as_str()
     }
@@ -106,8 +121,9 @@ struct Survey<'a> {
     ask: RefCell<&'a mut Ask<'a>>,
     known: Dict,
     is_evolved: OnceCell<bool>,
-    /// What ended the session.
-    failure: OnceCell<Fault>,
+    /// A request of the group at hand got no usable answer.
+    is_spoiled: Cell<bool>,
+    skipped: RefCell<Vec<&'static str>>,
 }
 
 impl Survey<'_> {
@@ -115,7 +131,13 @@ impl Survey<'_> {
         if !self.known.contains(name)
             && let Some(group) = GROUPS.iter().find(|group| group.names.contains(&name))
         {
-            let mut values = (group.derive)(self).unwrap_or_default().into_iter();
+            let outer = self.is_spoiled.take();
+            let mut values = (group.derive)(self);
+            if self.is_spoiled.replace(outer) {
+                values = None;
+                self.skipped.borrow_mut().extend(group.names);
+            }
+            let mut values = values.unwrap_or_default().into_iter();
             group.names.iter().for_each(|&name| self.known.insert(name, values.next()));
         }
         self.known.get(name).unwrap_or_default()
@@ -124,8 +146,8 @@ impl Survey<'_> {
     fn ask_as(&self, request: Element, spacing: Spacing) -> Result<Reply, Option<Box<Refusal>>> {
         (**self.ask.borrow_mut())(request, spacing).map_err(|fault| match fault {
             Fault::Refused(refusal) => Some(refusal),
-            fault => {
-                self.failure.get_or_init(|| fault);
+            _ => {
+                self.is_spoiled.set(true);
                 None
             }
         })
@@ -148,12 +170,32 @@ impl Survey<'_> {
 }
 
 pub fn gather(client: &mut Client, is_login: bool) -> Attempt<Facts> {
-    let mut ask = |request, spacing| client.call_with(request, client.timeout, spacing);
+    let (mut unanswered, mut failure) = (0, None);
+    let mut ask = |request: Element, spacing| {
+        let passed_over = || Fault::Unusable("no usable answer".into());
+        if failure.is_some() || unanswered == MAX_UNANSWERED {
+            return Err(passed_over());
+        }
+        let name = request.name().to_owned();
+        match client.call_with(request, client.timeout, spacing) {
+            answer @ (Ok(_) | Err(Fault::Refused(_))) => return answer,
+            Err(fault @ Fault::Cancelled(_)) => failure = Some(fault),
+            Err(fault) => {
+                log::warn!("{}: the facts from {name} are left out: {fault}", client.host());
+                unanswered += 1;
+                if client.link.session.is_none() {
+                    failure = client.open_session().err();
+                }
+            }
+        }
+        Err(passed_over())
+    };
     let survey = Survey {
         ask: RefCell::new(&mut ask),
         known: Dict::new(),
         is_evolved: OnceCell::new(),
-        failure: OnceCell::new(),
+        is_spoiled: Cell::default(),
+        skipped: RefCell::default(),
     };
     // The order in which Salt asks.
     if is_login {
@@ -167,10 +209,11 @@ pub fn gather(client: &mut Client, is_login: bool) -> Attempt<Facts> {
     }
     let facts: Dict =
         GROUPS.iter().flat_map(|group| group.names).map(|&name| (name, survey.fact(name))).collect();
-    let is_evolved = survey.is_evolved();
-    match survey.failure.into_inner() {
+    let (is_evolved, skipped) = (survey.is_evolved(), survey.skipped.take());
+    drop(survey);
+    match failure {
         Some(fault) => Err(fault),
-        None => Ok(Facts { shown: Value::from(facts).freeze()?, is_evolved }),
+        None => Ok(Facts { shown: Value::from(facts).freeze()?, is_evolved, skipped }),
     }
 }
 

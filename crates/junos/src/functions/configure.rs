@@ -4,7 +4,7 @@ use brine_runtime::prelude::*;
 
 use super::{ALREADY_APPLIED, answer, failed, on_device, save, succeeded};
 use crate::candidate::{Commit, Configuration, Edit};
-use crate::client::Client;
+use crate::client::{Client, Excused};
 use crate::fault::Fault;
 use crate::options::Options;
 
@@ -20,6 +20,15 @@ fn or_abandon<T>(view: &View, options: &Options, work: impl FnOnce(&mut Client) 
     on_device(view, options, |client| work(client).inspect_err(|_| client.abandon()))
 }
 
+/// As [`or_abandon`], for a step that failed before it reached the device.
+pub fn abandon(view: &View) {
+    // Without a device, there is nothing to give up.
+    _ = on_device(view, &Options::new(&Keywords::default()), |client| {
+        client.abandon();
+        Ok(())
+    });
+}
+
 /// Locks the candidate configuration, until `junos.unlock`, a failed change or the end of the connection.
 ///
 ///     salt 'device' junos.lock
@@ -28,7 +37,7 @@ pub fn lock(context: &Context) -> Result<Dict> {
     answer("lock", &Keywords::default(), |options| {
         on_device(context, options, |client| {
             client.lock().map_err(|fault| fault.after("Could not gain lock due to :"))?;
-            (client.link.is_locked, client.link.lost_lock) = (true, false);
+            (client.link.is_locked, client.link.is_locked_by_run) = (true, context.running_state().is_some());
             Ok(succeeded("Successfully locked the configuration."))
         })
     })
@@ -41,7 +50,7 @@ pub fn lock(context: &Context) -> Result<Dict> {
 pub fn unlock(context: &Context) -> Result<Dict> {
     answer("unlock", &Keywords::default(), |options| {
         on_device(context, options, |client| {
-            client.link.lost_lock = false;
+            client.link.broken = None;
             client.unlock().map_err(|fault| fault.after("Could not unlock configuration due to :"))?;
             Ok(succeeded("Successfully unlocked the configuration."))
         })
@@ -55,12 +64,14 @@ pub fn unlock(context: &Context) -> Result<Dict> {
 #[function]
 pub fn load(context: &Context, path: Option<&str>, kwargs: Keywords) -> Result<Dict> {
     answer("load", &kwargs, |options| {
-        let configuration = Configuration::read(context, path, options)?;
-        let loaded = or_abandon(context, options, |client| {
+        let configuration = Configuration::read(context, path, options)
+            .and_then(|configuration| options.refuse_rest("load").map(|()| configuration))
+            .inspect_err(|_| abandon(context))?;
+        let loaded = on_device(context, options, |client| {
             let loaded = client.require_any_lock_intact().and_then(|()| client.load(configuration.edit()?));
             loaded.map_err(load_failure)
         });
-        match loaded {
+        match loaded.inspect_err(|_| abandon(context)) {
             Ok(()) => Ok(succeeded("Successfully loaded the configuration.")),
             Err(error) => not_loaded(error, &configuration),
         }
@@ -105,12 +116,14 @@ pub fn diff_failure(fault: Fault) -> Error {
 ///     salt 'device' junos.commit_check
 #[function]
 pub fn commit_check(context: &Context) -> Result<Dict> {
-    answer("commit_check", &Keywords::default(), |options| {
-        or_abandon(context, options, |client| {
-            let checked = client.require_any_lock_intact().and_then(|()| client.check());
-            checked.map_err(|fault| fault.worded(|cause| format!("Commit check failed with {cause}")))?;
-            Ok(succeeded("Commit check succeeded."))
-        })
+    answer("commit_check", &Keywords::default(), |options| check(context, options, &Excused::None))
+}
+
+pub fn check(context: &Context, options: &Options, excused: &Excused) -> Result<Dict> {
+    or_abandon(context, options, |client| {
+        let checked = client.require_any_lock_intact().and_then(|()| client.check(excused));
+        checked.map_err(|fault| fault.worded(|cause| format!("Commit check failed with {cause}")))?;
+        Ok(succeeded("Commit check succeeded."))
     })
 }
 
@@ -122,12 +135,14 @@ pub fn commit_check(context: &Context) -> Result<Dict> {
 pub fn commit(context: &Context, kwargs: Keywords) -> Result<Dict> {
     answer("commit", &kwargs, |options| {
         let commit = Commit::read(options)?;
+        options.refuse_rest("commit")?;
         let is_detailed = commit.is_detailed;
         or_abandon(context, options, |client| {
-            let checked = client.require_any_lock_intact().and_then(|()| client.check());
+            let checked = client.require_any_lock_intact().and_then(|()| client.check(&commit.excused));
             checked.map_err(|fault| fault.after("Could not perform commit check due to"))?;
-            let reply = (client.commit(commit))
-                .map_err(|fault| fault.after("Commit check succeeded but actual commit failed with"))?;
+            let reply = (client.commit(commit)).map_err(|fault| {
+                fault.after_commit("Commit check succeeded but actual commit failed with")
+            })?;
             Ok(succeeded(if is_detailed { reply.data() } else { "Commit Successful.".into() }))
         })
     })
@@ -146,14 +161,18 @@ pub fn name_host(context: &Context, hostname: Option<&str>, kwargs: &Keywords, w
         let Some(name) = hostname else { bail!(Execution, "Please provide the hostname.") };
         let not_loaded = |fault: Fault| fault.after("Could not load configuration due to error");
         let (edit, commit) = (Edit::host_name(name).map_err(not_loaded)?, Commit::read(options)?);
+        options.refuse_rest("set_hostname")?;
         or_abandon(context, options, |client| {
             client.require_any_lock_intact().and_then(|()| client.load(edit)).map_err(not_loaded)?;
             if when == When::Changed && client.diff(0).map_err(diff_failure)?.is_none() {
                 return already_applied(client);
             }
-            client.check().map_err(|fault| fault.after("Could not commit check due to error"))?;
-            (client.commit(commit))
-                .map_err(|fault| fault.after("Successfully loaded host-name but commit failed with"))?;
+            client
+                .check(&commit.excused)
+                .map_err(|fault| fault.after("Could not commit check due to error"))?;
+            (client.commit(commit)).map_err(|fault| {
+                fault.after_commit("Successfully loaded host-name but commit failed with")
+            })?;
             Ok(succeeded("Successfully changed hostname."))
         })
     })
@@ -173,6 +192,7 @@ pub fn roll_back(context: &Context, kwargs: &Keywords, when: When) -> Result<Dic
         let not_loaded = |fault: Fault| fault.after("Rollback failed due to");
         let edit = Edit::rollback(rollback_number(options)?).map_err(not_loaded)?;
         let (commit, diffs_file) = (Commit::read(options)?, options.take::<String>("diffs_file")?);
+        options.refuse_rest("rollback")?;
         or_abandon(context, options, |client| {
             client.require_any_lock_intact().and_then(|()| client.load(edit)).map_err(not_loaded)?;
             if when == When::Changed || diffs_file.is_some() {
@@ -182,10 +202,10 @@ pub fn roll_back(context: &Context, kwargs: &Keywords, when: When) -> Result<Dic
                     _ => {}
                 }
             }
-            client.check().map_err(|fault| fault.after("Could not commit check due to"))?;
+            client.check(&commit.excused).map_err(|fault| fault.after("Could not commit check due to"))?;
             client
                 .commit(commit)
-                .map_err(|fault| fault.after("Rollback successful but commit failed with error"))?;
+                .map_err(|fault| fault.after_commit("Rollback successful but commit failed with error"))?;
             Ok(succeeded("Rollback successful"))
         })
     })

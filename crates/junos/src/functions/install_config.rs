@@ -10,6 +10,8 @@ use crate::fault::Fault;
 
 pub const ALREADY_APPLIED: &str = "Configuration already applied!";
 const DRY_RUN: &str = "Commit check passed, but skipping commit for dry-run and rolling back configuration.";
+const UNCHECKED_DRY_RUN: &str =
+    "The configuration loaded, and was not committed. This mode has no commit check.";
 
 /// Renders a file with Jinja, loads it under a lock, and commits it if it changes anything. It takes the options
 /// of `junos.load` and `junos.commit`, `diffs_file`, and a `mode` of `exclusive`, `private`, `batch`, `dynamic`
@@ -21,8 +23,11 @@ const DRY_RUN: &str = "Commit check passed, but skipping commit for dry-run and 
 pub fn install_config(context: &Context, path: Option<&str>, kwargs: Keywords) -> Result<Dict> {
     answer("install_config", &kwargs, |options| {
         let configuration = Configuration::read(context, path, options)?;
-        let (mode, commit, is_test) = (Mode::read(options)?, Commit::read(options)?, options.flag("test")?);
+        let (mode, mut commit, is_test) =
+            (Mode::read(options)?, Commit::read(options)?, options.flag("test")?);
+        commit.excused = configuration.excused.clone();
         let diffs_file = options.take::<String>("diffs_file")?.filter(|path| !path.is_empty());
+        options.refuse_rest("install_config")?;
         if diffs_file.is_some() && !mode.has_history() {
             bail!(Execution, "Write diff is not supported with dynamic/ephemeral configuration mode");
         }
@@ -38,7 +43,9 @@ pub fn install_config(context: &Context, path: Option<&str>, kwargs: Keywords) -
             if mode.has_history() {
                 diff = client.diff(0).map_err(failure)?;
                 let Some(diff) = &diff else { return Ok(succeeded(ALREADY_APPLIED)) };
-                client.check().map_err(|fault| fault.after("Commit check threw the following exception:"))?;
+                client
+                    .check(&commit.excused)
+                    .map_err(|fault| fault.after("Commit check threw the following exception:"))?;
                 // Before the commit, so that a failure here means that nothing changed.
                 diffs_file.map(|path| save(context, &path, diff)).transpose().map_err(|error| {
                     error.reword(ErrorKind::Execution, |cause| {
@@ -48,11 +55,12 @@ pub fn install_config(context: &Context, path: Option<&str>, kwargs: Keywords) -
             }
             if is_test {
                 mode.has_history().then(|| client.discard()).transpose().map_err(failure)?;
-                return Ok(dict! { "message" => DRY_RUN, "out" => true, "diff" => diff });
+                let message = if mode.has_history() { DRY_RUN } else { UNCHECKED_DRY_RUN };
+                return Ok(dict! { "message" => message, "out" => true, "diff" => diff });
             }
             client
                 .commit(commit)
-                .map_err(|fault| fault.after("Commit check successful but commit failed with"))?;
+                .map_err(|fault| fault.after_commit("Commit check successful but commit failed with"))?;
             Ok(succeeded("Successfully loaded and committed!"))
         };
         on_device(context, options, |client| client.transaction(&mode, install).map_err(failure)?)

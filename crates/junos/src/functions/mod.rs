@@ -4,7 +4,7 @@ pub mod configure;
 pub mod files;
 mod install_config;
 mod operate;
-mod power;
+pub mod power;
 pub mod software;
 
 use brine_host::Access;

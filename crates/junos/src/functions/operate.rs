@@ -50,6 +50,7 @@ pub fn cli(context: &Context, command: Option<&str>, kwargs: Keywords) -> Result
         };
         let format = format(options, "text")?;
         let dest: Option<String> = options.take("dest")?;
+        options.refuse_rest("cli")?;
         let mut request = Element::new("command").text(command);
         if format != "xml" {
             request = request.attribute("format", &format);
@@ -114,7 +115,7 @@ pub fn rpc(context: &Context, cmd: Option<&str>, dest: Option<&str>, kwargs: Key
             bail!(Execution, "Please provide the rpc to execute.");
         };
         let (format, excused) = (format(options, "xml")?, options.excused()?);
-        let normalize = options.take("normalize")?;
+        let normalize = options.switch("normalize")?;
         let (data, text) = on_device(context, options, |client| {
             let request = match &*name {
                 "get-config" => get_config(options)?,

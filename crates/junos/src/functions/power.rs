@@ -6,8 +6,11 @@ use brine_runtime::prelude::*;
 use super::{answer, on_device, succeeded};
 use crate::client::{Client, Excused};
 use crate::fault::{Attempt, Fault};
+use crate::options::Options;
 
 const ZEROIZE_COMMAND: &str = "request system zeroize";
+/// The least number of the form `yymmddhhmm`. YAML reads `23:00` as 1380.
+const LEAST_DATE: i64 = 1_000_000_000;
 
 pub struct Halt {
     pub reboots: bool,
@@ -22,8 +25,29 @@ impl Halt {
         Self { reboots: true, when: ("in", "0".into()), all_engines: true, vmhost: false }
     }
 
+    pub fn read(options: &Options) -> Result<Self> {
+        let reboots = match (options.switch("reboot")?, options.switch("shutdown")?) {
+            (None, None) => bail!(Execution, "Provide either one of the arguments: shutdown or reboot."),
+            (Some(true), _) => true,
+            (_, Some(true)) => false,
+            _ => bail!(Execution, "Nothing to be done."),
+        };
+        let when = match (options.take::<u32>("in_min")?, options.take::<Value>("at")?) {
+            (Some(_), Some(_)) => bail!(Execution, "Provide only one of the arguments: in_min or at."),
+            (Some(minutes), None) => ("in", minutes.to_string()),
+            (None, Some(Value::Int(number))) if number < LEAST_DATE => bail!(
+                Execution,
+                "'at' arrived as the number {number}. Put the time in quotes: '23:00', or in a shell at=\"'23:00'\""
+            ),
+            (None, Some(time)) => ("at", time.to_string()),
+            (None, None) => Self::reboot_now().when,
+        };
+        options.refuse_rest("shutdown")?;
+        Ok(Self { reboots, when, ..Self::reboot_now() })
+    }
+
     pub fn send(self, client: &mut Client) -> Attempt<()> {
-        let facts = client.facts()?;
+        let facts = client.facts()?.with_engines_known()?;
         let mut request = Element::new(match (self.reboots, facts.is_evolved) {
             (true, true) => "request-system-reboot",
             (true, false) if self.vmhost => "request-vmhost-reboot",
@@ -51,17 +75,7 @@ impl Halt {
 #[function]
 pub fn shutdown(context: &Context, kwargs: Keywords) -> Result<Dict> {
     answer("shutdown", &kwargs, |options| {
-        let reboots = match (options.take("reboot")?, options.take("shutdown")?) {
-            (None, None) => bail!(Execution, "Provide either one of the arguments: shutdown or reboot."),
-            (Some(true), _) => true,
-            (_, Some(true)) => false,
-            _ => bail!(Execution, "Nothing to be done."),
-        };
-        let when = match options.take::<u32>("in_min")? {
-            Some(minutes) => ("in", minutes.to_string()),
-            None => options.take("at")?.map_or(Halt::reboot_now().when, |time| ("at", time)),
-        };
-        let halt = Halt { reboots, when, ..Halt::reboot_now() };
+        let halt = Halt::read(options)?;
         on_device(context, options, |client| {
             halt.send(client).map_err(|fault| fault.after("Could not poweroff/reboot because"))
         })?;

@@ -94,7 +94,7 @@ impl Transfer {
     fn read(options: &Options) -> Result<Self> {
         Ok(Self {
             directory: options.take("remote_path")?.unwrap_or_else(|| "/var/tmp".into()),
-            cleans: options.take("cleanfs")?.unwrap_or(true),
+            cleans: options.switch("cleanfs")?.unwrap_or(true),
             is_forced: options.flag("force_copy")?,
             checksum: options.take("checksum")?,
             algorithm: match options.take::<String>("checksum_algorithm")?.as_deref() {
@@ -146,6 +146,9 @@ struct Install {
 
 impl Install {
     fn read(options: &Options, package: String, timeout: Duration) -> Result<Self> {
+        if options.flag("test")? {
+            bail!(Execution, "junos.install_os has no use for the argument 'test': it has no dry run");
+        }
         for name in ["pkg_set", "satellite_name"] {
             if options.take::<Value>(name)?.is_some() {
                 bail!(Execution, "junos.install_os does not support '{name}'");
@@ -163,7 +166,7 @@ impl Install {
                 ),
             },
             validates: options.flag("validate")?,
-            all_engines: options.take("all_re")?.unwrap_or(true),
+            all_engines: options.switch("all_re")?.unwrap_or(true),
             vmhost: options.flag("vmhost")?,
             members: options.take("member_id")?.map(items),
             timeout,
@@ -172,7 +175,7 @@ impl Install {
     }
 
     fn run(&self, client: &mut Client, copy: Option<(&File, &Transfer)>) -> Attempt<Verdict> {
-        let facts = client.facts()?;
+        let facts = client.facts()?.with_engines_known()?;
         let requests = self.requests(&facts)?;
         match client.call(Element::new("request-package-checks-pending-install")) {
             Ok(reply) if reply.root().text_of("package-result").map(str::trim) == Some("1") => {

@@ -7,12 +7,14 @@ use std::cell::Cell;
 
 use brine_runtime::prelude::*;
 
-use super::{always, arguments, call, report, unchanged};
-use crate::candidate::{Configuration, Edit, Mode};
+use super::{always, arguments, call, report, to_check, unchanged};
+use crate::candidate::{Commit, Configuration, Edit, Mode};
 use crate::client::Client;
 use crate::fault::Fault;
-use crate::functions::configure::{When, diff_failure, load_failure, name_host, roll_back};
-use crate::functions::{ALREADY_APPLIED, on_device};
+use crate::functions::configure::{
+    When, abandon, check, diff_failure, load_failure, name_host, roll_back, rollback_number,
+};
+use crate::functions::{ALREADY_APPLIED, answer, on_device};
 use crate::options::Options;
 
 const NOTHING_TO_COMMIT: &str = "There are no changes to commit.";
@@ -51,7 +53,11 @@ fn rehearse(
             let diff = client.diff(0).map_err(diff_failure)?;
             Ok(diff.map_or_else(|| Outcome::succeeded(ALREADY_APPLIED), |diff| pending(comment, diff)))
         };
-        match client.transaction(mode.as_ref().unwrap_or(&Mode::Exclusive), try_out) {
+        // A dry run's lock starts no new sequence.
+        let broken = client.link.broken;
+        let outcome = client.transaction(mode.as_ref().unwrap_or(&Mode::Exclusive), try_out);
+        client.link.broken = broken;
+        match outcome {
             Err(Fault::Refused(refusal)) if mode.is_none() => unknown(&refusal.message()),
             outcome => outcome?,
         }
@@ -70,9 +76,13 @@ fn rehearse(
 pub fn install_config(_view: &View, name: Str, kwargs: Keywords) -> Result<Plan> {
     let plan = always(WOULD_COMMIT, "install_config", arguments(args![&name], &kwargs))?;
     Ok(plan.rehearsed_by(move |context| {
-        let options = Options::new(&kwargs);
+        let options = to_check(&kwargs);
         let edit = Configuration::read(context, Some(&name), &options)?.edit().map_err(load_failure)?;
-        rehearse(context, &options, edit, Some(Mode::read(&options)?), WOULD_COMMIT)
+        let mode = Mode::read(&options)?;
+        Commit::read(&options)?;
+        options.take::<String>("diffs_file")?;
+        options.refuse_rest("install_config")?;
+        rehearse(context, &options, edit, Some(mode), WOULD_COMMIT)
     }))
 }
 
@@ -83,7 +93,9 @@ pub fn install_config(_view: &View, name: Str, kwargs: Keywords) -> Result<Plan>
 ///         - comment: Renamed
 #[state]
 pub fn set_hostname(_view: &View, name: Str, kwargs: Keywords) -> Result<Plan> {
-    let (edit, options) = (Edit::host_name(&name)?, Options::new(&kwargs));
+    let (edit, options) = (Edit::host_name(&name)?, to_check(&kwargs));
+    Commit::read(&options)?;
+    options.refuse_rest("set_hostname")?;
     let apply = move |context: &Context| name_host(context, Some(&name), &kwargs, When::Changed).map(report);
     let plan = Plan::change(Outcome::pending(WOULD_COMMIT), apply);
     Ok(plan.rehearsed_by(move |context| rehearse(context, &options, edit, None, WOULD_COMMIT)))
@@ -96,7 +108,11 @@ pub fn set_hostname(_view: &View, name: Str, kwargs: Keywords) -> Result<Plan> {
 ///         - d_id: 1
 #[state]
 pub fn rollback(_view: &View, _name: Value, d_id: i64, kwargs: Keywords) -> Result<Plan> {
-    let (edit, options) = (Edit::rollback(d_id)?, Options::new(&kwargs));
+    let (edit, options) = (Edit::rollback(d_id)?, to_check(&kwargs));
+    Commit::read(&options)?;
+    rollback_number(&options)?;
+    options.take::<String>("diffs_file")?;
+    options.refuse_rest("rollback")?;
     kwargs.0.insert("d_id", d_id);
     let apply = move |context: &Context| roll_back(context, &kwargs, When::Changed).map(report);
     let plan = Plan::change(Outcome::pending(WOULD_COMMIT), apply);
@@ -108,6 +124,25 @@ fn uncommitted(view: &View, kwargs: &Keywords) -> Result<Option<String>> {
     on_device(view, &Options::new(kwargs), |client| client.diff(0).map_err(diff_failure))
 }
 
+/// Loads, and leaves no trace of a load that changed nothing: a later failure would discard others' edits for it.
+fn load_if_new(context: &Context, args: Args, kwargs: &Keywords) -> Result<Outcome> {
+    let (before, was_edited) = on_device(context, &Options::new(kwargs), |client| {
+        Ok((client.diff(0).map_err(diff_failure)?, client.link.is_edited))
+    })?;
+    let outcome = call(context, "load", args)?;
+    if outcome.result != Some(true) {
+        return Ok(outcome);
+    }
+    on_device(context, &Options::new(kwargs), |client| {
+        match client.diff(0).map_err(diff_failure)? {
+            after if after != before => return Ok(outcome),
+            None => client.discard()?,
+            Some(_) => client.link.is_edited = was_edited,
+        }
+        Ok(unchanged(outcome, ALREADY_APPLIED))
+    })
+}
+
 /// Loads a file into the candidate, for a later `junos.commit`. It takes the options of `junos.load`.
 ///
 ///     salt://configs/snmp.set:
@@ -115,15 +150,13 @@ fn uncommitted(view: &View, kwargs: &Keywords) -> Result<Option<String>> {
 #[state]
 pub fn load(_view: &View, name: Str, kwargs: Keywords) -> Result<Plan> {
     const WOULD_LOAD: &str = "The configuration would be loaded.";
-    let (args, options) = (arguments(args![&name], &kwargs), Options::new(&kwargs));
+    let (args, options) = (arguments(args![&name], &kwargs), to_check(&kwargs));
     let plan = Plan::change(Outcome::pending(WOULD_LOAD), move |context| {
-        let before = uncommitted(context, &kwargs)?;
-        let outcome = call(context, "load", args)?;
-        let is_same = outcome.result == Some(true) && uncommitted(context, &kwargs)? == before;
-        Ok(if is_same { unchanged(outcome, ALREADY_APPLIED) } else { outcome })
+        load_if_new(context, args, &kwargs).inspect_err(|_| abandon(context))
     });
     Ok(plan.rehearsed_by(move |context| {
         let edit = Configuration::read(context, Some(&name), &options)?.edit().map_err(load_failure)?;
+        options.refuse_rest("load")?;
         let outcome = rehearse(context, &options, edit, None, WOULD_LOAD)?;
         context.cache::<Foreseen>().is_edited.update(|earlier| earlier || outcome.result.is_none());
         Ok(outcome)
@@ -138,9 +171,9 @@ pub fn load(_view: &View, name: Str, kwargs: Keywords) -> Result<Plan> {
 ///         - comment: SNMP
 #[state]
 pub fn commit(view: &View, _name: Value, kwargs: Keywords) -> Result<Plan> {
-    let is_insisted = ["full", "sync", "force_sync"]
-        .iter()
-        .any(|name| kwargs.0.get(*name).is_some_and(|flag| flag.is_true()));
+    let options = to_check(&kwargs);
+    let Commit { is_insisted, excused, .. } = Commit::read(&options)?;
+    options.refuse_rest("commit")?;
     let args = arguments(args![], &kwargs);
     if let Some(diff) = uncommitted(view, &kwargs)? {
         return Ok(Plan::change(pending(WOULD_COMMIT, diff), |context| call(context, "commit", args)));
@@ -151,7 +184,16 @@ pub fn commit(view: &View, _name: Value, kwargs: Keywords) -> Result<Plan> {
     };
     Ok(Plan::change(preview, move |context| match is_insisted {
         true => call(context, "commit", args),
-        false => Ok(unchanged(call(context, "commit_check", args![])?, NOTHING_TO_COMMIT)),
+        false => {
+            let checked = answer("commit", &Keywords::default(), |_| {
+                on_device(context, &Options::new(&kwargs), |client| {
+                    // Whatever was loaded changed nothing.
+                    Ok(client.link.is_edited.then(|| client.discard()).transpose()?)
+                })?;
+                check(context, &options, &excused)
+            })?;
+            Ok(unchanged(report(checked), NOTHING_TO_COMMIT))
+        }
     }))
 }
 
@@ -216,9 +258,8 @@ pub fn unlock(view: &View, _name: Value) -> Result<Plan> {
         false => Outcome::succeeded(NOT_LOCKED),
     };
     Ok(Plan::change(preview, |context| {
-        on_device(context, &Options::new(&Keywords::default()), |client| {
-            Ok(client.require_any_lock_intact()?)
-        })?;
-        Ok(Outcome::succeeded(NOT_LOCKED))
+        let broken =
+            on_device(context, &Options::new(&Keywords::default()), |client| Ok(client.link.broken.take()))?;
+        Ok(broken.map_or_else(|| Outcome::succeeded(NOT_LOCKED), |broken| Outcome::failed(broken.cause())))
     }))
 }

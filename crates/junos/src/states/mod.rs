@@ -7,6 +7,7 @@ use brine_runtime::prelude::*;
 
 use crate::TYPE;
 use crate::functions::ALREADY_APPLIED;
+use crate::options::Options;
 
 pub static MODULE: Module = Module::new(
     "junos",
@@ -34,6 +35,13 @@ pub static MODULE: Module = Module::new(
 
 fn arguments(positional: Args, Keywords(named): &Keywords) -> Args {
     Args { named: Args::from_dict(named).named, ..positional }
+}
+
+/// For checking a state's arguments, so that a dry run refuses what the function would.
+fn to_check(kwargs: &Keywords) -> Options {
+    let named = kwargs.0.copy();
+    named.remove("test");
+    Options::new(&Keywords(named))
 }
 
 fn call(context: &Context, function: &str, args: Args) -> Result<Outcome> {

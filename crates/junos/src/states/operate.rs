@@ -4,8 +4,9 @@ use brine_runtime::prelude::*;
 use brine_text::hash::Algorithm;
 use brine_text::path;
 
-use super::{always, arguments, report};
+use super::{always, arguments, report, to_check};
 use crate::fault::Fault;
+use crate::functions::power::Halt;
 use crate::functions::software::checksum;
 use crate::functions::{answer, files, on_device};
 use crate::options::Options;
@@ -68,6 +69,7 @@ pub fn get_table(_view: &View, _name: Value, table: Str, table_file: Str, kwargs
 ///         - in_min: 10
 #[state]
 pub fn shutdown(_view: &View, _name: Value, kwargs: Keywords) -> Result<Plan> {
+    Halt::read(&to_check(&kwargs))?;
     always("The device would be powered off or rebooted.", "shutdown", arguments(args![], &kwargs))
 }
 
@@ -120,6 +122,7 @@ fn names_release(image: &str, release: &str) -> bool {
 #[state]
 pub fn file_copy(view: &View, name: Str, dest: Option<Str>, kwargs: Keywords) -> Result<Plan> {
     let Some(dest) = dest else { bail!(Invocation, "junos.file_copy needs a 'dest'") };
+    to_check(&kwargs).refuse_rest("file_copy")?;
     let file = files::to_copy(view, &name)?;
     let wanted = Some(file.checksum(Algorithm::Md5)?);
     let is_there = on_device(view, &Options::new(&kwargs), |client| {
