@@ -52,11 +52,8 @@ impl Rule {
     pub fn read(settings: &Settings, path: &str, given: &Dict) -> Result<Self> {
         const START: &str = "Configuration for inotify beacon";
         if !["mask", "recurse", "auto_add"].iter().any(|key| given.contains(*key)) {
-            let error = Error::new(
-                ErrorKind::Config,
-                format!("{START} must contain mask, recurse or auto_add items."),
-            );
-            return Err(error.with_hint(format!("give {path} one, such as `mask: [modify]`")));
+            log::warn!("Beacon {} needs an option for {path}, such as `mask: [modify]`", settings.name);
+            bail!(Config, "{START} must contain mask, recurse or auto_add items.");
         }
         let flag = |key| strict_flag(given.get(key), &format!("{START} {key} must be boolean."));
         let (adds_directories, recurses) = (flag("auto_add")? == Some(true), flag("recurse")? == Some(true));

@@ -170,7 +170,9 @@ impl Fleet {
 
     /// A command line after `brine`, to be run with a node's configuration.
     pub fn command(&self, node: &str, line: &str) -> Command {
-        let mut command = Command::new(BRINE);
+        // Tests that were started in the background would pass on an ignored SIGINT.
+        let mut command = Command::new("env");
+        command.args(["--default-signal=INT", BRINE]);
         command.args(shell::split(&self.expand(line)).unwrap()).arg("-c").arg(self.path(node));
         command.env_remove("SUDO_USER").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

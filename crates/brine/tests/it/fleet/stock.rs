@@ -100,6 +100,8 @@ impl Fleet {
     /// Starts Salt's minion on a node that has been configured.
     pub fn start_stock(&mut self, salt: Salt, node: &str) {
         self.write(&format!("{node}/minion.d/light.conf"), LIGHT_MINION);
+        // Salt takes a killed minion for a running one until init has reaped it.
+        self.write(&format!("{node}/var/run/process_responsibility_salt-minion.pid"), "{}");
         self.start_stock_as(salt, node, "salt-minion");
     }
 
