@@ -18,7 +18,7 @@ use tokio::time::timeout;
 use super::envelope::Proven;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, by_size, lock};
+use super::{Service, by_size, files, lock};
 use crate::msgpack::{self, pack};
 use crate::zmtp::{self, Incoming, SocketType};
 use crate::{Clients, Socket};
@@ -255,12 +255,14 @@ impl Door {
             Request::Proven(service, request) => {
                 // The work holds a place of its own, so that a minion cannot pile it up by leaving.
                 let place = request.session.place_to_work().await;
+                let is_reading = files::is_reading(request.load.command());
                 let answer = async move {
                     let _place = place;
                     let reply = service.carry_out(&request).await;
                     service.seal(request, reply).await
                 };
-                return to_the_end(answer).await;
+                // Reading has no effect to see through, and a task of its own would cost a wake-up.
+                return if is_reading { answer.await } else { to_the_end(answer).await };
             }
         };
         Ok(pack(&reply))
