@@ -80,13 +80,18 @@ impl Options {
     /// For a function that changes the device, before its first request: what is left may have been meant to
     /// hold it back. The time limits stay, for the turn on the device.
     pub fn refuse_rest(&self, function: &str) -> Result<()> {
-        if self.flag("test")? {
-            bail!(Execution, "junos.{function} has no use for the argument 'test': it has no dry run");
-        }
+        self.refuse_test(function)?;
         match self.0.keys().iter().find(|name| !matches!(name.as_str(), Some("timeout" | "dev_timeout"))) {
             Some(name) => bail!(Execution, "junos.{function} has no use for the argument '{name}'"),
             None => Ok(()),
         }
+    }
+
+    pub fn refuse_test(&self, function: &str) -> Result<()> {
+        if self.flag("test")? {
+            bail!(Execution, "junos.{function} has no use for the argument 'test': it has no dry run");
+        }
+        Ok(())
     }
 
     pub fn warnings(&self, function: &str) -> Vec<String> {

@@ -32,6 +32,11 @@ impl MasterKey<'_> {
         write_public(&self.path(), key)
     }
 
+    /// Whether another key can take the place of the pinned one.
+    pub fn may_change(&self) -> bool {
+        self.0.flag("open_mode") || self.0.flag("verify_master_pubkey_sign")
+    }
+
     pub fn check_finger(&self, key: &PublicKey) -> Result<()> {
         let found = pem::fingerprint(key, self.0)?;
         if let Some(wanted) =

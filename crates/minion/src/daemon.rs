@@ -30,7 +30,7 @@ pub struct Minion {
     shared: Arc<Shared>,
     sessions: Vec<Arc<Session>>,
     leftovers: Vec<(Entry, Leftover)>,
-    duties: &'static [Duty],
+    duties: Vec<Duty>,
 }
 
 /// What a minion's sessions have in common.
@@ -95,11 +95,12 @@ impl Minion {
         });
         let session = |(place, masters)| Session::new(shared.clone(), place, masters);
         let sessions = groups.into_iter().enumerate().map(session).collect();
-        Ok(Self { shared, sessions, leftovers, duties: &[] })
+        Ok(Self { shared, sessions, leftovers, duties: Vec::new() })
     }
 
-    pub fn with_duties(self, duties: &'static [Duty]) -> Self {
-        Self { duties, ..self }
+    pub fn with_duties(mut self, duties: &[Duty]) -> Self {
+        self.duties.extend(duties);
+        self
     }
 
     pub fn desk(&self) -> Desk {

@@ -59,7 +59,6 @@ impl Targets {
         let options = self.options(context, &step);
         let told = dict! { "type" => step.kind, "tgt" => &self.tgt, "name" => step.name, "args" => &options };
         announce(context, "args", told);
-        let options = options.copy();
         if self.batch.is_some() && !self.ssh {
             options.insert("show_skipped", true);
         }

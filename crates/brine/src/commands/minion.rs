@@ -22,8 +22,9 @@ pub const ENGINES: Duty = Duty {
     name: "engines",
     run: |post, _| Box::pin(brine_engines::run(Bus::of_minion(post), wiring::ENGINES)),
 };
-const DUTIES: &[Duty] =
-    &[brine_beacons::DUTY, brine_reactor::DUTY, brine_schedule::DUTY, brine_minion::PILLAR_DUTY, ENGINES];
+/// What every minion does, a proxy's too. Engines are apart, since a process runs them once.
+pub const DUTIES: &[Duty] =
+    &[brine_beacons::DUTY, brine_reactor::DUTY, brine_schedule::DUTY, brine_minion::PILLAR_DUTY];
 
 /// Runs the minion, which stays connected to its master and runs the jobs that it is sent.
 #[derive(Parser)]
@@ -76,5 +77,7 @@ pub fn prepare(config: Arc<Config>) -> Result<Minion> {
         brine_fileserver::keep_updated(&config)?;
     }
     let masters = if has_master { brine_saltwire::dialers_for(&node)? } else { Vec::new() };
-    Ok(Minion::new(node, masters, Spool::open(&config)?, Some(launcher))?.with_duties(DUTIES))
+    Ok(Minion::new(node, masters, Spool::open(&config)?, Some(launcher))?
+        .with_duties(DUTIES)
+        .with_duties(&[ENGINES]))
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Config;
-use brine_minion::{Duty, Minion, Spool};
+use brine_minion::{Minion, Spool};
 use brine_proxy_minion::settings;
 use brine_runtime::Context;
 use brine_value::{Error, Result, bail};
@@ -15,19 +15,10 @@ use tokio::runtime::Builder;
 use tokio::sync::watch;
 
 use self::hosted::Hosting;
-use super::minion::{ENGINES, take_commands};
+use super::minion::{DUTIES, ENGINES, take_commands};
 use crate::cli::Invocation;
 use crate::daemon::{self, DaemonFlags};
 use crate::{foreground, wiring};
-
-const DUTIES: &[Duty] = &[
-    brine_proxy_minion::DUTY,
-    brine_beacons::DUTY,
-    brine_reactor::DUTY,
-    brine_schedule::DUTY,
-    brine_minion::PILLAR_DUTY,
-    ENGINES,
-];
 
 /// Runs a minion that stands for a device, or with `metaproxy: deltaproxy` a minion for each of many devices.
 #[derive(Parser)]
@@ -60,7 +51,7 @@ async fn serve(daemon: &daemon::Daemon) -> Result<()> {
     let config = Arc::new(settings::with_key_folder((*daemon.config).clone())?);
     let (node, proxy) = wiring::proxy_node(&commons, config.clone())?;
     let (masters, spool) = (brine_saltwire::dialers_for(&node)?, Spool::open(&config)?);
-    let minion = Minion::new(node, masters, spool, None)?.with_duties(DUTIES);
+    let minion = with_duties(Minion::new(node, masters, spool, None)?).with_duties(&[ENGINES]);
     let _commands = take_commands(&minion, &config)?;
     let hosting = Hosting::new(commons, &config)?;
     daemon.started()?;
@@ -78,6 +69,10 @@ async fn serve(daemon: &daemon::Daemon) -> Result<()> {
         hosting.follow(proxy.hosted_ids(), stop()),
     );
     Ok(())
+}
+
+fn with_duties(minion: Minion) -> Minion {
+    minion.with_duties(&[brine_proxy_minion::DUTY]).with_duties(DUTIES)
 }
 
 /// The one job of `salt-call --proxyid`.

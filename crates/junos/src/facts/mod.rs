@@ -88,8 +88,13 @@ impl Facts {
 pub fn committed(statement: &str) -> Element {
     let request = Element::new("get-configuration").attribute("database", "committed");
     let request = request.attribute("inherit", "inherit").attribute("commit-scripts", "apply");
-    let filter = statement.rsplit('/').map(Element::new).reduce(|inner, outer| outer.child(inner));
-    request.child(filter.into_iter().fold(Element::new("configuration"), Element::child))
+    request.child(configuration_filter(statement.split('/').map(Element::new)))
+}
+
+/// Each level inside the one before it.
+pub fn configuration_filter(levels: impl DoubleEndedIterator<Item = Element>) -> Element {
+    let nested = levels.rev().reduce(|inner, outer| outer.child(inner));
+    nested.into_iter().fold(Element::new("configuration"), Element::child)
 }
 
 /// Facts that come from the same answers.

@@ -146,9 +146,7 @@ struct Install {
 
 impl Install {
     fn read(options: &Options, package: String, timeout: Duration) -> Result<Self> {
-        if options.flag("test")? {
-            bail!(Execution, "junos.install_os has no use for the argument 'test': it has no dry run");
-        }
+        options.refuse_test("install_os")?;
         for name in ["pkg_set", "satellite_name"] {
             if options.take::<Value>(name)?.is_some() {
                 bail!(Execution, "junos.install_os does not support '{name}'");

@@ -8,6 +8,7 @@ use brine_text::path;
 
 use crate::TYPE;
 use crate::device::Junos;
+use crate::facts::configuration_filter;
 use crate::functions::{answer, on_device};
 use crate::options::{items, with_arguments, with_attributes};
 use crate::source::File;
@@ -106,9 +107,8 @@ fn configuration_request(
             *last = last.clone().flag(&*field.to_str());
         }
     }
-    let filter = levels.into_iter().rev().reduce(|inner, outer| outer.child(inner));
     let attributes = definition.get("options").and_then(|options| options.as_dict().cloned());
     let attributes = attributes.unwrap_or_else(|| dict! { "inherit" => "inherit", "groups" => "groups" });
     let request = with_attributes(Element::new("get-configuration"), &attributes);
-    Ok(request.child(filter.into_iter().fold(Element::new("configuration"), Element::child)))
+    Ok(request.child(configuration_filter(levels.into_iter())))
 }

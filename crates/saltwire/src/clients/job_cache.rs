@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use brine_config::Config;
 use brine_host::{Access, Host, Links, Writer, private};
+use brine_master::off_thread;
 use brine_protocol::{Jid, JobReturn, MinionId};
 use brine_text::hash::Algorithm;
-use brine_value::{Data, Error, ErrorKind, Result, bail};
+use brine_value::{Data, Error, Result, bail};
 use tokio::time::sleep;
 
 use crate::msgpack;
@@ -96,10 +97,4 @@ fn write(folder: &Path, files: &[(&str, Data)]) -> Result<()> {
         draft.commit_unsynced()?;
     }
     Ok(())
-}
-
-async fn off_thread(work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|cause| Error::new(ErrorKind::Execution, cause.to_string()))?
 }

@@ -132,7 +132,7 @@ impl Applicant {
             })
         };
         let Some(offered) = load.get("pub_key").and_then(bytes_of) else {
-            let may_change = self.config.flag("open_mode") || self.config.flag("verify_master_pubkey_sign");
+            let may_change = MasterKey(&self.config).may_change();
             MasterKey(&self.config)
                 .pinned()?
                 .filter(|_| !may_change)

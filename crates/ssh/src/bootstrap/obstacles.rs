@@ -61,8 +61,7 @@ pub(super) fn check_later_files(settings: &Dict) -> Result<()> {
 /// `config` has the new settings.
 pub(super) fn check_master_key(config: &Config) -> Result<()> {
     let trust = MasterKey(config);
-    let takes_new_keys = config.flag("open_mode") || config.flag("verify_master_pubkey_sign");
-    if !takes_new_keys && trust.pinned()?.is_some_and(|pinned| trust.check_finger(&pinned).is_err()) {
+    if !trust.may_change() && trust.pinned()?.is_some_and(|pinned| trust.check_finger(&pinned).is_err()) {
         let message = format!("{} holds the key of another master", trust.path().display());
         return refuse(message, "if the host is to obey this master, remove that file");
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
-use brine_minion::{Duty, Minion, Spool};
+use brine_minion::{Minion, Spool};
 use brine_proxy_minion::{Commons, Proxy, settings};
 use brine_value::{Error, ErrorKind, Result, Str};
 use tokio::sync::{Semaphore, oneshot, watch};
@@ -18,14 +18,6 @@ use crate::commands::minion::take_commands;
 use crate::handshakes::Handshakes;
 use crate::wiring;
 
-/// Engines are the control proxy's alone.
-const DUTIES: &[Duty] = &[
-    brine_proxy_minion::DUTY,
-    brine_beacons::DUTY,
-    brine_reactor::DUTY,
-    brine_schedule::DUTY,
-    brine_minion::PILLAR_DUTY,
-];
 /// Setting a minion up may mean making its key, which takes a core for a moment.
 const SET_UP_AT_ONCE: usize = 2;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
@@ -112,6 +104,6 @@ impl Hosting {
         let (node, proxy) = wiring::proxy_node(&self.commons, config.clone())?;
         let masters = brine_saltwire::dialers_for(&node)?.into_iter().map(|it| self.handshakes.in_turn(it));
         let minion = Minion::new(node, masters.collect(), Spool::open(&config)?, None)?;
-        Ok((minion.with_duties(DUTIES), proxy, config))
+        Ok((super::with_duties(minion), proxy, config))
     }
 }
