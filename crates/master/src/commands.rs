@@ -67,6 +67,11 @@ impl Master {
                 self.show_pillar_cache(target, pillarenv, &answers).await
             }
             Command::Presence { target } => self.report_presence(target, &answers).await,
+            Command::As { .. }
+            | Command::LogIn { .. }
+            | Command::DescribeSession {}
+            | Command::LogOut {}
+            | Command::Invoke { .. } => Err(Error::new(ErrorKind::Unavailable, "This master has no logins")),
         };
         let last =
             outcome.map_or_else(|error| Answer::Failed { message: error.to_string() }, |()| Answer::Done {});

@@ -5,12 +5,15 @@ mod targets;
 
 use std::ops::Range;
 
+use brine_protocol::login::Session;
 use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey};
 use brine_value::{Data, Str};
 
 pub use self::events::{Bookmarks, Cursor, EventPage, Fired, Happening, JobNews, StoredEvent, TagFilter};
 pub use self::targets::{Inventory, OpenTarget, Placement, TargetRecord, TargetStatus, Via};
 use crate::Eventually;
+
+pub type TokenHash = [u8; 32];
 
 pub trait Store: Send + Sync {
     /// Stores a job with all its targets. `false` means that the jid is taken.
@@ -70,6 +73,14 @@ pub trait Store: Send + Sync {
 
     /// Removes a minion's grains, pillar, mine and sighting. Its returns stay in the history.
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()>;
+
+    /// Keeps a login under the SHA-256 of its token, and removes those that had expired at its start.
+    fn save_session(&self, hash: TokenHash, session: Session) -> Eventually<'_, ()>;
+
+    /// It may have expired.
+    fn session(&self, hash: TokenHash) -> Eventually<'_, Option<Session>>;
+
+    fn remove_session(&self, hash: TokenHash) -> Eventually<'_, ()>;
 
     /// Takes or renews a lease for a term, in seconds since 1970, unless another holds it as the term starts.
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>>;

@@ -1,11 +1,12 @@
 //! Between a command and a daemon on the same machine: greetings, one [`Command`], then answers
-//! until [`Answer::Done`] or [`Answer::Failed`].
+//! until [`Answer::Done`], [`Answer::Failed`] or [`Answer::Refused`].
 
 use std::time::Duration;
 
 use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
+use crate::login::{Refusal, Session, Visitor};
 use crate::{Batch, Call, Event, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, TargetSpec};
 
 /// While no event comes, `Listening` is repeated this often, so that a listener can look at its clock.
@@ -94,6 +95,35 @@ pub enum Command {
     Presence {
         target: TargetSpec,
     },
+    /// Carries out a command with the rights of a login, in place of those of the socket's user.
+    As {
+        visitor: Visitor,
+        command: Box<Command>,
+    },
+    /// Within an `As` with a password. Answered by a `Session` with a new token.
+    LogIn {
+        /// See the setting `token_expire_user_override`.
+        seconds: Option<u64>,
+    },
+    /// Within an `As`. Answered by a `Session`.
+    DescribeSession {},
+    /// Within an `As` with a token, which then stops working.
+    LogOut {},
+    /// Runs a function inside the master. Answered by `Published`; then, if it is awaited, by one `Return`.
+    Invoke {
+        library: Library,
+        call: Call,
+        /// As in a [`Submission`].
+        user: Str,
+        is_awaited: bool,
+    },
+}
+
+/// Where a function that runs on the master is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Library {
+    Runner,
+    Wheel,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -137,6 +167,11 @@ impl Command {
             | Self::PreserveMinions { .. }
             | Self::ClearPillarCache { .. }
             | Self::ShowPillarCache { .. } => 2,
+            Self::As { .. }
+            | Self::LogIn { .. }
+            | Self::DescribeSession {}
+            | Self::LogOut {}
+            | Self::Invoke { .. } => 4,
             _ => 3,
         }
     }
@@ -192,8 +227,16 @@ pub enum Answer {
     Data {
         data: Data,
     },
+    Session {
+        session: Session,
+    },
     Done {},
     Failed {
+        message: String,
+    },
+    /// In place of `Failed`, for a command that was not allowed and so did nothing.
+    Refused {
+        refusal: Refusal,
         message: String,
     },
 }

@@ -12,6 +12,7 @@ pub mod frame;
 mod ids;
 mod job;
 pub mod link;
+pub mod login;
 pub mod publication;
 mod request;
 mod version;

@@ -29,7 +29,7 @@ impl Protocol {
     /// Between `salt-ssh` and the worker that it sent, which may be a build for another architecture.
     pub const AGENTLESS: Self = Self { name: "agentless", oldest: 1, newest: 1 };
     /// Between a command and the master on the same machine.
-    pub const CLIENT: Self = Self { name: "client", oldest: 1, newest: 3 };
+    pub const CLIENT: Self = Self { name: "client", oldest: 1, newest: 4 };
 
     pub fn greeting(self) -> Greeting {
         Greeting { protocol: self.name.into(), version: self.oldest, newest: Some(self.newest) }

@@ -20,7 +20,9 @@ pub struct MinionChannel(pub Box<dyn MasterChannel>);
 pub fn answers(mut receive: impl FnMut() -> Option<Answer> + 'static) -> Answers {
     Box::new(std::iter::from_fn(move || match receive()? {
         Answer::Done {} => None,
-        Answer::Failed { message } => Some(Err(Error::new(ErrorKind::Execution, message))),
+        Answer::Failed { message } | Answer::Refused { message, .. } => {
+            Some(Err(Error::new(ErrorKind::Execution, message)))
+        }
         answer => Some(Ok(answer)),
     }))
 }

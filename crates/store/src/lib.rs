@@ -8,6 +8,7 @@ mod jobs;
 mod leases;
 mod minions;
 mod schema;
+mod sessions;
 mod status;
 
 use std::collections::HashSet;
@@ -17,9 +18,10 @@ use std::sync::{Mutex, PoisonError};
 
 use brine_master::store::{
     Bookmarks, Cursor, EventPage, Fired, Inventory, Lease, MinionRecord, Placement, Receipt, TagFilter,
-    TargetRecord, TargetStatus, Via,
+    TargetRecord, TargetStatus, TokenHash, Via,
 };
 use brine_master::{Eventually, Store};
+use brine_protocol::login::Session;
 use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId};
 use brine_value::{Result, Str};
 use rusqlite::Connection;
@@ -132,6 +134,18 @@ impl Store for SqliteStore {
 
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()> {
         self.run(move |database| minions::forget(database, &id))
+    }
+
+    fn save_session(&self, hash: TokenHash, session: Session) -> Eventually<'_, ()> {
+        self.run(move |database| sessions::save(database, hash, &session))
+    }
+
+    fn session(&self, hash: TokenHash) -> Eventually<'_, Option<Session>> {
+        self.run(move |database| sessions::get(database, hash))
+    }
+
+    fn remove_session(&self, hash: TokenHash) -> Eventually<'_, ()> {
+        self.run(move |database| sessions::remove(database, hash))
     }
 
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>> {

@@ -10,8 +10,12 @@ use rusqlite::{Connection, TransactionBehavior};
 use crate::failure::Attempt;
 
 /// The version of a schema is how many of these it has had. A released one is never edited.
-const MIGRATIONS: [&str; 3] =
-    [include_str!("schema/1.sql"), include_str!("schema/2.sql"), include_str!("schema/3.sql")];
+const MIGRATIONS: [&str; 4] = [
+    include_str!("schema/1.sql"),
+    include_str!("schema/2.sql"),
+    include_str!("schema/3.sql"),
+    include_str!("schema/4.sql"),
+];
 
 pub(crate) fn open(path: &Path) -> Attempt<Connection> {
     create_private(path)?;

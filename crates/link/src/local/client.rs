@@ -51,7 +51,9 @@ impl Client {
     pub fn next_answer(&mut self) -> Result<Option<Answer>> {
         match self.ahead.take().map_or_else(|| self.read(), Ok)? {
             Answer::Done {} => Ok(None),
-            Answer::Failed { message } => Err(Error::new(ErrorKind::Execution, message)),
+            Answer::Failed { message } | Answer::Refused { message, .. } => {
+                Err(Error::new(ErrorKind::Execution, message))
+            }
             answer => Ok(Some(answer)),
         }
     }

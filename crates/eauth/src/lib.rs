@@ -1,0 +1,1 @@
+//! Checks a user's password, and finds their groups.

@@ -1,0 +1,1 @@
+//! Finds mistakes in a state tree, and explains it.

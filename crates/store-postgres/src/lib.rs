@@ -1,0 +1,1 @@
+//! The masters' shared store on PostgreSQL.

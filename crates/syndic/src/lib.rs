@@ -1,0 +1,1 @@
+//! Relays jobs from a higher master to this one's minions.
