@@ -128,8 +128,16 @@ impl Trial {
         }
         ["a", "b"].iter().for_each(|id| self.fleet.await_log(id, "has cached the public key"));
         assert!(self.fleet.run_on("a", "call test.ping", "").errors.contains("has cached the public key"));
-        assert_eq!(self.command("salt-key -y -A").code, 0);
-        ["a", "b"].iter().for_each(|id| self.fleet.await_log(id, "Minion is ready"));
+        // Salt 3008 deletes a key before it files it as accepted, so a sign-in in between makes it pending again.
+        let is_pending =
+            |id: &&str| self.fleet.path("master/etc/salt/pki/master/minions_pre").join(id).exists();
+        until("both minions are accepted", || {
+            if ["a", "b"].iter().any(is_pending) {
+                assert_eq!(self.command("salt-key -y -A").code, 0);
+                return false;
+            }
+            ["a", "b"].iter().all(|id| self.fleet.log(id).contains("Minion is ready"))
+        });
         self.await_connections();
 
         self.fleet.configure_minion("impostor", &format!("id: a\n{settings}"));
