@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, io};
 
 use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, bail, merge};
@@ -31,8 +31,15 @@ pub(crate) struct Loaded {
 /// Later sources replace whole settings: the main file, then `default_include`, then `include`.
 /// A proxy's `id` names a folder beside the files of `default_include`, which is read after them.
 pub(crate) fn load(name: &str, directory: &Path, id: Option<&str>) -> Result<Loaded> {
+    load_with(Reader::default(), name, directory, id)
+}
+
+pub(crate) fn load_readable(name: &str, directory: &Path) -> Result<Loaded> {
+    load_with(Reader { skips_forbidden: true, ..Reader::default() }, name, directory, None)
+}
+
+fn load_with(mut reader: Reader, name: &str, directory: &Path, id: Option<&str>) -> Result<Loaded> {
     let file = main_file(name, directory);
-    let mut reader = Reader::default();
     let settings = Dict::new();
     if file.exists() {
         settings.update(&reader.read(&file)?);
@@ -83,6 +90,7 @@ struct Reader {
     /// The chain of includes that leads to the file at hand.
     open: Vec<PathBuf>,
     files_read: usize,
+    skips_forbidden: bool,
 }
 
 impl Reader {
@@ -91,7 +99,10 @@ impl Reader {
         if self.files_read > MAX_FILES {
             bail!(Limit, "The configuration includes more than {MAX_FILES} files");
         }
-        let (settings, marks) = read_marked(file)?;
+        let (settings, marks) = match read_marked(file) {
+            Err(error) if self.skips_forbidden && is_forbidden(&error) => return Ok(Dict::new()),
+            read => read?,
+        };
         let file: Str = file.to_string_lossy().into();
         for (index, (name, value)) in settings.pairs().into_iter().enumerate() {
             let name = name.to_str();
@@ -142,6 +153,12 @@ impl Reader {
         self.open.pop();
         Ok(settings)
     }
+}
+
+fn is_forbidden(error: &Error) -> bool {
+    error
+        .os_number()
+        .is_some_and(|it| io::Error::from_raw_os_error(it).kind() == io::ErrorKind::PermissionDenied)
 }
 
 fn expand_home(pattern: &str) -> PathBuf {

@@ -68,6 +68,11 @@ impl Config {
         Self::loaded(role, files::load(role.name(), directory, None)?)
     }
 
+    /// As [`Self::load`], without the files that this account may not read.
+    pub fn load_readable(role: Role, directory: &Path) -> Result<Self> {
+        Self::loaded(role, files::load_readable(role.name(), directory)?)
+    }
+
     fn loaded(role: Role, loaded: files::Loaded) -> Result<Self> {
         let config = Self::from_settings(role, &loaded.settings)?;
         Ok(Self { places: loaded.places, directory: Some(loaded.directory), ..config })

@@ -2,6 +2,7 @@
 
 mod channel;
 mod client;
+mod guests;
 mod server;
 
 use std::path::PathBuf;

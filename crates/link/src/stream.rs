@@ -44,7 +44,11 @@ pub(crate) struct Reader<S> {
 
 impl<S: Stream> Reader<S> {
     pub fn trust(&mut self) {
-        self.decoder.set_limit(MAX_FRAME);
+        self.allow(MAX_FRAME);
+    }
+
+    pub fn allow(&mut self, bytes: usize) {
+        self.decoder.set_limit(bytes);
     }
 
     pub async fn next<T: DeserializeOwned>(&mut self) -> Result<T> {

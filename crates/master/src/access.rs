@@ -1,16 +1,26 @@
 //! Who may do what. Every entry to the master takes a [`Peer`] or an [`Operator`], and only this file
-//! makes them.
+//! and those beneath it make them.
 
+mod audit;
+mod judge;
+mod logins;
 mod rules;
+mod screen;
+mod sight;
+mod throttle;
+mod user;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use brine_config::Config;
 use brine_protocol::event::Lineage;
+use brine_protocol::login::Session;
 use brine_protocol::{Call, MinionId, PublicKey, TargetSpec};
-use brine_value::{Data, Result, bail};
+use brine_value::{Data, Result, Str, bail};
 
-use self::rules::Grant;
+use self::rules::{Grant, Rules, is_plain};
+use self::user::User;
 use crate::allowance::Allowance;
 use crate::{Connection, Master};
 
@@ -41,34 +51,121 @@ impl Peer {
     }
 }
 
-/// Someone on the master's machine who may command the whole fleet.
+/// What the master keeps in memory to judge its users.
+pub(crate) struct Gate {
+    checks: logins::Checks,
+    scopes: sight::Scopes,
+    audit: audit::Log,
+}
+
+impl Gate {
+    pub fn new(config: &Config) -> Self {
+        brine_eauth::notices(config).iter().for_each(|notice| log::warn!("{notice}"));
+        Self {
+            checks: logins::Checks::new(config),
+            scopes: sight::Scopes::default(),
+            audit: audit::Log::new(config),
+        }
+    }
+}
+
+/// Whether the settings give rights to anyone but root and the master's own user.
+pub fn has_users(config: &Config) -> bool {
+    config.flag("external_auth") || config.flag("publisher_acl")
+}
+
+/// Whoever gives the master a command.
 #[derive(Clone)]
 pub struct Operator {
     /// Passed on to the jobs and events that a reaction starts.
     lineage: Option<Lineage>,
+    standing: Standing,
+    /// The minions that the job at hand was allowed on, whatever its target matches later.
+    judged: Option<Arc<BTreeSet<MinionId>>>,
+}
+
+#[derive(Clone)]
+enum Standing {
+    /// The master's own work.
+    Master,
+    /// An account of this machine, by its user id.
+    Account(u32),
+    /// Someone whom rules bind.
+    User(Arc<User>),
+    /// A runner that reads the history for such a user.
+    ReadingFor(Arc<User>),
 }
 
 impl Operator {
     /// Admits root and the master's own user. The kernel vouches for `uid`.
     pub fn admit(uid: u32) -> Result<Self> {
-        if uid != 0 && uid != rustix::process::geteuid().as_raw() {
+        if !is_trusted(uid) {
             bail!(Execution, "Authentication failure of type \"user\" occurred for user id {uid}.");
         }
-        Ok(Self::master())
+        Ok(Self::account(uid))
+    }
+
+    /// Any account of this machine. Unless it is trusted, it has only the rights that the settings give it.
+    pub fn account(uid: u32) -> Self {
+        Self { standing: Standing::Account(uid), ..Self::master() }
+    }
+
+    /// Whether it is root, the master's own user, or the master itself.
+    pub fn is_trusted(&self) -> bool {
+        match self.standing {
+            Standing::Master => true,
+            Standing::Account(uid) => is_trusted(uid),
+            Standing::User(_) | Standing::ReadingFor(_) => false,
+        }
     }
 
     /// For the work that the master's own settings ask for.
     pub fn master() -> Self {
-        Self { lineage: None }
+        Self { lineage: None, standing: Standing::Master, judged: None }
     }
 
     pub fn reacting(self, lineage: Option<Lineage>) -> Self {
-        Self { lineage }
+        Self { lineage, ..self }
     }
 
     pub(crate) fn lineage(&self) -> Option<&Lineage> {
         self.lineage.as_ref()
     }
+
+    pub(crate) fn judged_targets(&self) -> Option<&BTreeSet<MinionId>> {
+        self.judged.as_deref()
+    }
+
+    pub(crate) fn owner(&self) -> Option<Str> {
+        self.user().ok().map(User::account)
+    }
+
+    pub(crate) fn session(&self) -> Result<&Session> {
+        Ok(&self.user()?.session)
+    }
+
+    /// For the commands of a runner, which is named as in the history. As in Salt they have the master's rights, but
+    /// the `jobs` runner shows no more than its user may see.
+    pub(crate) fn within(&self, runner: &Call) -> Self {
+        let standing = match &self.standing {
+            Standing::User(user) | Standing::ReadingFor(user)
+                if runner.function.starts_with("runner.jobs.") =>
+            {
+                Standing::ReadingFor(user.clone())
+            }
+            _ => Standing::Master,
+        };
+        Self { standing, ..Self::master().reacting(self.lineage.clone()) }
+    }
+
+    fn user(&self) -> Result<&User> {
+        let Standing::User(user) = &self.standing else { bail!(Invocation, "This command needs a login") };
+        Ok(user)
+    }
+}
+
+fn is_trusted(uid: u32) -> bool {
+    uid == 0 || uid == rustix::process::geteuid().as_raw()
 }
 
 impl Master {
@@ -101,7 +198,7 @@ impl Master {
         let ids = self.matching_ids(with_exact_pillar(target)).await.filter(|ids| !ids.is_empty())?;
         let mut is_allowed = grant.on_any_target;
         for expression in grant.within {
-            let scope = TargetSpec { kind: "compound".into(), expression, delimiter: ":".into() };
+            let scope = compound(expression);
             is_allowed =
                 is_allowed || self.matching_ids(scope).await.is_some_and(|scope| ids.is_subset(&scope));
         }
@@ -117,8 +214,9 @@ impl Master {
     }
 
     fn grant(&self, setting: &str, peer: &Peer, call: &Call) -> Option<Grant> {
-        let rules = self.node.config.get(setting).filter(|_| is_publishable(call))?;
-        Some(Grant::of(&rules, peer.id(), call))
+        let is_publishable = is_plain(call) && !call.function.starts_with("publish.");
+        let rules = self.node.config.get(setting).filter(|_| is_publishable)?;
+        Some(Rules::of_minion(&rules, peer.id()).on_minions(call))
     }
 
     async fn matching_ids(&self, target: TargetSpec) -> Option<BTreeSet<MinionId>> {
@@ -136,13 +234,8 @@ pub(crate) fn with_exact_pillar(target: TargetSpec) -> TargetSpec {
     TargetSpec { kind, ..target }
 }
 
-/// One function, which does not publish in turn, with no keyword that is Salt's own or given twice:
-/// the rules must judge the very call that will run.
-fn is_publishable(call: &Call) -> bool {
-    let mut seen = BTreeSet::new();
-    call.function.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
-        && !call.function.starts_with("publish.")
-        && call.named.iter().all(|(name, _)| !name.starts_with("__") && seen.insert(name))
+fn compound(expression: Data) -> TargetSpec {
+    TargetSpec { kind: "compound".into(), expression, delimiter: ":".into() }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use brine_protocol::client::{Absence, Answer, Command, Progress, Submission};
+use brine_protocol::client::{Absence, Answer, Command, Library, Progress, Submission};
 use brine_protocol::{Jid, TargetSpec};
 use brine_value::{Data, Error, ErrorKind, Result, bail};
 use tokio::sync::mpsc;
@@ -43,7 +43,18 @@ impl Master {
         answers: mpsc::Sender<Answer>,
     ) {
         let answers = Answers(answers);
-        let outcome = match command {
+        let last = self.judge_and_run(operator, command, &answers).await;
+        drop(answers.give(last.map_or_else(Answer::from, |()| Answer::Done {})).await);
+    }
+
+    /// For a command that has been judged.
+    pub(crate) async fn run_command(
+        self: &Arc<Self>,
+        operator: &Operator,
+        command: Command,
+        answers: Answers,
+    ) -> Result<()> {
+        match command {
             Command::Publish { target, call, user, patience } => {
                 self.submit(operator, Submission::new(target, call, user, patience), &answers).await
             }
@@ -53,7 +64,9 @@ impl Master {
             Command::StopJob { jid } => self.withdraw(&jid).await,
             Command::ReadCache { target, part } => self.read_cache(target, part, &answers).await,
             Command::ClearCache { target, parts } => self.clear_cache(target, parts).await,
-            Command::StartRunner { call, user } => self.start_runner(operator, call, user, &answers).await,
+            Command::StartRunner { call, user } => {
+                self.invoke(operator, Library::Runner, call, user, false, &answers).await
+            }
             Command::KeepRun { order, result } => self.keep_run(operator, order, result).await,
             Command::Fire { events } => self.fire(operator, events).await,
             Command::Listen { patterns, since } => self.listen(patterns, since, &answers).await,
@@ -67,15 +80,16 @@ impl Master {
                 self.show_pillar_cache(target, pillarenv, &answers).await
             }
             Command::Presence { target } => self.report_presence(target, &answers).await,
-            Command::As { .. }
-            | Command::LogIn { .. }
-            | Command::DescribeSession {}
-            | Command::LogOut {}
-            | Command::Invoke { .. } => Err(Error::new(ErrorKind::Unavailable, "This master has no logins")),
-        };
-        let last =
-            outcome.map_or_else(|error| Answer::Failed { message: error.to_string() }, |()| Answer::Done {});
-        drop(answers.give(last).await);
+            Command::As { .. } => bail!(Invocation, "A command can carry only one login"),
+            Command::LogIn { seconds } => self.log_in(operator, seconds, &answers).await,
+            Command::DescribeSession {} | Command::ApproveSsh { .. } => {
+                answers.give(Answer::Session { session: operator.session()?.clone() }).await
+            }
+            Command::LogOut {} => self.log_out(operator).await,
+            Command::Invoke { library, call, user, is_awaited } => {
+                self.invoke(operator, library, call, user, is_awaited, &answers).await
+            }
+        }
     }
 
     /// Has `answer` take the `AskDuty` commands for this name.

@@ -73,12 +73,16 @@ impl Master {
     /// Carries the job through whether or not anyone stays for the answers.
     pub(crate) async fn submit(&self, operator: &Operator, job: Submission, answers: &Answers) -> Result<()> {
         check(&job)?;
-        let targets = self.find_targets(job.target.clone()).await?;
+        let targets = match operator.judged_targets() {
+            Some(ids) => ids.iter().filter_map(|id| self.roster.candidate(id)).collect(),
+            None => self.find_targets(job.target.clone()).await?,
+        };
         if targets.is_empty() {
             return answers.give(Answer::NoMatch {}).await;
         }
         let (record, placements) = published(operator, self.jids.next()?, &job, &targets);
         let record = self.store_job(record, placements).await?;
+        self.audit_job(operator, &record).await;
         self.send_out(&job, record, targets, Place::default(), answers).await
     }
 
@@ -93,6 +97,7 @@ impl Master {
         answers: mpsc::Sender<Answer>,
     ) -> Result<()> {
         check(&job)?;
+        self.check_blacklist(None, &job.call)?;
         let (answers, mut targets) = (Answers(answers), self.find_targets(job.target.clone()).await?);
         let is_expected = |it: &Candidate| it.route.is_none() && it.last_seen.is_some();
         let time_to_return = TIME_TO_RETURN + TIME_TO_SIGN_IN * self.roster.count() as u32;
@@ -202,14 +207,15 @@ fn published(
 ) -> (JobRecord, Placements) {
     let Submission { target, call, user, batch, handling, .. } = job.clone();
     let (order, lineage) = (JobOrder { jid, call, user, handling }, operator.lineage().cloned());
-    let record = JobRecord { order, target, created: now(), batch, origin: JobOrigin::Published, lineage };
+    let (origin, owner) = (JobOrigin::Published, operator.owner());
+    let record = JobRecord { order, target, created: now(), batch, origin, lineage, owner };
     (record, targets.iter().map(|it| (it.record.id.clone(), placement(job, it))).collect())
 }
 
 /// A job that is never sent, since `id` runs it for itself.
 pub(crate) fn own_job(id: &MinionId, order: JobOrder, origin: JobOrigin) -> (JobRecord, Placements) {
     let target = TargetSpec { kind: "glob".into(), expression: id.to_str().into(), delimiter: ":".into() };
-    let record = JobRecord { order, target, created: now(), batch: None, origin, lineage: None };
+    let record = JobRecord { order, target, created: now(), batch: None, origin, lineage: None, owner: None };
     (record, vec![(id.clone(), Placement::sent(Via { connection: 0, spool: None }, 0))])
 }
 

@@ -39,7 +39,7 @@ use brine_protocol::JobOrder;
 use brine_runtime::Node;
 use brine_value::Result;
 
-pub use access::{Operator, Peer};
+pub use access::{Operator, Peer, has_users};
 pub use allowance::Share;
 pub use bus::{Follower, Occurrence, Reader, Readers};
 pub use files::Files;
@@ -88,6 +88,7 @@ pub struct Master {
     /// The master's settings and file server. A minion's pillar is rendered on a copy of it.
     node: Node,
     store: Arc<dyn Store>,
+    gate: access::Gate,
     bus: bus::Bus,
     duties: commands::Duties,
     started: std::time::Instant,
@@ -109,6 +110,7 @@ impl Master {
     pub async fn start(node: Node, store: Arc<dyn Store>, keys: Arc<dyn KeyStore>) -> Result<Arc<Self>> {
         let master = Self {
             roster: roster::Roster::new(store.minions().await?),
+            gate: access::Gate::new(&node.config),
             bus: bus::Bus::start(store.clone(), &node.config),
             duties: commands::Duties::default(),
             started: std::time::Instant::now(),

@@ -93,7 +93,9 @@ impl Ticket {
                     }
                     self.last.push((id, result));
                 }
-                Ok(Answer::Failed { message }) => bail!(Execution, "{message}"),
+                Ok(Answer::Failed { message } | Answer::Refused { message, .. }) => {
+                    bail!(Execution, "{message}")
+                }
                 Ok(Answer::Done {}) | Err(mpsc::error::TryRecvError::Disconnected) => is_complete = true,
                 Ok(_) => {}
                 Err(mpsc::error::TryRecvError::Empty) => break,

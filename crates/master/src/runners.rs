@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brine_protocol::client::{Answer, Command};
+use brine_protocol::client::{Answer, Command, Library};
 use brine_protocol::{Call, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId};
 use brine_runners::{Answers, Family, MasterChannel, account};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node};
@@ -24,6 +24,13 @@ const INTERRUPTED: &str = "Interrupted: the master stopped while this was runnin
 
 pub(crate) fn pool() -> Pool {
     Pool::new("runner", MAX_RUNNING, JOB_STACK_BYTES)
+}
+
+pub(crate) fn family(library: Library) -> Family {
+    match library {
+        Library::Runner => Family::Runner,
+        Library::Wheel => Family::Wheel,
+    }
 }
 
 struct InProcess {
@@ -65,25 +72,35 @@ impl Master {
         }
     }
 
-    pub(crate) async fn start_runner(
+    pub(crate) async fn invoke(
         self: &Arc<Self>,
         operator: &Operator,
+        library: Library,
         call: Call,
         user: Str,
+        is_awaited: bool,
         answers: &commands::Answers,
     ) -> Result<()> {
-        let run = self.begin_runner(operator.clone(), call, user).await?;
+        let run = self.begin(operator.clone(), family(library), call, user).await?;
         let told = answers.give(Answer::Published { jid: run.order.jid.clone(), targets: 1 }).await;
-        run.finish().await;
-        told
+        let result = run.finish().await;
+        if is_awaited { answers.give(Answer::Return { id: self.own_id()?, result }).await } else { told }
     }
 
     pub async fn begin_runner(self: &Arc<Self>, operator: Operator, call: Call, user: Str) -> Result<Run> {
+        self.begin(operator, Family::Runner, call, user).await
+    }
+
+    async fn begin(
+        self: &Arc<Self>,
+        operator: Operator,
+        family: Family,
+        call: Call,
+        user: Str,
+    ) -> Result<Run> {
         loop {
             let order = JobOrder::new(self.jids.next()?, call.clone(), user.clone());
-            if let Some(run) =
-                self.begin_once(operator.clone(), Family::Runner, order, Place::default()).await?
-            {
+            if let Some(run) = self.begin_once(operator.clone(), family, order, Place::default()).await? {
                 return Ok(run);
             }
         }
@@ -99,11 +116,12 @@ impl Master {
     ) -> Result<Option<Run>> {
         let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(order));
         let (record, targets) = own_job(&id, order.clone(), JobOrigin::Runner);
-        let record = JobRecord { lineage: operator.lineage().cloned(), ..record };
-        if !place.store(self.store.create_job(record, targets)).await? {
+        let record = JobRecord { lineage: operator.lineage().cloned(), owner: operator.owner(), ..record };
+        if !place.store(self.store.create_job(record.clone(), targets)).await? {
             return Ok(None);
         }
         drop(place);
+        self.audit_job(&operator, &record).await;
         let begun = self.fire(&operator, vec![account::begun(&order)]);
         tokio::try_join!(self.store.confirm(order.jid.clone(), id, TargetStatus::Running), begun)?;
         Ok(Some(Run { master: self.clone(), operator, order, family, call }))
@@ -117,6 +135,7 @@ impl Master {
         result: JobReturn,
     ) -> Result<()> {
         let (record, targets) = own_job(&self.own_id()?, order.clone(), JobOrigin::Runner);
+        self.audit_job(operator, &record).await;
         if self.node.config.flag("runner_returns") {
             self.store.create_job(record, targets).await?;
         }
@@ -170,7 +189,7 @@ impl Run {
 
     async fn finish_in(self, pool: &Pool) -> JobReturn {
         let Self { master, operator, order, family, call } = self;
-        let (node, jid) = (master.node_for(operator.clone()), order.jid.to_str());
+        let (node, jid) = (master.node_for(operator.within(&order.call)), order.jid.to_str());
         let run = move || {
             let context = Context::new(node, Job { jid, function: call.function.clone(), ..Job::default() });
             account::judge(&context, family.call(&context, call.args()))

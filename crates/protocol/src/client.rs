@@ -95,7 +95,9 @@ pub enum Command {
     Presence {
         target: TargetSpec,
     },
-    /// Carries out a command with the rights of a login, in place of those of the socket's user.
+    /// Carries out a command with the rights of a login, in place of those of the socket's user. What the login
+    /// may not see is left out of the answers. Of events, it may fire only those under `salt/netapi/hook`.
+    /// Its `Listen` ends with `Refused` soon after its token stops working.
     As {
         visitor: Visitor,
         command: Box<Command>,
@@ -116,6 +118,12 @@ pub enum Command {
         /// As in a [`Submission`].
         user: Str,
         is_awaited: bool,
+    },
+    /// Asks whether the user may make this call on these hosts of a roster, by their ids, and notes it in the audit
+    /// log. It runs nothing. A raw shell command is asked for as `cmd.run`. Answered by a `Session`.
+    ApproveSsh {
+        hosts: Vec<Str>,
+        call: Call,
     },
 }
 
@@ -171,7 +179,8 @@ impl Command {
             | Self::LogIn { .. }
             | Self::DescribeSession {}
             | Self::LogOut {}
-            | Self::Invoke { .. } => 4,
+            | Self::Invoke { .. }
+            | Self::ApproveSsh { .. } => 4,
             _ => 3,
         }
     }

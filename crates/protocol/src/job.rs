@@ -161,6 +161,9 @@ pub struct JobRecord {
     pub origin: JobOrigin,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lineage: Option<Lineage>,
+    /// The account that the master proved, such as `ldap:alice`. The order's `user` is only a name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Str>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -21,6 +21,8 @@ pub struct Clients {
     master: Arc<Master>,
     /// Whoever can read its file may command the fleet.
     key: Vec<u8>,
+    /// Of the account that owns that file.
+    uid: u32,
     usher: Usher,
     job_cache: Arc<JobCache>,
 }
@@ -54,14 +56,14 @@ impl Clients {
     }
 
     fn bind(config: &Config, master: &Arc<Master>, is_framed: bool) -> Result<(Arc<Self>, EventSockets)> {
-        let (key, job_cache) = (key_of_own_user(config)?, Arc::new(JobCache::new(config)?));
+        let ((key, uid), job_cache) = (key_of_own_user(config)?, Arc::new(JobCache::new(config)?));
         let sockets = EventSockets::bind(config, master.clone(), is_framed)?;
-        Ok((Arc::new(Self { master: master.clone(), key, usher: sockets.usher(), job_cache }), sockets))
+        Ok((Arc::new(Self { master: master.clone(), key, uid, usher: sockets.usher(), job_cache }), sockets))
     }
 }
 
 /// Programs read it once, so it outlasts a restart, unless others may have read it too.
-fn key_of_own_user(config: &Config) -> Result<Vec<u8>> {
+fn key_of_own_user(config: &Config) -> Result<(Vec<u8>, u32)> {
     let host = Host::default();
     let Some(user) = host.accounts().current_user() else { bail!(Os, "The master's account has no name") };
     let folder = config.path("cachedir");
@@ -72,11 +74,11 @@ fn key_of_own_user(config: &Config) -> Result<Vec<u8>> {
     if let Some(key) = is_private.then(|| read_regular(&path)).transpose()?
         && Crypticle::from_key_string(&key).is_ok()
     {
-        return Ok(key);
+        return Ok((key, user.uid));
     }
     let key = Crypticle::generate()?.key_string();
     private::create_directory(&folder)?;
     Writer::new(&host).remove(&path)?;
     Writer::new(&host).replace_file(&path, &key, Access::PRIVATE_FILE)?;
-    Ok(key.into_bytes())
+    Ok((key.into_bytes(), user.uid))
 }

@@ -49,7 +49,10 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     keys.create()?;
     let listener = Listener::bind(&config, &Identity::of(&config)?)?;
     let salt_ports = SaltPorts::bind(&config)?;
-    let commands = local::Server::bind(local::Address::of_master(&config))?;
+    let mut commands = local::Server::bind(local::Address::of_master(&config))?;
+    if brine_master::has_users(&config) {
+        commands.open_to_all().unwrap_or_else(|error| log::warn!("{error}"));
+    }
     let exporter = Exporter::bind(&config)?;
     let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
     brine_fileserver::keep_updated(&config)?;

@@ -16,7 +16,7 @@ const QUEUE: usize = 64;
 /// How long a target may be out of reach, and still have its return copied to Salt's job cache.
 const PATIENCE_SECONDS: u64 = 600;
 
-/// Ways to sign in that Brine lacks.
+/// A client that sends these acts for a user, and may send the key as well. The key must not then count.
 const OTHER_CREDENTIALS: [&str; 2] = ["eauth", "token"];
 
 impl Clients {
@@ -25,6 +25,13 @@ impl Clients {
         let command = load.get("cmd").and_then(Data::as_str).unwrap_or_default();
         if command == "ping" {
             return load.clone();
+        }
+        // Salt's API takes any answer that is not empty, an error too, for a valid token.
+        if matches!(command, "get_token" | "mk_token") {
+            log::warn!(
+                "A client's '{command}' was refused: Brine gives and checks tokens only for its own salt-api"
+            );
+            return Data::map::<Data, Data>([]);
         }
         let options = load.get("kwargs").cloned().unwrap_or_default();
         if let Err(error) = self.authenticate(load, &options) {
@@ -48,7 +55,7 @@ impl Clients {
         {
             bail!(
                 Execution,
-                "Authentication failure of type \"{name}\" occurred: Brine does not support it."
+                "Authentication failure of type \"{name}\" occurred: Brine takes it only from its own commands."
             );
         }
         if verify_slices_are_equal(load.get("key").and_then(bytes_of).unwrap_or_default(), &self.key).is_err()
@@ -141,7 +148,8 @@ impl Clients {
 
     fn execute(&self, command: Command) -> mpsc::Receiver<Answer> {
         let (master, (sender, answers)) = (self.master.clone(), mpsc::channel(QUEUE));
-        tokio::spawn(async move { master.execute(&Operator::master(), command, sender).await });
+        let operator = Operator::account(self.uid);
+        tokio::spawn(async move { master.execute(&operator, command, sender).await });
         answers
     }
 }
@@ -150,7 +158,7 @@ impl Clients {
 async fn published(answers: &mut mpsc::Receiver<Answer>) -> Result<Option<Jid>> {
     match answers.recv().await {
         Some(Answer::Published { jid, .. }) => Ok(Some(jid)),
-        Some(Answer::Failed { message }) => bail!(Execution, "{message}"),
+        Some(Answer::Failed { message } | Answer::Refused { message, .. }) => bail!(Execution, "{message}"),
         _ => Ok(None),
     }
 }

@@ -60,7 +60,15 @@ pub fn job(number: i64) -> JobRecord {
     };
     let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
     let order = JobOrder::new(jid(number), call, "root".into());
-    JobRecord { order, target, created: number, batch: None, origin: JobOrigin::Published, lineage: None }
+    JobRecord {
+        order,
+        target,
+        created: number,
+        batch: None,
+        origin: JobOrigin::Published,
+        lineage: None,
+        owner: None,
+    }
 }
 
 fn result(text: &str) -> JobReturn {

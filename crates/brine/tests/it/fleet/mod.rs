@@ -1,5 +1,6 @@
 //! Real daemons on loopback, each fleet in a temporary folder of its own.
 
+mod access;
 mod autosign;
 mod beacons;
 mod conformance;

@@ -1,0 +1,168 @@
+//! What a restricted user may run, and the ways past their rules that must stay shut.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use brine_protocol::client::{Answer, Command, Library, Submission};
+use brine_protocol::{Call, Event, Handling, TargetSpec};
+use brine_value::Data;
+
+use super::super::operator::{ask, job};
+use super::super::rig::{Fleet, parse};
+use super::{FORBIDDEN, settings};
+
+const USERS: &str = "ann: [{'web*': ['test.*', {cmd.run: {args: [null, /tmp$]}}]}, {'@runner': [salt.execute]}], \
+                     bob: ['.*', '@key'], eve: ['.*', '@runner'], cy: [{'not G@os:x': ['.*']}]";
+
+#[test]
+fn a_restricted_user_stays_within_their_rules() {
+    let mut fleet =
+        Fleet::new(&(settings(USERS) + "publisher_acl_blacklist: {users: [eve], modules: [system.*]}"));
+    fleet.write("pillar/top.sls", "base: {'*': [common]}");
+    fleet.write("pillar/common.sls", "word: {{ grains.id }}");
+    fleet.add(&[("web1", ""), ("db1", "")]);
+    jobs_keep_to_their_targets(&fleet);
+    calls_are_judged_as_they_will_run(&fleet);
+    the_master_runs_only_what_is_granted(&fleet);
+    the_blacklist_binds_everyone(&fleet);
+    the_audit_log_says_who_ran_what(&fleet);
+}
+
+fn aimed(fleet: &Fleet, kind: &str, expression: &str) -> Submission {
+    let target = TargetSpec { kind: kind.into(), expression: expression.into(), delimiter: ":".into() };
+    Submission { target, ..job(fleet, "", "test.ping") }
+}
+
+fn jobs_keep_to_their_targets(fleet: &Fleet) {
+    let (ann, bob) = (fleet.user("ann"), fleet.user("bob"));
+    let (jid, returned) = ann.run(job(fleet, "w*", "test.ping")).unwrap();
+    assert_eq!(returned, ["web1"]);
+    let Answer::Job { record } = &ask(fleet, &Command::DescribeJob { jid }).unwrap()[0] else { panic!() };
+    assert_eq!((&*record.order.user, record.target.expression.as_str()), ("ann", Some("w*")));
+    assert_eq!(ann.run(aimed(fleet, "pillar", "word:web1")).unwrap().1, ["web1"]);
+    for (kind, expression) in [
+        ("glob", "*"),
+        ("glob", "web9"),
+        ("list", "web1,db1"),
+        ("compound", "not web1"),
+        ("pillar", "word:w*"),
+        ("pillar_pcre", "word:w"),
+        ("compound", "web1 and I@word:w*"),
+        ("compound", "web1 and J|@word|w"),
+    ] {
+        assert_eq!(
+            ann.refusal(Command::Submit { job: aimed(fleet, kind, expression) }),
+            FORBIDDEN,
+            "{expression}"
+        );
+    }
+    assert_eq!(bob.run(aimed(fleet, "pillar", "word:*1")).unwrap().1, ["db1", "web1"]);
+    let answers = bob.ask(Command::Submit { job: aimed(fleet, "glob", "web9") }).unwrap();
+    assert!(matches!(answers[..], [Answer::NoMatch {}]));
+
+    let ssh = |name, hosts: &[&str]| {
+        let hosts = hosts.iter().map(|&it| it.into()).collect();
+        fleet.user(name).ask(Command::ApproveSsh { hosts, call: job(fleet, "", "test.ping").call }).is_ok()
+    };
+    assert_eq!(
+        [ssh("ann", &["web7"]), ssh("ann", &["web7", "db7"]), ssh("ann", &[]), ssh("cy", &["a"])],
+        [true, false, false, false]
+    );
+}
+
+fn calls_are_judged_as_they_will_run(fleet: &Fleet) {
+    let (ann, plain) = (fleet.user("ann"), job(fleet, "web1", "test.arg a=1"));
+    let call = |line| job(fleet, "", line).call;
+    let making = |call| Submission { call, ..plain.clone() };
+    let handled = |handling| Submission { handling, ..plain.clone() };
+    let placed = |function: &str, positional: &[Data]| Call {
+        function: function.into(),
+        positional: positional.into(),
+        named: vec![],
+    };
+    ann.run(making(call("cmd.run pwd /tmp"))).unwrap();
+    ann.run(making(Call::compound(&[call("test.ping"), call("cmd.run pwd /tmp")]))).unwrap();
+    let marked = Data::map([("__kwarg__", true), ("__pub_id", true)]);
+    for job in [
+        making(call("cmd.run 'touch ROOT/escaped' /")),
+        making(Call::compound(&[call("test.ping"), call("cmd.run 'touch ROOT/escaped'")])),
+        making(placed("cmd.run", &["shell=/bin/sh".into(), "/tmp".into(), "/".into()])),
+        making(call("test.arg __pub_id=db1")),
+        making(placed("test.arg", &[marked])),
+        making(Call { named: [&plain.call.named[..]; 2].concat(), ..plain.call.clone() }),
+        handled(Handling { returners: vec!["rawfile_json".into()], ..Handling::default() }),
+        handled(Handling { ret_kwargs: Data::map([("filename", "escaped")]), ..Handling::default() }),
+    ] {
+        assert_eq!(ann.refusal(Command::Submit { job: job.clone() }), FORBIDDEN, "{job:?}");
+    }
+    assert!(!fleet.path("escaped").exists());
+}
+
+fn the_master_runs_only_what_is_granted(fleet: &Fleet) {
+    let (ann, bob) = (fleet.user("ann"), fleet.user("bob"));
+    assert_eq!(
+        ann.invoke(Library::Runner, "salt.execute db1 test.ping timeout=60").unwrap(),
+        parse(r#"{"db1": true}"#)
+    );
+    assert_eq!(
+        bob.invoke(Library::Wheel, "key.list accepted").unwrap(),
+        parse(r#"{"minions": ["db1", "web1"]}"#)
+    );
+    for (user, library, line) in [
+        (&ann, Library::Runner, "salt.cmd test.ping"),
+        (&ann, Library::Wheel, "key.list_all"),
+        (&bob, Library::Runner, "test.arg"),
+    ] {
+        let error = user.invoke(library, line).unwrap_err();
+        assert!(
+            error.message().starts_with("Authentication failure of type \"eauth\" occurred for user"),
+            "{error}"
+        );
+    }
+    let fire = |tag: &str| Command::Fire { events: vec![Event::new(tag, Data::map([("a", 1)]))] };
+    ann.ask(fire("salt/netapi/hook/build")).unwrap();
+    let Submission { target, call, user, .. } = job(fleet, "*", "test.ping");
+    for command in [
+        fire("salt/netapi/hooked"),
+        fire("salt/key"),
+        Command::Publish { target: target.clone(), call, user, patience: None },
+        Command::ClearCache { target: target.clone(), parts: vec![] },
+        Command::ShowPillarCache { target, pillarenv: None },
+        Command::AskDuty { name: "reactor".into(), request: Data::None },
+        Command::RefreshKeys {},
+        bob.wrap(Command::ListJobs {}),
+    ] {
+        assert_eq!(ann.refusal(command.clone()), FORBIDDEN, "{command:?}");
+    }
+}
+
+fn the_blacklist_binds_everyone(fleet: &Fleet) {
+    assert_eq!(fleet.user("eve").refusal(Command::Submit { job: job(fleet, "*", "test.ping") }), FORBIDDEN);
+    assert!(fleet.user("eve").invoke(Library::Runner, "test.arg").is_err());
+    let ran = fleet.run("exec web1 test.ping,system.nothing ,");
+    assert!(ran.code == 1 && ran.errors.starts_with(FORBIDDEN), "{ran:?}");
+}
+
+fn the_audit_log_says_who_ran_what(fleet: &Fleet) {
+    let path = fleet.path("master/var/log/salt/audit");
+    fs::rename(&path, fleet.path("rotated")).unwrap();
+    let secrets = "test.arg first hush password=hush pillar='{a: hush}' more='{a: hush}' size=3";
+    let (jid, _) = fleet.user("ann").run(job(fleet, "web1", secrets)).unwrap();
+    fleet.user("ann").run(job(fleet, "db1", "shadow.gen_password hush")).unwrap_err();
+    let lines = fleet.audit_lines();
+    for line in &lines {
+        ["time", "uid"].iter().for_each(|name| assert!(line.as_dict().unwrap().remove(*name).is_some()));
+    }
+    let common =
+        r#""version": 1, "user": "ann", "eauth": "sharedsecret", "action": "job", "tgt_type": "glob""#;
+    let allowed = format!(
+        r#"{{{common}, "outcome": "allowed", "jid": "{jid}", "tgt": "web1", "fun": "test.arg", "arg": ["first", "(hidden)"],
+        "kwarg": {{"password": "(hidden)", "pillar": "(hidden)", "more": "(hidden)", "size": 3}}}}"#
+    );
+    let refused = format!(
+        r#"{{{common}, "outcome": "forbidden", "tgt": "db1", "fun": "shadow.gen_password", "arg": ["(hidden)"], "kwarg": {{}},
+        "reason": "ann may not run 'shadow.gen_password', with these arguments, on this target"}}"#
+    );
+    assert_eq!(lines, [parse(&allowed), parse(&refused)]);
+    assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600);
+}
