@@ -1,4 +1,4 @@
-"""Writes docs/compatibility.md and docs/reference from Brine's own signatures and Salt's recorded ones.
+"""Writes docs/compatibility.md and docs/reference from Brine's own help and tables, and Salt's signatures.
 
 It fails on a difference of names, order or defaults that signature-exceptions.tsv does not explain.
 """
@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
+
+import command_page
+import settings_page
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent.parent / "docs"
@@ -157,6 +160,8 @@ def main() -> int:
         DOCS / f"reference/{kind}.md": reference(title, built_in[kind]) for kind, title in TITLES.items()
     }
     pages[DOCS / "compatibility.md"] = compatibility(built_in)
+    pages[DOCS / "reference/commands.md"] = f"{NOTICE}\n{command_page.page(args.brine)}"
+    pages[DOCS / "reference/settings.md"] = f"{NOTICE}\n{settings_page.page(DOCS)}"
     stale = [path for path, text in pages.items() if not path.exists() or path.read_text() != text]
     for path in stale:
         if args.check:
