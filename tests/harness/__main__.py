@@ -11,11 +11,10 @@ from pathlib import Path
 
 from . import packages
 from .answers import differences
-from .case import CASES, Case, Step, load
+from .case import CASES, PROJECT, Case, Step, load
 from .coverage import unapplied_modules
 from .play import Played
 
-PROJECT = CASES.parent.parent
 ORACLES = Path.home() / ".cache/brine"
 PROBLEMS_SHOWN = 25
 

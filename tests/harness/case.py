@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
+PROJECT = CASES.parent.parent
 VERBS = {"setup", "sh", "call", "print", "apply"}
 OPTIONS = {"always", "unforeseen", "mask", "ignore", "says", "lacks", "exit"}
 

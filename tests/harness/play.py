@@ -4,26 +4,17 @@ import fnmatch
 import json
 import os
 import re
-import subprocess
 import sys
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import footprint, machine, packages
+from . import footprint, machine, packages, shell
 from .answers import distil, is_ignored, is_state_run, state_id
-from .case import CASES, Case, Step, load
+from .case import Case, Step, load
 
 HOME = Path("/srv/case")
-ENV = {
-    "PATH": f"{HOME}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-    "HOME": "/root",
-    "LANG": "C.UTF-8",
-    "TZ": "UTC",
-    "SALT_CONFIG_DIR": f"{HOME}/etc",
-    "CACHE": str(Path.home() / ".cache/brine"),
-}
+ENV = shell.PLAIN_ENV | {"PATH": f"{HOME}/bin:{shell.SYSTEM_PATH}", "SALT_CONFIG_DIR": f"{HOME}/etc"}
 SETTINGS = {
     "id": "box",
     "master": "127.0.0.1",
@@ -33,7 +24,6 @@ SETTINGS = {
     "file_roots": f"{{base: [{HOME}/salt]}}",
     "pillar_roots": f"{{base: [{HOME}/pillar]}}",
 }
-STEP_SECONDS = 240
 # Log lines, and Python's warnings about Salt's own code.
 NOISE = re.compile(r"^\[.*|^/.*Warning: .*\n  .*", re.MULTILINE)
 
@@ -46,18 +36,7 @@ class Played:
     exit: int = 0
 
     def shell(self, command: str) -> tuple[str, str]:
-        # Files, not pipes: a service that the step starts may hold them open.
-        with tempfile.TemporaryFile(dir="/dev/shm") as out, tempfile.TemporaryFile(dir="/dev/shm") as err:
-            self.exit = subprocess.call(
-                ["bash", "-c", command],
-                cwd=HOME,
-                env=ENV,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                timeout=STEP_SECONDS,
-            )
-            stdout, stderr = (os.pread(f.fileno(), 1 << 26, 0).decode(errors="replace") for f in (out, err))
+        self.exit, stdout, stderr = shell.run(command, HOME, ENV)
         self.printed += stdout + stderr
         return stdout, stderr
 
@@ -150,7 +129,6 @@ def main() -> None:
     os.umask(0o022)
     if case.packages:
         packages.unpack(case.packages)
-    ENV["FIXTURES"] = str(CASES.parent / "fixtures")
     lay_out(case, Path(salt_call))
     if python:
         usual = Path("/usr/local/bin/python3")
