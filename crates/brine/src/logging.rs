@@ -17,6 +17,7 @@ use self::format::Format;
 use self::levels::GranularLevels;
 pub use self::levels::{LEVEL_NAMES, is_level};
 use self::syslog::Syslog;
+use crate::cli::live;
 
 /// The target of warnings that no level hides.
 const INSISTENT: &str = "brine::security";
@@ -93,7 +94,8 @@ impl Log for Logger {
         };
         // A log that cannot be written must not stop the work that it describes.
         if is_wanted(self.console.0) {
-            _ = io::stderr().write_all((self.console.1.line(record) + "\n").as_bytes());
+            let line = self.console.1.line(record) + "\n";
+            _ = live::aside(|| io::stderr().write_all(line.as_bytes()));
         }
         if is_wanted(self.file.0) {
             let line = self.file.1.line(record);

@@ -65,7 +65,7 @@ pub fn proxy_node(commons: &Commons, config: Arc<Config>) -> Result<(Node, Arc<P
 
 fn node_with(registry: Arc<Registry>, config: Arc<Config>) -> Result<Node> {
     let id = config.id()?;
-    Ok(Node {
+    let node = Node {
         registry,
         grains: Arc::new(Grains::new(config.clone(), id.clone())),
         pillar: Arc::new(LocalPillar::new(&config)),
@@ -80,7 +80,8 @@ fn node_with(registry: Arc<Registry>, config: Arc<Config>) -> Result<Node> {
         renderer: Arc::new(Renderers::new()),
         id,
         config,
-    })
+    };
+    Ok(node.with_own_secrets())
 }
 
 /// The master's own node, in a process other than the master.

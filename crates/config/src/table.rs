@@ -218,6 +218,7 @@ pub(crate) static SETTINGS: &[Setting] = &[
     Setting("hgfs_saltenv_blacklist", Lacking, List, Master(NO_ITEMS)),
     Setting("hgfs_saltenv_whitelist", Lacking, List, Master(NO_ITEMS)),
     Setting("hgfs_update_interval", Lacking, Number, Both(Int(60))),
+    Setting("hide_secrets", Honoured, Flag, Neither),
     Setting("http_connect_timeout", Honoured, Number, Both(Float(20.0))),
     Setting("http_max_body", Lacking, Number, Both(Int(107_374_182_400))),
     Setting("http_request_timeout", Honoured, Number, Both(Float(3600.0))),

@@ -124,7 +124,7 @@ impl Master {
             order: &job.order,
             batch,
             patience,
-            watch: self.watchers.watch(&job.order.jid, own_feed),
+            watch: self.watchers.watch(&job.order, own_feed),
             feed,
             held: progress.held,
             size: batch.size.of(progress.count),
@@ -160,6 +160,9 @@ impl Master {
 
 impl Run<'_> {
     fn note(&mut self, item: News) {
+        if let News::Activity(..) = item {
+            return self.feed.push(item);
+        }
         self.at_work -= 1;
         let (has_run, failed) = match item {
             News::Returned { failed, .. } => (true, failed),

@@ -8,13 +8,14 @@ use crate::Master;
 use crate::commands::Answers;
 use crate::roster::Candidate;
 use crate::store::MinionRecord;
+use crate::vault::without_seals;
 
 impl Master {
     pub(crate) async fn read_cache(&self, target: TargetSpec, part: Cached, answers: &Answers) -> Result<()> {
         for Candidate { record, .. } in self.find_targets(target).await? {
             let data = match &part {
                 Cached::Grains => Some(record.grains),
-                Cached::Pillar => Some(record.pillar),
+                Cached::Pillar => Some(without_seals(&record.pillar)),
                 Cached::Mine => Some(record.mine),
                 Cached::MineEntry(function) => record.mine.get(function).cloned(),
             };

@@ -19,7 +19,7 @@ const PAGE: usize = 256;
 impl Master {
     /// Sends a job whose targets were stored with these routes.
     pub(crate) async fn dispatch(&self, order: &JobOrder, targets: Vec<Candidate>, if_away: Absence) {
-        let (parcel, mut unsent) = (Parcel::new(order.clone()), targets);
+        let (parcel, mut unsent) = (Parcel::new(self.unseal(order.clone())), targets);
         unsent.retain(|it| !it.route.as_ref().is_some_and(|route| route.connection.send(&parcel)));
         for Candidate { record, route, .. } in unsent {
             let handled = self.set_aside(&order.jid, &record.id, route, if_away).await;
@@ -50,7 +50,7 @@ impl Master {
             has_more = orders.len() == PAGE;
             for order in orders {
                 let jid = order.jid.clone();
-                if !route.connection.send(&Parcel::new(order)) {
+                if !route.connection.send(&Parcel::new(self.unseal(order))) {
                     self.store.recall(jid, id.clone(), route.via, TargetStatus::Queued).await?;
                 }
             }
@@ -120,11 +120,12 @@ impl Master {
     }
 
     pub(crate) async fn take_return(&self, id: &MinionId, jid: Jid, result: JobReturn) -> Result<Reply> {
+        let [result, shown] = self.screen_return(id, &jid, result).await?;
         match self.store.record_return(jid.clone(), id.clone(), result.clone()).await? {
             Receipt::Stored => {
                 self.metrics.count_return(result.retcode);
                 self.bus.wake();
-                self.watchers.settle(&jid, News::returned(id.clone(), result.clone()));
+                self.watchers.settle(&jid, News::returned(id.clone(), shown));
                 self.announce_failed_states(id, &jid, &result).await?;
             }
             Receipt::Duplicate => {}

@@ -17,6 +17,7 @@ use crate::commands::Answers;
 use crate::pool::off_thread;
 use crate::roster::Candidate;
 use crate::store::{MinionRecord, Placement, Via};
+use crate::vault::Vault;
 use crate::watchers::PRESENCE_CHECK;
 use crate::{Master, Operator, Place, now};
 
@@ -30,6 +31,9 @@ const CLOCK_TOLERANCE_SECONDS: i64 = 3600;
 const TIME_TO_RETURN: Duration = Duration::from_secs(15);
 /// What each accepted minion adds to that, since a large fleet takes longer to sign in.
 const TIME_TO_SIGN_IN: Duration = Duration::from_millis(5);
+
+/// However many minions run a job, together they report on their progress no more often than this.
+const MILLISECONDS_A_REPORT: u64 = 2;
 
 /// Makes Salt's job ids, the time to the microsecond, each later than the last.
 #[derive(Default)]
@@ -61,10 +65,12 @@ impl Master {
                 .collect());
         }
         let (candidates, config) = (self.roster.candidates(), self.node.config.clone());
+        let vault = self.vault.clone();
         off_thread(move || {
             let nodegroups = config.get("nodegroups").unwrap_or_default();
             let target = Target::parse(&spec.kind, &spec.expression, &spec.delimiter, &nodegroups)?;
-            let chosen = candidates.into_iter().map(|it| Ok(matches(&target, &it.record)?.then_some(it)));
+            let chosen =
+                candidates.into_iter().map(|it| Ok(matches(&target, &it.record, &vault)?.then_some(it)));
             chosen.filter_map(Result::transpose).collect()
         })
         .await
@@ -80,7 +86,7 @@ impl Master {
         if targets.is_empty() {
             return answers.give(Answer::NoMatch {}).await;
         }
-        let (record, placements) = published(operator, self.jids.next()?, &job, &targets);
+        let (record, placements) = published(self, operator, self.jids.next()?, &job, &targets)?;
         let record = self.store_job(record, placements).await?;
         self.audit_job(operator, &record).await;
         self.send_out(&job, record, targets, Place::default(), answers).await
@@ -108,7 +114,7 @@ impl Master {
         if targets.is_empty() {
             return answers.give(Answer::NoMatch {}).await;
         }
-        let (record, placements) = published(operator, jid, &job, &targets);
+        let (record, placements) = published(self, operator, jid, &job, &targets)?;
         match place.store(self.store.create_job(record.clone(), placements)).await? {
             true => self.send_out(&job, record, targets, place, &answers).await,
             false => Ok(()),
@@ -138,7 +144,7 @@ impl Master {
                 drop(place);
                 return self.start_batch(&record, targets, patience, feed).await;
             }
-            let watch = self.watchers.watch(&order.jid, feed.clone());
+            let watch = self.watchers.watch(order, feed.clone());
             watch.expect(targets.iter().map(|it| it.record.id.clone()), self.time_to_confirm(patience));
             let if_away = if queue_seconds.is_some() { Absence::Queued } else { Absence::NotConnected };
             self.dispatch(order, targets, if_away).await;
@@ -169,7 +175,7 @@ impl Master {
         let horizon = jid_at((now() + CLOCK_TOLERANCE_SECONDS) * 1_000_000)?;
         let own = jid.filter(|jid| jid.is_marked_by(id) && *jid < horizon);
         let order = JobOrder { jid: own.clone().map_or_else(|| self.jids.next(), Ok)?, call, user, handling };
-        let (record, targets) = own_job(id, order, JobOrigin::Reported);
+        let (record, targets) = own_job(id, self.hide_in_report(id, order), JobOrigin::Reported);
         if let Some(jid) = own {
             // If the id is taken, it is by an earlier copy of this report.
             self.store.create_job(record, targets).await?;
@@ -200,16 +206,21 @@ impl Master {
 type Placements = Vec<(MinionId, Placement)>;
 
 fn published(
+    master: &Master,
     operator: &Operator,
     jid: Jid,
     job: &Submission,
     targets: &[Candidate],
-) -> (JobRecord, Placements) {
-    let Submission { target, call, user, batch, handling, .. } = job.clone();
-    let (order, lineage) = (JobOrder { jid, call, user, handling }, operator.lineage().cloned());
+) -> Result<(JobRecord, Placements)> {
+    let Submission { target, call, user, batch, mut handling, .. } = job.clone();
+    let at_once =
+        batch.as_ref().map_or(targets.len(), |batch| batch.size.of(targets.len()).min(targets.len()));
+    handling.progress = handling.progress.map(|asked| asked.max(at_once as u64 * MILLISECONDS_A_REPORT));
+    let (order, lineage) =
+        (master.seal(JobOrder { jid, call, user, handling }, targets)?, operator.lineage().cloned());
     let (origin, owner) = (JobOrigin::Published, operator.owner());
     let record = JobRecord { order, target, created: now(), batch, origin, lineage, owner };
-    (record, targets.iter().map(|it| (it.record.id.clone(), placement(job, it))).collect())
+    Ok((record, targets.iter().map(|it| (it.record.id.clone(), placement(job, it))).collect()))
 }
 
 /// A job that is never sent, since `id` runs it for itself.
@@ -244,7 +255,8 @@ fn placement(job: &Submission, target: &Candidate) -> Placement {
     }
 }
 
-fn matches(target: &Target, minion: &MinionRecord) -> Result<bool> {
+fn matches(target: &Target, minion: &MinionRecord, vault: &Vault) -> Result<bool> {
     let grains = if target.needs_only_id() { Dict::new() } else { minion.grains.thaw_dict() };
-    target.matches(&Subject { id: &minion.id, grains: &grains, pillar: &|| Ok(minion.pillar.thaw_dict()) })
+    let pillar = || Ok(vault.open_pillar(&minion.pillar)?.thaw_dict());
+    target.matches(&Subject { id: &minion.id, grains: &grains, pillar: &pillar })
 }

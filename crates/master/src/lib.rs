@@ -26,10 +26,12 @@ mod requests;
 mod revocation;
 mod roster;
 mod runners;
+mod secrets;
 mod sharing;
 pub mod store;
 mod upkeep;
 mod uploads;
+mod vault;
 mod watchers;
 
 use std::pin::Pin;
@@ -46,7 +48,7 @@ pub use files::Files;
 pub use jobs::{JidClock, jid_at};
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};
 pub use mine::{mine_answer, mine_readers};
-pub use pillar::compile_pillar;
+pub use pillar::{compile_pillar, compile_with_secrets};
 pub use pool::off_thread;
 pub use procession::{Place, Procession};
 pub use requests::state_settings;
@@ -103,6 +105,8 @@ pub struct Master {
     pillar_pool: pool::Pool,
     pillar_cache: pillar_cache::PillarCache,
     runner_pool: pool::Pool,
+    vault: Arc<vault::Vault>,
+    finders: secrets::Finders,
 }
 
 impl Master {
@@ -118,6 +122,8 @@ impl Master {
             pillar_cache: pillar_cache::PillarCache::new(&node.config)?,
             pillar_pool: pillar::pool(&node.config),
             runner_pool: runners::pool(),
+            vault: Arc::new(vault::Vault::new(&node.config)),
+            finders: secrets::Finders::default(),
             keys: keys::Keys::new(keys, &node.config),
             allowances: allowance::Allowances::default(),
             publications: publications::Publications::new(),

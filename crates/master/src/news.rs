@@ -1,14 +1,14 @@
 //! What happens to a job, on its way to the operator. One who stalls holds up no minion, and little memory.
 
 use brine_protocol::client::{Absence, Answer};
-use brine_protocol::{Jid, JobReturn, MinionId};
+use brine_protocol::{Activity, Jid, JobReturn, MinionId};
 use brine_value::{Data, Result};
 use tokio::sync::mpsc;
 
 use crate::Master;
 use crate::commands::Answers;
 
-/// Behind this many items, a return is left in the store until its turn comes.
+/// Behind this many items, a return is left in the store until its turn comes, and a step is dropped.
 const MAX_BACKLOG: usize = 64;
 
 pub(crate) enum News {
@@ -20,6 +20,7 @@ pub(crate) enum News {
         result: Option<JobReturn>,
     },
     Missing(MinionId, Absence),
+    Activity(MinionId, Activity),
 }
 
 impl News {
@@ -29,7 +30,7 @@ impl News {
 
     pub fn target(&self) -> Option<&MinionId> {
         match self {
-            Self::Started(_) => None,
+            Self::Started(_) | Self::Activity(..) => None,
             Self::Returned { id, .. } | Self::Missing(id, _) => Some(id),
         }
     }
@@ -40,16 +41,19 @@ pub(crate) struct Feed(mpsc::Sender<News>);
 
 /// It has room for all that can happen to so many targets.
 pub(crate) fn channel(targets: usize) -> (Feed, mpsc::Receiver<News>) {
-    let (sender, receiver) = mpsc::channel(2 * targets + 1);
+    let (sender, receiver) = mpsc::channel(3 * targets + MAX_BACKLOG + 1);
     (Feed(sender), receiver)
 }
 
 impl Feed {
     pub fn push(&self, mut news: News) {
-        if let News::Returned { result, .. } = &mut news
-            && self.0.max_capacity() - self.0.capacity() >= MAX_BACKLOG
-        {
-            result.take_if(|result| !matches!(result.value, Data::None | Data::Bool(_)));
+        match &mut news {
+            _ if self.0.max_capacity() - self.0.capacity() < MAX_BACKLOG => {}
+            News::Returned { result, .. } => {
+                result.take_if(|result| !matches!(result.value, Data::None | Data::Bool(_)));
+            }
+            News::Activity(_, Activity::Step { .. }) => return,
+            _ => {}
         }
         drop(self.0.try_send(news));
     }
@@ -90,6 +94,7 @@ impl Master {
         let stored_result = |id: &MinionId| stored.iter().find(|it| it.id == *id)?.result.clone();
         let answer = |item| match item {
             News::Started(ids) => Answer::Started { ids },
+            News::Activity(id, activity) => Answer::Activity { id, activity },
             News::Missing(id, absence) => self.missing(id, absence),
             News::Returned { id, result, .. } => {
                 let pruned = || JobReturn::failure("The return was pruned from the job history");

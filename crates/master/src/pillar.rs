@@ -6,14 +6,16 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_host::Cancel;
 use brine_protocol::client::Answer;
-use brine_protocol::{Environment, JobReturn, PillarQuery, TargetSpec};
+use brine_protocol::{Environment, JobReturn, PillarQuery, Reply, TargetSpec};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node, PillarRequest};
+use brine_secrets::Finder;
 use brine_value::merge::{Strategy, merge_into};
 use brine_value::{Data, Result, Value, bail};
 
 use crate::commands::Answers;
 use crate::pillar_cache::Occasion;
 use crate::pool::Pool;
+use crate::vault::without_seals;
 use crate::{Master, Peer};
 
 /// A template that hangs would hold its place in the pool for ever.
@@ -25,38 +27,53 @@ pub(crate) fn pool(config: &Config) -> Pool {
 }
 
 impl Master {
-    pub(crate) async fn render_pillar(&self, peer: &Peer, query: PillarQuery) -> Result<Data> {
+    pub(crate) async fn render_pillar(&self, peer: &Peer, query: PillarQuery) -> Result<Reply> {
         let (grains, keep, cause) = (proven_grains(peer, &query.grains)?, query.keep, query.cause.clone());
-        let pillar = match self.pillar_cache.is_on() {
+        let (pillar, secrets) = match self.pillar_cache.is_on() {
             true => self.cached_pillar(peer, &grains, query).await?,
             false => self.fresh_pillar(peer, &grains, query).await?,
         };
-        if keep {
-            self.remember(peer, grains, Some(pillar.clone())).await?;
-        }
+        self.note_render(peer, keep.then_some((grains, &pillar)), &secrets).await?;
         self.announce_pillar(peer.id(), cause).await;
-        Ok(pillar)
+        Ok(Reply::Pillar { pillar, secrets })
     }
 
     /// A job's overrides are laid over the cached pillar, and never enter it. Nor does a pillar with errors.
-    async fn cached_pillar(&self, peer: &Peer, grains: &Data, mut query: PillarQuery) -> Result<Data> {
+    async fn cached_pillar(
+        &self,
+        peer: &Peer,
+        grains: &Data,
+        mut query: PillarQuery,
+    ) -> Result<(Data, Data)> {
         let (cache, overrides) = (&self.pillar_cache, query.overrides.take());
         let occasion = Occasion::new(peer.key(), &query);
         if query.keep && !query.spares_cache {
             cache.clear(peer.id()).await?;
         }
-        let pillar = match cache.get(peer.id(), &occasion).await? {
-            Some(pillar) => pillar,
+        let open = |stored: Data| {
+            Some((self.vault.open_pillar(&stored).ok()?, self.vault.secrets_of(&stored).ok()?))
+        };
+        let (pillar, secrets) = match cache.get(peer.id(), &occasion).await?.and_then(open) {
+            Some(cached) => cached,
             None => {
-                let pillar = self.fresh_pillar(peer, grains, query).await?;
+                let (pillar, secrets) = self.fresh_pillar(peer, grains, query).await?;
                 if pillar.get("_errors").is_none() {
-                    let stored = cache.put(peer.id(), occasion, pillar.clone()).await;
-                    stored.unwrap_or_else(|error| log::error!("{error}"));
+                    let sealed = self.vault.seal_pillar(&pillar, &secrets, &Finder::new(&secrets))?;
+                    cache
+                        .put(peer.id(), occasion, sealed)
+                        .await
+                        .unwrap_or_else(|error| log::error!("{error}"));
                 }
-                pillar
+                (pillar, secrets)
             }
         };
-        overrides.map_or(Ok(pillar.clone()), |overrides| overridden(&self.node.config, &pillar, &overrides))
+        let pillar =
+            overrides.map_or(Ok(pillar.clone()), |it| overridden(&self.node.config, &pillar, &it))?;
+        // The overrides may hold more, and `secret_pillar_keys` may have changed since.
+        let marks = self.node.secrets().fresh();
+        marks.mark(&secrets);
+        marks.mark_listed(&pillar);
+        Ok((pillar.clone(), marks.finder().found_in(&pillar)))
     }
 
     pub(crate) async fn clear_pillar_cache(&self, target: TargetSpec) -> Result<()> {
@@ -75,14 +92,14 @@ impl Master {
         for minion in self.find_targets(target).await? {
             let id = minion.record.id;
             if let Some(value) = self.pillar_cache.latest(&id, &pillarenv).await? {
-                let result = JobReturn { value, retcode: 0, outputter: None };
+                let result = JobReturn { value: without_seals(&value), retcode: 0, outputter: None };
                 answers.give(Answer::Return { id, result }).await?;
             }
         }
         Ok(())
     }
 
-    async fn fresh_pillar(&self, peer: &Peer, grains: &Data, query: PillarQuery) -> Result<Data> {
+    async fn fresh_pillar(&self, peer: &Peer, grains: &Data, query: PillarQuery) -> Result<(Data, Data)> {
         let node = Node { id: peer.id().to_str(), grains: Arc::new(grains.clone()), ..self.node.clone() };
         let (connection, cancel) = (peer.connection().clone(), Cancel::default());
         let job_cancel = cancel.clone();
@@ -90,7 +107,7 @@ impl Master {
             if !connection.is_open() {
                 bail!(Cancelled, "The minion left before its pillar was rendered");
             }
-            compile_pillar(node, query, job_cancel)
+            compile_with_secrets(node, query, job_cancel)
         };
         let start = std::time::Instant::now();
         let Ok(pillar) = tokio::time::timeout(TIME_LIMIT, self.pillar_pool.run(render)).await else {
@@ -100,6 +117,16 @@ impl Master {
         self.metrics.pillar_renders.record_since(start);
         pillar
     }
+}
+
+/// As [`compile_pillar`], with a list of the secrets in the pillar. A pillar file may decrypt those of other
+/// minions on the way, and they are not listed.
+pub fn compile_with_secrets(node: Node, query: PillarQuery, cancel: Cancel) -> Result<(Data, Data)> {
+    let node = node.with_own_secrets();
+    let secrets = node.secrets();
+    let pillar = compile_pillar(node, query, cancel).map_err(|error| secrets.finder().error(error))?;
+    let found = secrets.finder().found_in(&pillar);
+    Ok((pillar, found))
 }
 
 /// Renders on the calling thread, which needs a job's stack. `node` has the minion's id and grains.

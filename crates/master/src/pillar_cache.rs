@@ -59,7 +59,9 @@ impl PillarCache {
             Some("memory") => Some(Arc::default()),
             Some(other) => bail!(Config, "pillar_cache_backend must be 'disk' or 'memory', not '{other}'"),
         };
-        Ok(Self { lifetime, memory, folder: config.path("cachedir").join("pillars-1") })
+        // That format held secrets as they are.
+        drop(std::fs::remove_dir_all(config.path("cachedir").join("pillars-1")));
+        Ok(Self { lifetime, memory, folder: config.path("cachedir").join("pillars-2") })
     }
 
     pub fn is_on(&self) -> bool {

@@ -47,9 +47,7 @@ impl Master {
                 .await
             }
             Request::Settings {} => Ok(Reply::Settings { settings: state_settings(&self.node.config) }),
-            Request::Pillar(query) => {
-                self.render_pillar(peer, query).await.map(|pillar| Reply::Pillar { pillar })
-            }
+            Request::Pillar(query) => self.render_pillar(peer, query).await,
             Request::Environments {} => self.files.answer(FileQuestion::Environments {}).await,
             Request::Listing { saltenv, prefix } => {
                 self.files.answer(FileQuestion::Listing { saltenv, prefix }).await
@@ -65,6 +63,7 @@ impl Master {
             Request::RevokeKey {} => self.revoke_key(peer).await,
             Request::Publish(publication) => self.publish_for(peer, publication).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,
+            Request::Progress { jid, activity } => Ok(self.watchers.pass_on(&jid, peer.id(), activity)),
             Request::Report { call, user, result, jid, handling } => {
                 self.take_report(peer.id(), jid, call, user, handling, result).await
             }

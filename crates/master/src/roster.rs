@@ -33,6 +33,7 @@ pub(crate) struct Member {
     /// As of the last route but this one.
     last_seen: Option<i64>,
     arrivals: Arc<tokio::sync::Mutex<()>>,
+    renders: Arc<tokio::sync::Mutex<()>>,
 }
 
 /// The connection that takes a minion's jobs.
@@ -52,6 +53,7 @@ impl Member {
             route: None,
             last_seen: None,
             arrivals: Arc::default(),
+            renders: Arc::default(),
         }
     }
 
@@ -74,6 +76,11 @@ impl Member {
     /// Held while one of the minion's connections is being given its jobs.
     pub fn arrivals(&self) -> Arc<tokio::sync::Mutex<()>> {
         self.arrivals.clone()
+    }
+
+    /// Held while the secrets of one render are added to the minion's.
+    pub fn renders(&self) -> Arc<tokio::sync::Mutex<()>> {
+        self.renders.clone()
     }
 
     /// Closes the route, and gives one through `connection` that is not in use yet. A request that a stalled

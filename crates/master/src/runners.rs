@@ -114,7 +114,7 @@ impl Master {
         order: JobOrder,
         mut place: Place,
     ) -> Result<Option<Run>> {
-        let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(order));
+        let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(self.hide_in_run(&order)));
         let (record, targets) = own_job(&id, order.clone(), JobOrigin::Runner);
         let record = JobRecord { lineage: operator.lineage().cloned(), owner: operator.owner(), ..record };
         if !place.store(self.store.create_job(record.clone(), targets)).await? {

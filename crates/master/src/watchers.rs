@@ -1,11 +1,11 @@
 //! The targets that someone is waiting for, and when to stop waiting.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use brine_protocol::client::Absence;
-use brine_protocol::{Jid, MinionId};
+use brine_protocol::{Activity, Jid, JobOrder, MinionId, Reply};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -22,6 +22,9 @@ struct Watcher {
     awaited: HashMap<MinionId, Option<Instant>>,
     feed: Feed,
     is_withdrawn: bool,
+    wants_steps: bool,
+    /// The targets that have sent their render times, if those are wanted.
+    timed: Option<HashSet<MinionId>>,
     emptied: Arc<Notify>,
 }
 
@@ -33,10 +36,17 @@ pub(crate) struct Watch<'a> {
 }
 
 impl Watchers {
-    pub fn watch(&self, jid: &Jid, feed: Feed) -> Watch<'_> {
+    pub fn watch(&self, JobOrder { jid, handling, .. }: &JobOrder, feed: Feed) -> Watch<'_> {
         let emptied = Arc::new(Notify::new());
-        let watcher =
-            Watcher { awaited: HashMap::new(), feed, is_withdrawn: false, emptied: emptied.clone() };
+        let (wants_steps, timed) = (handling.progress.is_some(), handling.times_renders.then(HashSet::new));
+        let watcher = Watcher {
+            awaited: HashMap::new(),
+            feed,
+            is_withdrawn: false,
+            wants_steps,
+            timed,
+            emptied: emptied.clone(),
+        };
         self.all().insert(jid.clone(), watcher);
         Watch { watchers: self, jid: jid.clone(), emptied }
     }
@@ -46,6 +56,23 @@ impl Watchers {
         if let Some(deadline) = self.all().get_mut(jid).and_then(|watcher| watcher.awaited.get_mut(id)) {
             *deadline = None;
         }
+    }
+
+    /// A refusal tells the minion to stop reporting.
+    pub fn pass_on(&self, jid: &Jid, id: &MinionId, activity: Activity) -> Reply {
+        let mut all = self.all();
+        if let Some(watcher) = all.get_mut(jid).filter(|watcher| watcher.awaited.contains_key(id))
+            && match activity {
+                Activity::Step { .. } => watcher.wants_steps,
+                Activity::Renders { .. } => {
+                    watcher.timed.as_mut().is_some_and(|timed| timed.insert(id.clone()))
+                }
+            }
+        {
+            watcher.feed.push(News::Activity(id.clone(), activity.bounded()));
+            return Reply::Done {};
+        }
+        Reply::Refused { message: format!("Nobody is watching job {jid}") }
     }
 
     pub fn note_withdrawal(&self, jid: &Jid) {

@@ -27,7 +27,8 @@ pub fn through_master(node: Node, dialers: Vec<Arc<dyn Dialer>>) -> Result<Node>
 
 /// Puts a job that ran on a node from [`through_master`] in the master's history.
 pub fn report(view: &View, call: Call, user: Str, answer: &Answer) -> Result<()> {
-    let (result, handling) = (execute::job_return(answer)?, Handling::default());
+    let (finder, handling) = (view.finder(), Handling::default());
+    let (call, result) = (call.hidden(&finder), execute::job_return(answer)?.hidden(&finder));
     match upstream(view)?.ask(Request::Report { call, user, result, jid: None, handling })? {
         Reply::Done {} => Ok(()),
         other => other.unexpected(),

@@ -50,6 +50,7 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn send(&self, events: Vec<Event>) -> Result<()> {
+        let events: Vec<_> = events.into_iter().map(|event| self.hidden(event)).collect();
         events.iter().try_for_each(|event| event.check_from(&self.id))?;
         if !self.has_master {
             events.into_iter().for_each(|event| self.bus.fire(event));
@@ -63,6 +64,10 @@ impl Shared {
         let events: Vec<_> = events.into_iter().map(ready).collect();
         // One master that stays away must not keep events from the others.
         self.outboxes.iter().map(|outbox| outbox.add(&events)).fold(Ok(()), Result::and)
+    }
+
+    pub fn hidden(&self, event: Event) -> Event {
+        event.hidden(&self.node.secrets().finder(), &self.id)
     }
 
     /// Answers a job's request to send events, which does not wait for a master.

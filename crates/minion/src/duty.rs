@@ -113,7 +113,7 @@ impl Post {
 
     /// On the minion's own bus.
     pub fn fire(&self, event: Event) {
-        self.0.minion.bus.fire(event);
+        self.0.minion.bus.fire(self.0.minion.hidden(event));
     }
 
     /// The events on that bus whose tags match a glob. The channel closes if its reader falls far behind.

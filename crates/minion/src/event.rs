@@ -45,6 +45,7 @@ fn fire_master(context: &Context, data: Value, tag: &str, preload: Option<Dict>)
     for (name, value) in preload.unwrap_or_default().pairs() {
         event = event.with(&name.to_str(), value.freeze()?);
     }
+    let event = event.hidden(&context.finder(), id);
     event.check_from(id)?;
     match master.ask(Request::Events { events: vec![event] })? {
         Reply::Done {} => Ok(true),

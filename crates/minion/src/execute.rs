@@ -3,14 +3,19 @@
 use brine_host::Cancel;
 use brine_protocol::{JobOrder, JobReturn, frame};
 use brine_runtime::{Answer, Context, Job, Node};
+use brine_secrets::Secrets;
 use brine_value::{Dict, Error, ErrorKind, Result, Value, args, bail, dict};
 
+use crate::progress::Reporter;
 use crate::saltutil::history;
 
 /// The built-in functions that are told which minion published the job, as users' functions are.
 const ASKING_FOR_THE_PUBLISHER: [&str; 2] = ["test.arg", "x509.sign_remote_certificate"];
 
+/// The return still holds its secrets.
 pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
+    let reporter = Reporter::to_master(&node, order);
+    let node = Reporter::attach(&reporter, node);
     let keeper = node.config.flag("cache_jobs").then(|| Context::new(node.clone(), Job::default()));
     let result = match order.call.is_compound() {
         true => run_compound(&node, order, &cancel)
@@ -20,7 +25,17 @@ pub(crate) fn run(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
     if let Some(Err(error)) = keeper.map(|context| history::keep(&context, order, &result)) {
         log::warn!("The return of job {} was not cached: {error}", order.jid);
     }
+    drop(reporter.map(Reporter::finish));
     result
+}
+
+pub(crate) fn hidden(result: &JobReturn, secrets: &Secrets) -> JobReturn {
+    let finder = secrets.finder();
+    if finder.is_empty() {
+        return result.clone();
+    }
+    // A mask may be longer than its secret.
+    sendable(result.hidden(&finder)).unwrap_or_else(|error| JobReturn::failure(format!("ERROR: {error}")))
 }
 
 /// Runs each function in turn, whether or not the last one failed. The answers go by function, or under

@@ -20,6 +20,7 @@ mod masters;
 mod mine;
 mod offers;
 mod pillar;
+mod progress;
 mod publish;
 mod push;
 pub mod returners;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brine_protocol::{Environment, Jid, PillarQuery, Reply, Request};
-use brine_runtime::{Context, PillarRequest, PillarSource};
+use brine_runtime::{Context, Node, PillarRequest, PillarSource};
 use brine_value::{Data, Dict, Result, Str, Value};
 use tokio::sync::watch;
 
@@ -77,7 +77,7 @@ impl MasterPillar {
     fn renew_copy(&self, context: &Context, spares_cache: bool) -> Result<()> {
         let query =
             PillarQuery { keep: true, spares_cache, ..Self::query(context, &PillarRequest::default())? };
-        self.fetch(query).map(|pillar| self.copy.set(pillar))
+        self.fetch(context, query).map(|pillar| self.copy.set(pillar))
     }
 
     fn query(context: &Context, request: &PillarRequest) -> Result<PillarQuery> {
@@ -100,9 +100,12 @@ impl MasterPillar {
         })
     }
 
-    fn fetch(&self, query: PillarQuery) -> Result<Data> {
+    fn fetch(&self, context: &Context, query: PillarQuery) -> Result<Data> {
         match self.master.ask(Request::Pillar(query))? {
-            Reply::Pillar { pillar } => Ok(pillar),
+            Reply::Pillar { pillar, secrets } => {
+                mark_secrets(context.node(), &pillar, &secrets);
+                Ok(pillar)
+            }
             other => other.unexpected(),
         }
     }
@@ -110,7 +113,7 @@ impl MasterPillar {
 
 impl PillarSource for MasterPillar {
     fn compile(&self, context: &Context, request: &PillarRequest) -> Result<Dict> {
-        Ok(self.fetch(Self::query(context, request)?)?.thaw_dict())
+        Ok(self.fetch(context, Self::query(context, request)?)?.thaw_dict())
     }
 
     fn current(&self, context: &Context) -> Result<Dict> {
@@ -127,6 +130,13 @@ impl PillarSource for MasterPillar {
     fn refresh_uncached(&self, context: &Context) -> Result<()> {
         self.renew_copy(context, false)
     }
+}
+
+/// Those that the master names, and those under the minion's own `secret_pillar_keys`.
+pub(crate) fn mark_secrets(node: &Node, pillar: &Data, named: &Data) {
+    let secrets = node.secrets();
+    secrets.mark(named);
+    secrets.mark_listed(pillar);
 }
 
 pub(crate) fn environment(name: Option<Str>) -> Result<Option<Environment>> {

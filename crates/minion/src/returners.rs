@@ -3,7 +3,7 @@
 use brine_config::Config;
 use brine_protocol::{JobOrder, JobReturn};
 use brine_runtime::{Context, Job, Node};
-use brine_value::{Dict, Str, args, dict};
+use brine_value::{Dict, Result, Str, Value, args, dict};
 
 /// Each once. Any of `asked`, or of the `return` setting, may be several names with commas between.
 pub fn wanted(config: &Config, asked: &[Str]) -> Vec<Str> {
@@ -19,12 +19,22 @@ pub fn wanted(config: &Config, asked: &[Str]) -> Vec<Str> {
 pub fn pass_on(context: &Context, names: &[Str], report: &Dict) {
     for name in names {
         let function = format!("{name}.returner");
-        if let Err(error) =
-            context.call_in(&context.registry().returners, &function, args![report.deep_copy()])
-        {
+        let pass = |report: Value| context.call_in(&context.registry().returners, &function, args![report]);
+        if let Err(error) = hidden(context, report).map(Value::from).and_then(pass) {
             log::error!("The returner {name} failed for job {}: {error}", context.job().jid);
         }
     }
+}
+
+/// The returners' own options are left, as they may hold a password to log in with.
+fn hidden(context: &Context, report: &Dict) -> Result<Dict> {
+    let (copy, finder) = (report.deep_copy(), context.finder());
+    for (name, value) in
+        ["return", "fun_args", "metadata"].into_iter().filter_map(|it| Some((it, copy.get(it)?)))
+    {
+        copy.insert(name, finder.value(&value)?);
+    }
+    Ok(copy)
 }
 
 pub fn pass_on_return(node: Node, names: &[Str], order: &JobOrder, result: &JobReturn) {

@@ -50,6 +50,7 @@ impl Session {
 
     fn launch(self: &Arc<Self>, master: &Str, order: JobOrder) {
         let (jobs, session) = (&self.minion.jobs, self.clone());
+        order.mark_secrets(&self.minion.node.secrets());
         let launcher = self.minion.launcher.clone().filter(|_| order.call.runs_states());
         let entry = self.minion.spool.entry(&order.jid, master.clone());
         let job = jobs.add(order, entry, launcher.is_some());
@@ -100,7 +101,8 @@ impl Session {
             let (node, cancel) = (self.node_for(&order), job.cancel.clone());
             let pillar = self.pillar.clone();
             let run = move || {
-                minion.spool.enter(&entry, &order, None);
+                let secrets = minion.node.secrets();
+                minion.spool.enter(&entry, &order.hidden(&secrets.finder()), None);
                 let result = match attendant::for_call(&minion.node, &order.call) {
                     None => execute::run(node, &order, cancel),
                     Some(attendant) => {
@@ -114,8 +116,9 @@ impl Session {
                         )
                     }
                 };
-                entry.keep(&result);
-                result
+                let hidden = execute::hidden(&result, &secrets);
+                entry.keep(&hidden);
+                if order.shows_secrets() { result } else { hidden }
             };
             return on_job_thread(run).await;
         };
@@ -130,6 +133,7 @@ impl Session {
             config_dir: config.directory().map(Into::into),
             grains: on_job_thread(move || Value::Dict(source.grains()).freeze()).await??,
             pillar: self.pillar.get(),
+            secrets: self.minion.node.secrets().all(),
             log_level: log::max_level().to_string(),
         };
         // Boxed, so that the far commoner jobs on threads do not carry its size.
@@ -215,10 +219,11 @@ impl Session {
 
     /// The master first hears of a job of the minion's own with its return.
     fn returning(&self, order: &JobOrder, result: JobReturn) -> Request {
+        let order = order.hidden(&self.minion.node.secrets().finder());
         if !order.jid.is_marked_by(&self.minion.id) {
-            return Request::ReturnWithOrder { order: order.clone(), result };
+            return Request::ReturnWithOrder { order, result };
         }
-        let JobOrder { jid, call, user, handling, .. } = order.clone();
+        let JobOrder { jid, call, user, handling, .. } = order;
         Request::Report { call, user, result, jid: Some(jid), handling }
     }
 }

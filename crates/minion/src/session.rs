@@ -18,7 +18,7 @@ use crate::job_thread::on_job_thread;
 use crate::line::{Backoff, BlockingLine, Line};
 use crate::masterless::own_node;
 use crate::masters::Masters;
-use crate::pillar::{PillarCopy, environment};
+use crate::pillar::{PillarCopy, environment, mark_secrets};
 use crate::spool::Entry;
 use crate::{IfPending, Uplink, Upstream, attendant, governed, lock, served_node};
 
@@ -196,8 +196,11 @@ impl Session {
         }
         let keep = matches!(request, Request::Pillar(PillarQuery { keep: true, .. }));
         let reply = self.line.ask(request).await.unwrap_or_else(|error| Reply::failed(&error));
-        if let (true, Reply::Pillar { pillar }) = (keep, &reply) {
-            self.pillar.set(pillar.clone());
+        if let Reply::Pillar { pillar, secrets } = &reply {
+            mark_secrets(&self.minion.node, pillar, secrets);
+            if keep {
+                self.pillar.set(pillar.clone());
+            }
         }
         reply
     }

@@ -45,6 +45,10 @@ pub fn format(outputter: &str, data: &Value, options: &Options) -> Result<String
     Ok(text)
 }
 
+pub fn names() -> [&'static str; OUTPUTTERS.len()] {
+    OUTPUTTERS.map(|(name, _)| name)
+}
+
 fn find(name: &str) -> Result<Outputter> {
     let name = match name {
         "text" => "txt",
@@ -54,7 +58,7 @@ fn find(name: &str) -> Result<Outputter> {
     if let Some((_, outputter)) = OUTPUTTERS.iter().find(|(known, _)| *known == name) {
         return Ok(*outputter);
     }
-    let names = OUTPUTTERS.map(|(known, _)| known);
+    let names = names();
     let message = format!("Invalid outputter {name} specified; choose from {}", names.join(", "));
     let error = Error::new(ErrorKind::Invocation, message);
     Err(match suggest::closest(name, names) {

@@ -120,6 +120,11 @@ impl PillarSource for LocalPillar {
         }
         policy.merge(&pillar, &overrides.deep_copy());
         errors.extend(decrypt_configured(&context, &pillar));
+        let secrets = context.node().secrets();
+        if secrets.has_patterns() {
+            secrets.mark_listed(&Value::from(&pillar).freeze()?);
+        }
+        let errors: Vec<_> = errors.into_iter().map(|error| secrets.finder().error(error)).collect();
         report(&pillar, &errors, policy);
         Ok(pillar)
     }

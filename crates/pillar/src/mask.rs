@@ -1,8 +1,7 @@
 //! Hiding values from whoever reads an answer.
 
+pub use brine_secrets::MASK;
 use brine_value::{Data, Result, Value};
-
-pub const MASK: &str = "**********";
 
 /// A copy with the same keys, in which every value that is not empty is hidden.
 pub fn masked(value: &Value) -> Result<Value> {

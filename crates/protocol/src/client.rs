@@ -7,7 +7,9 @@ use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
 use crate::login::{Refusal, Session, Visitor};
-use crate::{Batch, Call, Event, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, TargetSpec};
+use crate::{
+    Activity, Batch, Call, Event, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, TargetSpec,
+};
 
 /// While no event comes, `Listening` is repeated this often, so that a listener can look at its clock.
 pub const LISTENING_INTERVAL: Duration = Duration::from_millis(200);
@@ -195,6 +197,11 @@ pub enum Answer {
     },
     Started {
         ids: Vec<MinionId>,
+    },
+    /// Only for a job whose `handling` asks for it.
+    Activity {
+        id: MinionId,
+        activity: Activity,
     },
     NoMatch {},
     Return {

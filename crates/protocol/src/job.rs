@@ -4,7 +4,7 @@ use brine_value::{Args, Data, Error, Result, Str, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::event::Lineage;
-use crate::{Jid, MinionId};
+use crate::{Bytes, Jid, MinionId};
 
 /// No account's name holds a colon.
 const PUBLISHER_MARK: &str = "minion:";
@@ -124,6 +124,16 @@ pub struct Handling {
     pub schedule: Option<Str>,
     /// The return of a job that the minion started is not for the master.
     pub is_unreported: bool,
+    /// Asks for the running state, with at least so many milliseconds between reports.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<u64>,
+    /// Asks for the time spent on each template.
+    pub times_renders: bool,
+    /// A list of the secrets among the arguments.
+    pub secrets: Data,
+    /// Only in the master's store, where the arguments are hidden: the real ones, encrypted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sealed: Option<Bytes>,
 }
 
 impl Handling {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::files::{Delivery, FileQuestion, Upload};
 use crate::publication::Publication;
 use crate::{
-    Bytes, Call, ContentHash, Environment, Event, Handling, Jid, JobOrder, JobReturn, MinionId, ServedPath,
-    TargetSpec,
+    Activity, Bytes, Call, ContentHash, Environment, Event, Handling, Jid, JobOrder, JobReturn, MinionId,
+    ServedPath, TargetSpec,
 };
 
 /// The most bytes of a file in one reply.
@@ -68,6 +68,11 @@ pub enum Request {
         #[serde(default)]
         is_waiting: bool,
     },
+    /// Only for a job that asks for it. It is refused once nobody is watching.
+    Progress {
+        jid: Jid,
+        activity: Activity,
+    },
     /// A job that the minion ran for itself, for the history.
     Report {
         call: Call,
@@ -119,6 +124,7 @@ impl Request {
             | Self::Publish(_)
             | Self::Report { .. } => 2,
             Self::ReturnWithOrder { .. } | Self::Tops {} => crate::TRANSLATED,
+            Self::Progress { .. } => 4,
             _ => 3,
         }
     }
@@ -148,6 +154,9 @@ pub enum Reply {
     },
     Pillar {
         pillar: Data,
+        /// A list of the secrets in it. An older master sends none, and an older minion does not look.
+        #[serde(default)]
+        secrets: Data,
     },
     /// Lists of SLS names, by environment.
     Tops {

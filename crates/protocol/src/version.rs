@@ -23,7 +23,7 @@ pub struct Protocol {
 
 impl Protocol {
     /// Between a minion and its master.
-    pub const LINK: Self = Self { name: "link", oldest: 1, newest: 3 };
+    pub const LINK: Self = Self { name: "link", oldest: 1, newest: 4 };
     /// Between a minion and its worker, which are always the same build.
     pub const WORKER: Self = Self { name: "worker", oldest: 2, newest: 2 };
     /// Between `salt-ssh` and the worker that it sent, which may be a build for another architecture.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
-use crate::{JobOrder, JobReturn, MinionId, Reply, Request};
+use crate::{Activity, JobOrder, JobReturn, MinionId, Reply, Request};
 
 /// A job, with all that the minion knows as it starts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub struct Assignment {
     pub grains: Data,
     /// The minion's copy, if it has one.
     pub pillar: Option<Data>,
+    /// All that the minion has met.
+    pub secrets: Data,
     /// The least severe level worth sending, as in [`FromWorker::Log`].
     pub log_level: String,
 }
@@ -63,6 +65,10 @@ pub enum FromWorker {
         level: String,
         target: String,
         message: String,
+    },
+    /// Only over SSH, and only for a job that asks for it.
+    Activity {
+        activity: Activity,
     },
     /// The job has changed the grains, so the minion should work its own out afresh.
     GrainsChanged {},

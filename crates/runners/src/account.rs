@@ -46,16 +46,16 @@ impl Family {
     }
 }
 
-/// A runner fails by an error, by the context's return code, or by a `retcode` in what it returns.
+/// A runner fails by an error, by the context's return code, or by a `retcode` in what it returns. Secrets are hidden.
 pub fn judge(context: &Context, outcome: Result<Value, String>) -> Result<JobReturn> {
     let value = match outcome {
         Ok(value) => value,
-        Err(message) => return Ok(JobReturn::failure(message)),
+        Err(message) => return Ok(JobReturn::failure(context.finder().text(message))),
     };
     let own =
         value.get("retcode").or_else(|| value.get("data")?.get("retcode")).and_then(|code| code.as_int());
     let retcode = own.map_or(context.retcode(), |code| code as i32);
-    Ok(JobReturn { value: value.freeze()?, retcode, outputter: None })
+    Ok(JobReturn { value: context.finder().data(&value.freeze()?), retcode, outputter: None })
 }
 
 /// For an order from [`Family::named`].

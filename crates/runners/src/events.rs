@@ -24,6 +24,7 @@ pub(crate) fn ask_daemon(view: &View, command: Command) -> Result<Answers> {
 
 /// The error is of the kind `Unavailable` if the daemon is not running.
 pub fn fire(view: &View, event: Event) -> Result<()> {
+    let event = event.hidden(&view.finder(), &view.node().id);
     event.check()?;
     ask_daemon(view, Command::Fire { events: vec![event] })?.try_for_each(|answer| answer.map(drop))
 }

@@ -46,6 +46,7 @@ fn show_top(context: &Context, minion: Option<Value>, #[default("base")] saltenv
 }
 
 /// Renders a minion's pillar with its stored grains. Besides `saltenv` and `pillarenv`, each keyword sets a grain.
+/// Secrets are hidden unless `unmask=True`.
 ///
 ///     salt-run pillar.show_pillar web1 pillarenv=dev os=Debian
 #[function]
@@ -57,6 +58,7 @@ fn show_pillar(context: &Context, #[default("*")] minion: Value, kwargs: Keyword
     let saltenv = environment(&kwargs, "saltenv").or_else(|| Some("base".into()));
     let request = PillarRequest { saltenv, pillarenv: environment(&kwargs, "pillarenv"), overrides: None };
     grains.insert("id", &id);
+    kwargs.0.remove("unmask");
     grains.update(&kwargs.0);
     as_minion(context, id, grains)?.compile_pillar(&request)
 }

@@ -222,12 +222,12 @@ impl View {
 
     /// See [`Renderer::data`].
     pub fn render_data(&self, template: &Template, pipeline: Option<&str>) -> Result<Rendered> {
-        self.node().renderer.data(&self.trusted(), template, pipeline)
+        self.observe_render(template, || self.node().renderer.data(&self.trusted(), template, pipeline))
     }
 
     /// See [`Renderer::text`].
     pub fn render_text(&self, template: &Template, engine: &str) -> Result<String> {
-        self.node().renderer.text(&self.trusted(), template, engine)
+        self.observe_render(template, || self.node().renderer.text(&self.trusted(), template, engine))
     }
 
     /// A user's template or module may call any function, in a dry run too: it is trusted, not proven.

@@ -31,8 +31,10 @@ mod job;
 mod options;
 mod order;
 mod plan;
+mod progress;
 mod registry;
 mod seams;
+mod secrets;
 mod signature;
 
 pub use attachments::Attachments;
@@ -43,6 +45,7 @@ pub use function::{Body, Function};
 pub use job::{Answer, JOB_STACK_BYTES};
 pub use options::over_settings;
 pub use plan::{Action, Expected, Outcome, Plan};
+pub use progress::Observer;
 pub use registry::{Module, Namespace, Registry};
 pub use seams::{
     Edition, FileServer, GrainsSource, Listing, Mine, Origins, PillarRequest, PillarSource, Rendered,

@@ -219,6 +219,7 @@ fn handling(name: &Str, fields: &Fields, shared_returners: &Data) -> Handling {
         metadata: fields.get("metadata").filter(|it| it.as_map().is_some()).cloned().unwrap_or_default(),
         schedule: Some(name.clone()),
         is_unreported: !fields.get("return_job").is_none_or(is_on),
+        ..Handling::default()
     }
 }
 

@@ -8,7 +8,7 @@ use std::thread;
 use brine_config::Config;
 use brine_host::Cancel;
 use brine_master::Files;
-use brine_protocol::{JobOrder, JobReturn, TargetSpec};
+use brine_protocol::{Activity, JobOrder, JobReturn, TargetSpec};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Kind, Node};
 use brine_value::{Error, ErrorKind, Result, Str};
 
@@ -38,6 +38,8 @@ pub struct Finished {
     pub is_denied: bool,
 }
 
+type Watcher = Box<dyn Fn(&str, Activity) + Send + Sync>;
+
 pub struct Client {
     /// The master's node, on which rosters and pillars are rendered.
     pub(crate) node: Node,
@@ -46,6 +48,7 @@ pub struct Client {
     pub(crate) cancel: Cancel,
     pub(crate) files: Files,
     pub(crate) mines: Mines,
+    pub(crate) watcher: Watcher,
     binaries: OnceLock<Result<Vec<Binary>>>,
     python_environments: OnceLock<Result<Vec<Str>>>,
     usual_key: OnceLock<Option<PathBuf>>,
@@ -59,10 +62,16 @@ impl Client {
             settings,
             cancel,
             mines: Mines::default(),
+            watcher: Box::new(|_, _| ()),
             binaries: OnceLock::new(),
             python_environments: OnceLock::new(),
             usual_key: OnceLock::new(),
         }
+    }
+
+    /// `watcher` hears what each host reports, for a job that asks for reports.
+    pub fn watched_by(self, watcher: impl Fn(&str, Activity) + Send + Sync + 'static) -> Self {
+        Self { watcher: Box::new(watcher), ..self }
     }
 
     /// The hosts of the roster that match. It renders the roster, so it needs a job's stack.

@@ -19,8 +19,15 @@ use crate::shell::Shell;
 use crate::{lock, mine};
 
 /// Beyond those that a master decides for any minion. In Salt they apply because `salt-ssh` renders the states.
-const INHERITED_SETTINGS: [&str; 6] =
-    ["hash_type", "pillar_mask_output", "pillarenv", "pillarenv_from_saltenv", "saltenv", "test"];
+const INHERITED_SETTINGS: [&str; 7] = [
+    "hash_type",
+    "hide_secrets",
+    "pillar_mask_output",
+    "pillarenv",
+    "pillarenv_from_saltenv",
+    "saltenv",
+    "test",
+];
 /// How long the host has to tidy up and hang up.
 const FAREWELL: Duration = Duration::from_secs(10);
 
@@ -93,6 +100,9 @@ impl<'a> Visit<'a> {
                     let level = level.parse().unwrap_or(log::Level::Warn);
                     log::log!(target: &target, level, "{}: {message}", self.destination.id);
                 }
+                FromWorker::Activity { activity } => {
+                    (self.client.watcher)(&self.destination.id, activity.bounded())
+                }
                 FromWorker::Return { result } => return Ok(result),
                 _ => {}
             }
@@ -124,7 +134,7 @@ impl<'a> Visit<'a> {
     fn answer(&mut self, request: Request) -> Result<Reply> {
         match (request, self.purpose) {
             (Request::Files { edition, question }, _) => self.client.files.answer_here(edition, question),
-            (Request::Pillar(query), _) => Ok(Reply::Pillar { pillar: self.render_pillar(query)? }),
+            (Request::Pillar(query), _) => self.render_pillar(query),
             (Request::ReadMine { target, functions }, Purpose::Job) => {
                 let reader = self.node(&Data::None)?;
                 Ok(Reply::Mine { entries: mine::read(self.client, reader, &target, &functions)? })
@@ -141,12 +151,14 @@ impl<'a> Visit<'a> {
     }
 
     /// The roster's `pillar` lies over what the files give, and under the job's own.
-    fn render_pillar(&self, query: PillarQuery) -> Result<Data> {
+    fn render_pillar(&self, query: PillarQuery) -> Result<Reply> {
         let overrides = self.destination.options()?.get("pillar").map(Data::thaw_dict).unwrap_or_default();
         merge::update(&overrides, &self.destination.map("pillar")?.thaw_dict(), false);
         merge::update(&overrides, &query.overrides.clone().unwrap_or_default().thaw_dict(), false);
         let (node, overrides) = (self.node(&query.grains)?, Some(Value::from(overrides).freeze()?));
-        brine_master::compile_pillar(node, PillarQuery { overrides, ..query }, self.client.cancel.clone())
+        let query = PillarQuery { overrides, ..query };
+        let (pillar, secrets) = brine_master::compile_with_secrets(node, query, self.client.cancel.clone())?;
+        Ok(Reply::Pillar { pillar, secrets })
     }
 
     /// The host, on this side. Its id is the roster's, whatever it claims, since that decides who gets a secret.

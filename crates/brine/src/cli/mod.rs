@@ -1,8 +1,12 @@
 //! What the command lines share: parsing, the Saltfile, common flags and printing.
 
 mod flags;
+mod groups;
+pub mod live;
+mod overview;
 mod partial;
 mod printer;
+mod slowest;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -18,6 +22,8 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Parser};
 
 pub use flags::{ConfigFlags, LogFlags};
+pub use groups::{GroupFlag, Groups};
+pub use overview::{Overview, OverviewFlags};
 pub use printer::{OutputFlags, Printer};
 
 /// Salt's exit status for a command line that makes no sense.
@@ -25,12 +31,12 @@ pub const USAGE: u8 = 64;
 
 /// Prints a line. A reader that has gone away, as with `| head`, is no error.
 pub fn say(line: impl Display) {
-    _ = writeln!(io::stdout(), "{line}");
+    _ = live::aside(|| writeln!(io::stdout(), "{line}"));
 }
 
 /// Prints a line on standard error.
 pub fn complain(line: impl Display) {
-    _ = writeln!(io::stderr(), "{line}");
+    _ = live::aside(|| writeln!(io::stderr(), "{line}"));
 }
 
 pub struct Invocation {

@@ -103,7 +103,7 @@ impl Printer {
                     opened.map_err(|cause| Error::io(format_args!("open {}", path.display()), cause))?;
                 (Box::new(file), path.display().to_string())
             }
-            None => (Box::new(io::stdout()), "the output".into()),
+            None => (Box::new(super::live::Stdout), "the output".into()),
         };
         Ok(Self {
             chosen,

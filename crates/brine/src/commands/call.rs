@@ -6,13 +6,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use brine_config::Role;
-use brine_protocol::Call;
+use brine_protocol::{Activity, Call};
 use brine_proxy_minion::settings;
-use brine_runtime::{Answer, Context};
+use brine_runtime::{Answer, Context, Observer};
+use brine_secrets::Finder;
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
 use self::flags::Flags;
-use crate::cli::{self, Invocation, Printer};
+use crate::cli::{self, Invocation, Overview, Printer};
 use crate::{foreground, privileges, wiring};
 
 /// Salt's exit status for a function that does not exist.
@@ -61,11 +62,24 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
         publication.insert("metadata", brine_yaml::argument::parse(metadata));
     }
     let call = Call::new(function, &args);
-    let answer = context.run_job(args, &publication).map_err(|error| explain(&context, error))?;
-    match flags.print_metadata {
-        true => printer.print(&local(with_metadata(&context, flags, &answer)), None)?,
-        false => printer.print(&local(&answer.value), answer.outputter)?,
+    call.iter().for_each(|call| call.mark_secrets(&context.node().secrets()));
+    let (context, observer) = observed(context, flags);
+    let overview = Overview::new(flags.overview);
+    let live = observer.clone().and_then(|observer| overview.show_own(observer));
+    let outcome = context.run_job(args, &publication);
+    drop(live);
+    let answer = outcome.map_err(|error| context.finder().error(explain(&context, error)))?;
+    let finder = if call.as_ref().is_ok_and(Call::unmasks) { Finder::default() } else { context.finder() };
+    let shown = match flags.print_metadata {
+        true => finder.value(&with_metadata(&context, flags, &answer).into())?,
+        false => finder.value(&answer.value)?,
+    };
+    printer.print(&local(shown), answer.outputter.filter(|_| !flags.print_metadata))?;
+    if let Some(observer) = observer.filter(|_| flags.overview.lists_slowest()) {
+        overview.note("local", Activity::Renders { times: observer.render_times() });
+        overview.note_end("local", &finder.data(&answer.value.freeze()?), answer.retcode != 0);
     }
+    overview.list_slowest();
     // With its key gone, the minion would wait in vain for the master to let it back in.
     let has_left = function == "saltutil.revoke_auth" && answer.value.is_true();
     if wiring::uses_master(context.config()) && context.config().flag("pub_ret") && !has_left {
@@ -84,6 +98,18 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
     // The process is about to end, and freeing a large run takes time.
     std::mem::forget((context, answer));
     Ok(status.into())
+}
+
+/// The same job with an observer, if it runs states and something is to be shown of that.
+fn observed(context: Context, flags: &Flags) -> (Context, Option<Observer>) {
+    let function = &*context.job().function;
+    // That one prints as it goes.
+    let runs_states = function.starts_with("state.") && function != "state.event";
+    let observer = flags.overview.observer().filter(|_| runs_states);
+    match &observer {
+        Some(it) => (Context::new(it.attach(context.node().clone()), context.job().clone()), observer),
+        None => (context, None),
+    }
 }
 
 fn local(answer: impl Into<Value>) -> Value {

@@ -16,7 +16,7 @@ use brine_link::local::Client;
 use brine_protocol::client::{Absence, Answer, Command, Submission};
 use brine_protocol::{Call, Jid, MinionId, TargetSpec};
 use brine_runners::look_up_later;
-use brine_value::{Dict, Result, Str, Value};
+use brine_value::{Data, Dict, Result, Str, Value};
 use tokio::runtime::Builder;
 
 use self::flags::Flags;
@@ -62,7 +62,7 @@ fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> 
     };
     let configured = || config.seconds("timeout").unwrap_or_default().as_secs();
     Ok(Submission {
-        handling: flags.returns.handling()?,
+        handling: flags.overview().asking(call.runs_states(), flags.returns.handling()?),
         batch: flags.delivery.batch(config, || Ok(presence(config, target.clone())?.len()))?,
         queue_seconds: flags.delivery.queue_for,
         patience: (!flags.in_background)
@@ -92,7 +92,7 @@ fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) ->
     }
     explain_interruption(jid.clone(), is_batch);
     announce(&jid, flags, config);
-    follow(client, flags, config, Report::new(printer, layout, jid, targets))
+    follow(client, flags, config, Report::new(printer, layout, jid, targets, flags))
 }
 
 /// A plain job goes by the older command, which a master that is still to be restarted knows too.
@@ -143,11 +143,13 @@ fn follow(mut client: Client, flags: &Flags, config: &Config, mut report: Report
         }
         let Some(answer) = client.next_answer().map_err(|error| error.with_hint(&advice))? else { break };
         match &answer {
+            Answer::Activity { id, activity } => report.overview.note(id, activity.clone()),
             Answer::Started { ids } => report.add_start(ids)?,
             Answer::Return { id, result } => report.add_return(id.to_str(), result)?,
             Answer::Missing { id, absence, last_seen } if shows_absent => {
                 report.add_absence(id.to_str(), *absence, *last_seen)?
             }
+            Answer::Missing { id, .. } => report.overview.note_end(id, &Data::None, true),
             _ => {}
         }
         if let Answer::Return { id, .. } | Answer::Missing { id, .. } = &answer {
@@ -165,6 +167,7 @@ fn follow(mut client: Client, flags: &Flags, config: &Config, mut report: Report
 fn explain_interruption(jid: Jid, is_batch: bool) {
     let interrupted = async move {
         if tokio::signal::ctrl_c().await.is_ok() {
+            cli::live::clear();
             let advice = look_up_later(&jid);
             cli::complain(format_args!("\nThis job's jid is: {jid}\nExiting gracefully on Ctrl-c\n{advice}"));
             if is_batch {

@@ -1,4 +1,4 @@
-//! `brine manuals`: man pages and shell completions, from the definitions that parse the command lines.
+//! `brine manuals`: man pages, from the definitions that parse the command lines, and shell completions.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,6 @@ use std::sync::mpsc;
 
 use brine_value::{Error, Result};
 use clap::Parser;
-use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::{COMMANDS, Command};
@@ -31,18 +30,18 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         let flags = definition(command);
         if let Some(link) = command.salt_name {
             write_page(&folder, flags.clone().name(link))?;
-            write_completions(&folder, flags.clone().name(link))?;
+            write_completions(&folder, link)?;
         }
         let name = command.name;
         write_page(&folder, flags.clone().name(format!("brine-{name}")).bin_name(format!("brine {name}")))?;
         brine = brine.subcommand(flags.about(command.summary));
     }
-    write_page(&folder, brine.clone())?;
-    write_completions(&folder, brine)?;
+    write_page(&folder, brine)?;
+    write_completions(&folder, "brine")?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn definition(command: &Command) -> clap::Command {
+pub fn definition(command: &Command) -> clap::Command {
     let (sender, receiver) = mpsc::channel();
     let (name, salt_name) = (command.name.into(), command.salt_name);
     _ = (command.run)(Invocation { name, salt_name, args: Vec::new(), describe_to: Some(sender) });
@@ -57,16 +56,14 @@ fn write_page(folder: &Path, command: clap::Command) -> Result<()> {
     write(&path, &page)
 }
 
-fn write_completions(folder: &Path, mut command: clap::Command) -> Result<()> {
-    let name = command.get_name().to_owned();
-    for (shell, path) in [
-        (Shell::Bash, format!("bash-completion/completions/{name}")),
-        (Shell::Fish, format!("fish/vendor_completions.d/{name}.fish")),
-        (Shell::Zsh, format!("zsh/site-functions/_{name}")),
+/// Each only asks `brine complete`.
+fn write_completions(folder: &Path, name: &str) -> Result<()> {
+    for (script, path) in [
+        (include_str!("complete/script.bash"), format!("bash-completion/completions/{name}")),
+        (include_str!("complete/script.fish"), format!("fish/vendor_completions.d/{name}.fish")),
+        (include_str!("complete/script.zsh"), format!("zsh/site-functions/_{name}")),
     ] {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut command, &name, &mut script);
-        write(&folder.join(path), &script)?;
+        write(&folder.join(path), script.replace("COMMAND", name).as_bytes())?;
     }
     Ok(())
 }

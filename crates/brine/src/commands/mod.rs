@@ -3,6 +3,7 @@
 mod agentless;
 mod bootstrap;
 mod call;
+mod complete;
 mod cp;
 mod demo;
 mod exec;
@@ -50,6 +51,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },
     Command { name: "agentless", salt_name: None, summary: "", run: agentless::run },
+    Command { name: "complete", salt_name: None, summary: "", run: complete::run },
     Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },
     Command { name: "link", salt_name: None, summary: "Make the salt* links in a folder", run: link::run },
     Command { name: "manuals", salt_name: None, summary: "Write man pages and shell completions", run: manuals::run },

@@ -117,6 +117,8 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
     let Function { outputter, body, .. } = runners.find(context, name)?;
     let order =
         JobOrder::new(Jid::new(&context.job().jid)?, Call::new(name, &args)?, super::exec::user_name());
+    let unmasks = order.call.unmasks();
+    order.mark_secrets(&context.node().secrets());
     let order = Family::Runner.named(order);
     // Many runners work with no master, and none depends on being noted by one.
     let is_noted = events::fire(context, account::begun(&order)).is_ok();
@@ -128,16 +130,20 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
         // A question would bury the jobs that it asks about.
         let kept = match body {
             Body::Reads(_) => events::fire(context, account::ended(&order, &result)),
-            _ => brine_runners::carry_out(context, Command::KeepRun { order, result }),
+            _ => brine_runners::carry_out(
+                context,
+                Command::KeepRun { order: order.hidden(&context.finder()), result },
+            ),
         };
         kept.unwrap_or_else(|error| log::info!("The return was not stored: {error}"));
     }
     let value = match (outcome, explained) {
         (Err(error), _) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Cancelled) => {
-            return Err(error);
+            return Err(context.finder().error(error));
         }
-        (_, Err(message)) => return Ok((message.into(), None, status)),
-        (_, Ok(value)) => value,
+        (_, Err(message)) => return Ok((context.finder().text(message).into(), None, status)),
+        (_, Ok(value)) if unmasks => value,
+        (_, Ok(value)) => context.finder().value(&value)?,
     };
     Ok(match value.get("data").zip(value.get("outputter")) {
         // An orchestration is printed whole, for scripts to find its `data` and `retcode`.

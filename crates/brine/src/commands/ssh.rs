@@ -54,6 +54,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let mut order =
         job::order(function, &brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse))?;
     order.jid = flags.jid.as_deref().map_or(Ok(order.jid), Jid::new)?;
+    order.handling = flags.hosts.overview.asking(order.call.runs_states(), order.handling);
     if flags.verbose {
         let heading = format!("Executing job with jid {}", order.jid);
         cli::say(format_args!("{heading}\n{}\n\n", "-".repeat(heading.len())));

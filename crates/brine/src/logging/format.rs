@@ -1,6 +1,7 @@
 //! Python's log formats, with the fields that Salt adds.
 
 use brine_config::Config;
+use brine_secrets::hide_in_log;
 use brine_text::date::strftime;
 use brine_text::format::percent;
 use brine_value::{Dict, ErrorKind, Result, Str, dict};
@@ -17,7 +18,7 @@ impl Format {
         let setting = |name| config.text(name).or_else(|| Config::default().text(name)).unwrap_or_default();
         let format = Self { template: setting(template), dates: setting(dates) };
         if config.given(template).is_some() {
-            format.fill(&Record::builder().build()).map_err(|error| {
+            format.fill(&Record::builder().build(), "").map_err(|error| {
                 error.reword(ErrorKind::Config, |cause| {
                     format!("The setting '{template}' is not a usable log format: {cause}")
                 })
@@ -27,11 +28,12 @@ impl Format {
     }
 
     pub fn line(&self, record: &Record) -> String {
-        self.fill(record).unwrap_or_else(|_| record.args().to_string())
+        let message = hide_in_log(record.args().to_string());
+        self.fill(record, &message).unwrap_or(message)
     }
 
-    fn fill(&self, record: &Record) -> Result<String> {
-        let (name, message, process) = (record.target(), record.args().to_string(), std::process::id());
+    fn fill(&self, record: &Record, message: &str) -> Result<String> {
+        let (name, process) = (record.target(), std::process::id());
         let (level, number, colour) = match record.level() {
             Level::Error => ("ERROR", 40, 31),
             Level::Warn => ("WARNING", 30, 33),

@@ -5,7 +5,7 @@ use std::path::Path;
 
 /// From the ground up. A crate uses only those named before it.
 const ORDER: &[&[&str]] = &[
-    &["value", "macros", "text", "yaml", "host", "http"],
+    &["value", "macros", "text", "yaml", "host", "http", "secrets"],
     &["jinja", "config", "target", "protocol", "output"],
     &["runtime"],
     &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit", "proxy"],

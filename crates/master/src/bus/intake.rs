@@ -28,7 +28,7 @@ impl Master {
                 lineages.insert(jid.clone(), self.store.job(jid.clone()).await?.and_then(|job| job.lineage));
             }
             let lineage = cause.and_then(|jid| lineages[&jid].clone());
-            admitted.push(Fired { event: event.with("id", id.to_str()), lineage });
+            admitted.push(Fired { event: self.hide_in_event(id, event).with("id", id.to_str()), lineage });
         }
         refusal.iter().for_each(|error| log::warn!("An event from {id} was dropped: {error}"));
         self.bus.writer.append(Some(id.clone()), admitted).await?;

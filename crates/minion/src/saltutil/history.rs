@@ -24,7 +24,12 @@ fn folder(view: &View) -> PathBuf {
 }
 
 pub fn keep(context: &Context, order: &JobOrder, result: &JobReturn) -> Result<()> {
-    let bytes = frame::encode(&PastJob { format: FORMAT, order: order.clone(), result: result.clone() })?;
+    let finder = context.finder();
+    let bytes = frame::encode(&PastJob {
+        format: FORMAT,
+        order: order.hidden(&finder),
+        result: result.hidden(&finder),
+    })?;
     private::create_directory(&folder(context))?;
     context.writer().replace_file(folder(context).join(&*order.jid), bytes, Access::PRIVATE_FILE)
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::sync::Arc;
+use std::thread::JoinHandle;
 
 use brine_host::Cancel;
 use brine_protocol::frame::{Decoder, MAX_FRAME};
@@ -13,6 +14,7 @@ use brine_value::{ErrorKind, Result};
 use super::child::{Parent, greet, work_while_listening};
 use crate::cache::Cache;
 use crate::pillar::GrainsOnDemand;
+use crate::progress::Reporter;
 use crate::{Upstream, execute, served_node};
 
 /// Cancels the job once a request finds the connection gone, so that no later state runs.
@@ -48,10 +50,18 @@ pub fn serve_visit(
 
     work_while_listening(input, decoder, parent.clone(), node.grains.clone(), move |cancel| {
         let job = Job { jid: visit.order.jid.to_str(), function: visit.order.call.function.clone(), cancel };
-        let context = Context::new(node, job);
+        let (secrets, listener) = (node.secrets(), parent.clone());
+        visit.order.mark_secrets(&secrets);
+        let reporter = Reporter::start(&visit.order, move |activity| {
+            listener.send(&FromWorker::Activity { activity }).is_ok()
+        });
+        let context = Context::new(Reporter::attach(&reporter, node), job);
         let result = execute::job_return(&run(&context, &visit))
             .and_then(execute::sendable)
             .unwrap_or_else(|error| JobReturn::failure(format!("ERROR: {error}")));
+        let result = if visit.order.call.unmasks() { result } else { execute::hidden(&result, &secrets) };
+        // Nothing may follow the return.
+        drop(reporter.and_then(Reporter::finish).map(JoinHandle::join));
         Cache::new(context.config()).prune().unwrap_or_else(|error| log::warn!("{error}"));
         parent.send(&FromWorker::Return { result })
     })

@@ -12,6 +12,7 @@ use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{Protocol, Reply, Request};
 use brine_runtime::{GrainsSource, JOB_STACK_BYTES, Node};
+use brine_secrets::hide_in_log;
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Str, Value};
 use log::{LevelFilter, Log, Metadata, Record};
 use serde::de::DeserializeOwned;
@@ -43,6 +44,8 @@ pub fn serve(
     let copy = Arc::new(PillarCopy::default());
     assignment.pillar.iter().for_each(|pillar| copy.set(pillar.clone()));
     let node = build(&assignment)?;
+    let secrets = node.secrets();
+    secrets.mark(&assignment.secrets);
     let inherited = Mutex::new(Some(assignment.grains.clone()));
     let grains = Arc::new(WorkerGrains { inherited, own: node.grains.clone(), parent: parent.clone() });
     let (config, master) = (node.config.clone(), assignment.master.clone());
@@ -53,7 +56,7 @@ pub fn serve(
     };
 
     work_while_listening(input, decoder, parent.clone(), node.grains.clone(), move |cancel| {
-        let result = execute::run(node, &assignment.order, cancel);
+        let result = execute::hidden(&execute::run(node, &assignment.order, cancel), &secrets);
         entry.keep(&result);
         if parent.send(&FromWorker::Return { result }).is_err() {
             entry.sync();
@@ -222,7 +225,7 @@ impl Log for ForwardedLog {
     }
 
     fn log(&self, record: &Record) {
-        let (level, message) = (record.level().to_string(), record.args().to_string());
+        let (level, message) = (record.level().to_string(), hide_in_log(record.args().to_string()));
         // A log that cannot be sent must not stop the work that it describes.
         drop(self.0.send(&FromWorker::Log { level, target: record.target().into(), message }));
     }

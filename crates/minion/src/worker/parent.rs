@@ -56,7 +56,8 @@ pub(crate) async fn supervise(
         bail!(Os, "Cannot start a worker: it has no pipes");
     };
     job.set_pid(pid);
-    assignment.spool = session.minion.spool.enter(&job.entry, &job.order, Some(pid));
+    let order = job.order.hidden(&session.minion.node.secrets().finder());
+    assignment.spool = session.minion.spool.enter(&job.entry, &order, Some(pid));
     let opening = [frame::encode(&Protocol::WORKER.greeting())?, frame::encode(&assignment)?].concat();
 
     let output = Output { pipe: output, decoder: Decoder::new(MAX_FRAME) };
@@ -133,7 +134,9 @@ async fn converse(
                 log::log!(target: &target, level.parse().unwrap_or(log::Level::Warn), "{message}");
             }
             FromWorker::GrainsChanged {} => refresh_grains(&session.minion.node),
-            FromWorker::Grains { .. } => bail!(Value, "The worker sent grains that were not asked for"),
+            FromWorker::Grains { .. } | FromWorker::Activity { .. } => {
+                bail!(Value, "The worker sent a message that was not asked for")
+            }
             FromWorker::Return { result } => return Ok(Some(result)),
         }
     }

@@ -137,7 +137,8 @@ impl Invocation {
             (report.stdout, report.stderr) = Default::default();
         }
         let failed = report.failed() && !this.options.ignore_retcode;
-        if let Some(level) = this.options.log_level() {
+        let no_log = context.running_state().and_then(|state| state.low.get("no_log"));
+        if let Some(level) = this.options.log_level().filter(|_| !no_log.is_some_and(|flag| flag.is_true())) {
             log_report(&program, &report, level, failed);
         }
         // Within a state, `onlyif` and `unless` read the status; the run sets its own at the end.

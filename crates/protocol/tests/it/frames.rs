@@ -109,7 +109,7 @@ fn version_one_keeps_its_bytes() {
 fn peers_speak_the_newest_version_that_they_share() {
     let shared =
         |version, newest| Protocol::LINK.check(&Greeting { protocol: "link".into(), version, newest });
-    assert_eq!([shared(1, None), shared(1, Some(2)), shared(2, Some(9))].map(Result::unwrap), [1, 2, 3]);
+    assert_eq!([shared(1, None), shared(1, Some(2)), shared(2, Some(9))].map(Result::unwrap), [1, 2, 4]);
     assert!(shared(8, Some(9)).unwrap_err().message().contains("version 8"));
     assert!(Protocol::LINK.check(&Protocol::WORKER.greeting()).is_err());
 }

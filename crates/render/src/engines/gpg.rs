@@ -34,6 +34,7 @@ impl Engine for Gpg {
 
     fn render(&self, step: &Step, document: &mut Document) -> Result<()> {
         if let Some(plain) = decrypt_value(step.context, &document.value)? {
+            mark_values_within(step.context, &plain);
             document.value = plain;
             document.trail.lines = Lines::Lost;
             return Ok(());
@@ -59,6 +60,21 @@ impl Engine for Gpg {
             seen.insert(id);
         }
         Ok(())
+    }
+}
+
+/// A file that is encrypted whole, as with `#!gpg|yaml`, holds values that will be used one by one.
+fn mark_values_within(context: &Context, plain: &Value) {
+    let secrets = context.node().secrets();
+    let Some(text) = plain.as_str() else { return };
+    for decrypted in context.cache::<Plaintexts>().0.borrow().values() {
+        if let Ok(decrypted) = str::from_utf8(decrypted)
+            && text.contains(decrypted.trim_end())
+            && let Ok(values) = brine_yaml::load(decrypted).and_then(|values| values.freeze())
+            && values.as_map().is_some()
+        {
+            secrets.mark(&values);
+        }
     }
 }
 
@@ -98,6 +114,7 @@ fn decrypt(context: &Context, ciphertext: String) -> Result<Vec<u8>> {
     let output = context.host().probe(&command.stdin(ciphertext.as_str()).timeout(TIME_LIMIT))?;
     // gpg also fails when it has decrypted a message but cannot check who signed it.
     let plain = if output.succeeded() || !output.stdout.is_empty() {
+        context.node().secrets().mark(&text_or_bytes(output.stdout.clone()).freeze()?);
         output.stdout
     } else {
         let complaint = output.stderr_text().lines().collect::<Vec<_>>().join("; ");

@@ -68,7 +68,7 @@ impl Service {
             overrides,
         };
         match self.ask(session, Request::Pillar(query)).await {
-            Reply::Pillar { pillar } => Ok(pillar),
+            Reply::Pillar { pillar, .. } => Ok(pillar),
             other => other.unexpected(),
         }
     }

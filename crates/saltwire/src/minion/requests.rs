@@ -102,7 +102,11 @@ impl Translator {
             ("ver", "2".into()),
         ];
         let pillar = self.channel.ask_for_pillar(fields).await?;
-        if pillar.as_map().is_some() { Ok(Reply::Pillar { pillar }) } else { failed("_pillar") }
+        if pillar.as_map().is_some() {
+            Ok(Reply::Pillar { pillar, secrets: Data::None })
+        } else {
+            failed("_pillar")
+        }
     }
 
     /// Salt's minion sends all its settings, secrets among them. The tops that come with Salt read these two.

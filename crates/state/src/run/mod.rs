@@ -186,6 +186,7 @@ impl<'a> Runner<'a> {
             return self.wake(position);
         }
 
+        self.note_step(chunk);
         let task = self.task(chunk);
         if step.is_check {
             let report = task.check(&self.context);
@@ -214,6 +215,14 @@ impl<'a> Runner<'a> {
             report.append_comment(" mod_watch was not run because requisites were skipped by another state");
         }
         self.record(position, report);
+    }
+
+    fn note_step(&self, chunk: &Chunk) {
+        self.context.note_step(|| {
+            let count = self.program.chunks.len();
+            let number = (self.reports.len() + 1).min(count);
+            format!("[{number}/{count}] {}.{} {}", chunk.module, chunk.function, chunk.id)
+        });
     }
 
     fn aggregated(&mut self, step: usize) -> Option<Dict> {

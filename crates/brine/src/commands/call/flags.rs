@@ -6,7 +6,7 @@ use brine_config::Config;
 use brine_value::{Data, Error, Result};
 use clap::Parser;
 
-use crate::cli::{self, ConfigFlags, LogFlags, OutputFlags};
+use crate::cli::{self, ConfigFlags, LogFlags, OutputFlags, OverviewFlags};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] =
@@ -91,6 +91,8 @@ pub struct Flags {
 
     #[command(flatten)]
     pub output: OutputFlags,
+    #[command(flatten)]
+    pub overview: OverviewFlags,
     #[command(flatten)]
     pub log: LogFlags,
 }

@@ -5,7 +5,7 @@ use brine_value::{Data, Result, Str, bail};
 use clap::Parser;
 
 use super::delivery::Delivery;
-use crate::cli::{ConfigFlags, LogFlags, OutputFlags};
+use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] = &[
@@ -91,6 +91,10 @@ pub struct Flags {
     pub returns: Returns,
     #[command(flatten)]
     pub output: OutputFlags,
+    #[command(flatten)]
+    overview: OverviewFlags,
+    #[command(flatten)]
+    pub grouping: GroupFlag,
     #[command(flatten)]
     pub log: LogFlags,
 }
@@ -180,6 +184,10 @@ impl Flags {
         let kind = kinds.into_iter().find(|(_, given)| *given).map_or("glob", |(kind, _)| kind);
         let expression = if given.list { Data::list(self.listed_ids()) } else { self.expression().into() };
         TargetSpec { kind: kind.into(), expression, delimiter: self.delimiter.as_str().into() }
+    }
+
+    pub fn overview(&self) -> OverviewFlags {
+        self.overview.without_progress_if(self.progress || self.in_background)
     }
 
     fn expression(&self) -> &str {

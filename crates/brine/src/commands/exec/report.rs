@@ -5,12 +5,13 @@ use std::process::ExitCode;
 
 use brine_protocol::client::{Absence, Submission};
 use brine_protocol::{Jid, JobReturn, MinionId};
-use brine_value::{Dict, Result, Str, Value, dict};
+use brine_value::{Data, Dict, Result, Str, Value, dict};
 
 use super::call::HELP_FUNCTION;
 use super::flags::Flags;
 use super::tally::Tally;
-use crate::cli::{self, Printer};
+use crate::cli::live::Live;
+use crate::cli::{self, Groups, Overview, Printer};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Layout {
@@ -43,12 +44,17 @@ pub struct Report<'a> {
     targets: usize,
     /// What is printed at the end: returns by minion, or help pages by function.
     held: BTreeMap<Str, Value>,
+    groups: Option<Groups>,
     tally: Tally,
+    pub overview: Overview,
+    live: Option<Live>,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(printer: &'a Printer, layout: Layout, jid: Jid, targets: usize) -> Self {
-        Self { jid, printer, layout, targets, held: BTreeMap::new(), tally: Tally::default() }
+    pub fn new(printer: &'a Printer, layout: Layout, jid: Jid, targets: usize, flags: &Flags) -> Self {
+        let (overview, groups) = (Overview::new(flags.overview()), flags.grouping.groups());
+        let (live, held, tally) = (overview.show(targets), BTreeMap::new(), Tally::default());
+        Self { jid, printer, layout, targets, held, groups, tally, overview, live }
     }
 
     pub fn add_start(&self, ids: &[MinionId]) -> Result<()> {
@@ -62,11 +68,12 @@ impl<'a> Report<'a> {
 
     pub fn add_return(&mut self, id: Str, result: &JobReturn) -> Result<()> {
         self.tally.returned += 1;
+        self.overview.note_end(&id, &result.value, result.retcode != 0);
         if result.retcode != 0 {
             self.tally.failed.push(id.clone());
             self.tally.highest_retcode = self.tally.highest_retcode.max(result.retcode);
         }
-        if self.layout != Layout::Batches {
+        if self.layout != Layout::Batches || self.groups.is_some() {
             return self.show(id, result);
         }
         let shown = dict! { "retcode" => result.retcode, "jid" => self.jid.to_str(), id => &result.value };
@@ -80,6 +87,7 @@ impl<'a> Report<'a> {
             Absence::Skipped => &mut self.tally.skipped,
         };
         list.push(id.clone());
+        self.overview.note_end(&id, &Data::None, true);
         if self.layout == Layout::Batches && absence == Absence::NotConnected {
             return self.say(format_args!("Minion {id} did not respond. No job will be sent."));
         }
@@ -87,6 +95,10 @@ impl<'a> Report<'a> {
     }
 
     fn show(&mut self, id: Str, result: &JobReturn) -> Result<()> {
+        if let Some(groups) = &mut self.groups {
+            groups.add(id, result);
+            return Ok(());
+        }
         match self.layout {
             Layout::AsTheyCome | Layout::Batches => {
                 return self
@@ -117,6 +129,10 @@ impl<'a> Report<'a> {
     }
 
     pub fn finish(mut self, with_summary: bool, with_names: bool) -> Result<ExitCode> {
+        self.live = None;
+        for (ids, result) in self.groups.take().map(Groups::into_returns).unwrap_or_default() {
+            self.show(ids, &result)?;
+        }
         let held = std::mem::take(&mut self.held).into_iter();
         match self.layout {
             Layout::AllAtOnce => self.printer.queue(&held.collect::<Dict>().into(), None)?,
@@ -129,6 +145,7 @@ impl<'a> Report<'a> {
         if with_summary {
             self.tally.summarize(with_names);
         }
+        self.overview.list_slowest();
         Ok(self.exit_status())
     }
 

@@ -8,7 +8,7 @@ use brine_value::{Data, Result};
 use clap::Args;
 
 use super::secrets;
-use crate::cli::{ConfigFlags, LogFlags, OutputFlags};
+use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] = &["--range -R", "--scan-ports", "--scan-timeout", "--update-roster"];
@@ -50,6 +50,10 @@ pub struct HostFlags {
     transport: Transport,
     #[command(flatten)]
     pub output: OutputFlags,
+    #[command(flatten)]
+    pub overview: OverviewFlags,
+    #[command(flatten)]
+    pub grouping: GroupFlag,
     #[command(flatten)]
     pub log: LogFlags,
     #[command(flatten)]

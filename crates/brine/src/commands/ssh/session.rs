@@ -14,7 +14,7 @@ use brine_value::{Data, Dict, Error, Result, Str, dict};
 
 use super::flags::HostFlags;
 use super::secrets;
-use crate::cli::{self, Printer};
+use crate::cli::{self, Groups, Overview, Printer};
 use crate::{daemon, foreground, wiring};
 
 /// Salt's exit status when any host has failed.
@@ -27,6 +27,7 @@ pub struct Session<'a> {
     node: Node,
     pub settings: Config,
     printer: Printer,
+    overview: Overview,
 }
 
 impl<'a> Session<'a> {
@@ -37,7 +38,8 @@ impl<'a> Session<'a> {
         flags.log.start_in(&settings, "ssh_log_file");
         let printer = Printer::new(&flags.output, &config)?;
         daemon::raise_file_limit();
-        Ok(Self { flags, node: wiring::local_node(Arc::new(config))?, settings, printer })
+        let overview = Overview::new(flags.overview);
+        Ok(Self { flags, node: wiring::local_node(Arc::new(config))?, settings, printer, overview })
     }
 
     pub fn list_hosts(self) -> Result<ExitCode> {
@@ -55,13 +57,15 @@ impl<'a> Session<'a> {
 
     pub fn run(self, target: &str, task: &Task) -> Result<ExitCode> {
         let (target, held) = (self.flags.target(target), self.flags.all_at_once.then(BTreeMap::new));
+        let (overview, groups) = (self.overview.clone(), self.flags.grouping.groups());
         self.with_client(|client, printer| {
             let hosts = client.select_or_resolve(&target)?;
             if hosts.is_empty() {
                 cli::complain("No matching targets found in roster.");
                 return Ok(NO_HOSTS.into());
             }
-            let (mut report, mut denied) = (Report { printer, held, has_failed: false }, Vec::new());
+            let (live, mut denied) = (overview.show(hosts.len()), Vec::new());
+            let mut report = Report { printer, held, groups, overview, has_failed: false };
             client.run(&hosts, task, |host, finished| {
                 if !finished.is_denied || !io::stdin().is_terminal() {
                     return report.add(host, finished.result);
@@ -69,6 +73,7 @@ impl<'a> Session<'a> {
                 denied.push((host.clone(), finished.result));
                 Ok(())
             })?;
+            drop(live);
             for (host, denial) in denied {
                 match offer_key(&host)? {
                     Some(host) => {
@@ -85,9 +90,10 @@ impl<'a> Session<'a> {
         self,
         work: impl FnOnce(&Client, &Printer) -> Result<ExitCode> + Send,
     ) -> Result<ExitCode> {
-        let Self { node, settings, printer, .. } = self;
+        let Self { node, settings, printer, overview, .. } = self;
         foreground::run_job(node, "", move |context| {
-            work(&Client::new(context.node().clone(), settings, context.job().cancel.clone()), &printer)
+            let client = Client::new(context.node().clone(), settings, context.job().cancel.clone());
+            work(&client.watched_by(move |id, activity| overview.note(id, activity)), &printer)
         })
     }
 }
@@ -110,28 +116,39 @@ struct Report<'a> {
     printer: &'a Printer,
     /// With `--static`, what is printed at the end.
     held: Option<BTreeMap<Str, JobReturn>>,
+    groups: Option<Groups>,
+    overview: Overview,
     has_failed: bool,
 }
 
 impl Report<'_> {
     fn add(&mut self, host: &Entry, result: JobReturn) -> Result<()> {
         self.has_failed |= result.retcode != 0;
-        let Some(held) = &mut self.held else {
-            return self
-                .printer
-                .print(&dict! { &host.id => &result.value }.into(), result.outputter.as_deref());
-        };
-        held.insert(host.id.clone(), result);
+        self.overview.note_end(&host.id, &result.value, result.retcode != 0);
+        let Some(groups) = &mut self.groups else { return self.show(host.id.clone(), result) };
+        groups.add(host.id.clone(), &result);
         Ok(())
     }
 
-    fn finish(self) -> Result<ExitCode> {
+    fn show(&mut self, id: Str, result: JobReturn) -> Result<()> {
+        let Some(held) = &mut self.held else {
+            return self.printer.print(&dict! { id => &result.value }.into(), result.outputter.as_deref());
+        };
+        held.insert(id, result);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<ExitCode> {
+        for (ids, result) in self.groups.take().map(Groups::into_returns).unwrap_or_default() {
+            self.show(ids, result)?;
+        }
         if let Some(held) = &self.held {
             let first = held.values().next().and_then(|result| result.outputter.as_deref());
             let shared = first.filter(|_| held.values().all(|result| result.outputter.as_deref() == first));
             let returns: Dict = held.iter().map(|(id, result)| (id, &result.value)).collect();
             self.printer.print(&returns.into(), shared)?;
         }
+        self.overview.list_slowest();
         Ok(if self.has_failed { SOME_FAILED.into() } else { ExitCode::SUCCESS })
     }
 }

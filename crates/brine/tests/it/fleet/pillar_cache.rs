@@ -28,7 +28,7 @@ fn a_cached_pillar_lasts_until_it_is_refreshed() {
         assert_eq!(value(&fleet, "a", ""), "first of a");
         fleet.salt("a saltutil.refresh_pillar");
         assert_eq!([value(&fleet, "a", ""), value(&fleet, "b", "")], ["second", "first of b"]);
-        assert_eq!(fleet.path("master/var/cache/salt/master/pillars-1").exists(), backend == "disk");
+        assert_eq!(fleet.path("master/var/cache/salt/master/pillars-2").exists(), backend == "disk");
     }
 }
 

@@ -179,7 +179,9 @@ async fn a_minion_cannot_speak_for_another() {
     fleet.write("pillar/top.sls", "base: {a: [secret], 'G@id:a': [secret]}");
     fleet.write("pillar/secret.sls", "secret: text");
     let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
-    assert!(matches!(rogue.ask(pillar_request("a")).await, Reply::Pillar { pillar } if !pillar.is_true()));
+    assert!(
+        matches!(rogue.ask(pillar_request("a")).await, Reply::Pillar { pillar, .. } if !pillar.is_true())
+    );
     assert_eq!(fleet.out("exec -G id:a --preview-target"), "- a\n");
 
     let jid = fleet.salt_async("a test.echo genuine");

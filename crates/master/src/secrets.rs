@@ -1,0 +1,184 @@
+//! Keeps secrets out of the store. Salt's minions and older ones hide none, so the master hides them for all.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use brine_protocol::{Call, Event, Handling, Jid, JobOrder, JobReturn, MinionId, frame};
+use brine_secrets::Finder;
+use brine_value::{Data, Result};
+
+use crate::roster::Candidate;
+use crate::vault::sealed_secrets;
+use crate::{Master, Peer, lock};
+
+const MAX_FINDERS: usize = 64;
+/// Secrets of a minion's earlier pillars, which its files may still hold.
+const MAX_FORMER_SECRETS: usize = 256;
+
+/// By sealed list, which minions with the same secrets have in common.
+#[derive(Default)]
+pub(crate) struct Finders(Mutex<HashMap<Arc<[u8]>, Finder>>);
+
+impl Master {
+    fn stored_pillar(&self, id: &MinionId) -> Data {
+        self.roster.candidate(id).map(|minion| minion.record.pillar).unwrap_or_default()
+    }
+
+    /// For all that the minion's pillars have held, and then for what jobs have been given.
+    fn finders_for(&self, id: &MinionId) -> [Finder; 2] {
+        let stored = self.stored_pillar(id);
+        let own = sealed_secrets(&stored).map(|sealed| {
+            let known = lock(&self.finders.0).get(sealed).cloned();
+            known.unwrap_or_else(|| {
+                let secrets = self.vault.open(sealed).inspect_err(|error| log::error!("{error}"));
+                let (finder, mut all) = (Finder::new(&secrets.unwrap_or_default()), lock(&self.finders.0));
+                if all.len() >= MAX_FINDERS {
+                    all.clear();
+                }
+                all.insert(sealed.clone(), finder.clone());
+                finder
+            })
+        });
+        [own.unwrap_or_default(), self.node.secrets().finder()]
+    }
+
+    /// Adds to the minion's secrets, and gives the pillar to store if that changes. `kept` replaces the last.
+    pub(crate) fn pillar_to_store(
+        &self,
+        id: &MinionId,
+        kept: Option<&Data>,
+        secrets: &Data,
+    ) -> Result<Option<Data>> {
+        let stored = self.stored_pillar(id);
+        // What another key sealed is lost, and this is how it is replaced.
+        let known = self.vault.secrets_of(&stored).unwrap_or_default();
+        let (current, former) = (secrets.as_list().unwrap_or_default(), known.as_list().unwrap_or_default());
+        let names = |list: &[Data]| list.iter().map(Data::to_string).collect::<HashSet<_>>();
+        let current_names = names(current);
+        let all = match current_names.is_subset(&names(former)) {
+            true if kept.is_none() => return Ok(None),
+            true => known.clone(),
+            false => {
+                let others = former.iter().filter(|secret| !current_names.contains(&secret.to_string()));
+                // Not those of the pillar that the minion keeps, however many another environment has.
+                let own = kept.map_or_else(|| self.vault.open_pillar(&stored), |kept| Ok(kept.clone()));
+                let in_use = Finder::new(&known).found_in(&own.unwrap_or_default());
+                let in_use = names(in_use.as_list().unwrap_or_default());
+                let (used, unused): (Vec<_>, Vec<_>) =
+                    others.partition(|it| in_use.contains(&it.to_string()));
+                Data::list(
+                    current.iter().chain(used).chain(unused.into_iter().take(MAX_FORMER_SECRETS)).cloned(),
+                )
+            }
+        };
+        let pillar = kept.cloned().unwrap_or_else(|| self.vault.open_pillar(&stored).unwrap_or_default());
+        self.vault.seal_pillar(&pillar, &all, &Finder::new(&all)).map(Some)
+    }
+
+    /// Keeps what a render has shown of a minion. Unless the minion keeps that pillar, only its secrets count.
+    pub(crate) async fn note_render(
+        &self,
+        peer: &Peer,
+        kept: Option<(Data, &Data)>,
+        secrets: &Data,
+    ) -> Result<()> {
+        if kept.is_none() && !secrets.is_true() {
+            return Ok(());
+        }
+        let id = peer.id();
+        let _turn = self.roster.with_member(peer, |member| member.renders())?.lock_owned().await;
+        let pillar = self.pillar_to_store(id, kept.as_ref().map(|(_, pillar)| *pillar), secrets)?;
+        let stored_grains =
+            || self.roster.candidate(id).map(|minion| minion.record.grains).unwrap_or_default();
+        match pillar {
+            Some(_) => {
+                self.remember(peer, kept.map_or_else(stored_grains, |(grains, _)| grains), pillar).await
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The return to store, and the one for whoever waits.
+    pub(crate) async fn screen_return(
+        &self,
+        id: &MinionId,
+        jid: &Jid,
+        result: JobReturn,
+    ) -> Result<[JobReturn; 2]> {
+        if matches!(result.value, Data::None | Data::Bool(_)) {
+            return Ok([result.clone(), result]);
+        }
+        let finders = self.finders_for(id);
+        let hidden = finders.iter().fold(result.clone(), |result, finder| result.hidden(finder));
+        let is_shown = !finders.iter().all(Finder::is_empty)
+            && hidden != result
+            && self.store.job(jid.clone()).await?.is_some_and(|job| job.order.shows_secrets());
+        Ok([hidden.clone(), if is_shown { result } else { hidden }])
+    }
+
+    pub(crate) fn hide_in_event(&self, id: &MinionId, event: Event) -> Event {
+        self.finders_for(id).iter().fold(event, |event, finder| event.hidden(finder, id))
+    }
+
+    /// For a job that a minion has run for itself.
+    pub(crate) fn hide_in_report(&self, id: &MinionId, order: JobOrder) -> JobOrder {
+        let given = self.node.secrets().fresh();
+        order.call.mark_secrets(&given);
+        self.finders_for(id).iter().fold(order.hidden(&given.finder()), |order, finder| order.hidden(finder))
+    }
+
+    /// For a runner, which is never run from the store.
+    pub(crate) fn hide_in_run(&self, order: &JobOrder) -> JobOrder {
+        order.mark_secrets(&self.node.secrets());
+        order.hidden(&self.node.secrets().finder())
+    }
+
+    /// The order to store. If its arguments hold a secret, only [`Self::unseal`] makes it fit to send.
+    pub(crate) fn seal(&self, order: JobOrder, targets: &[Candidate]) -> Result<JobOrder> {
+        let (known, arguments) = (self.node.secrets(), order.call.flat_arguments());
+        order.mark_secrets(&known);
+        known.mark(&self.secrets_of_targets(&arguments, targets)?);
+        let finder = known.finder();
+        let secrets = finder.found_in(&Data::list([arguments, order.handling.metadata.clone()]));
+        let mut stored = order.hidden(&finder);
+        if secrets.is_true() {
+            stored.handling.sealed =
+                Some(self.vault.seal(&(order.call, order.handling.metadata, secrets))?);
+        }
+        Ok(stored)
+    }
+
+    /// Those that are in `arguments` to the letter: a finder for each of many targets would hold the job up.
+    fn secrets_of_targets(&self, arguments: &Data, targets: &[Candidate]) -> Result<Data> {
+        let sealed =
+            targets.iter().filter(|_| arguments.is_true()).filter_map(|it| sealed_secrets(&it.record.pillar));
+        let lists: HashSet<_> = sealed.collect();
+        if lists.is_empty() {
+            return Ok(Data::None);
+        }
+        let (packed, mut found) = (frame::pack(arguments)?, Vec::new());
+        let text = String::from_utf8_lossy(&packed);
+        for secrets in lists.into_iter().filter_map(|sealed| self.vault.open::<Vec<Data>>(sealed).ok()) {
+            found.extend(secrets.into_iter().filter(|it| it.as_str().is_some_and(|it| text.contains(it))));
+        }
+        Ok(Data::list(found))
+    }
+
+    /// If the key has been lost, the job becomes one that fails and says so. It must not run with masks.
+    pub(crate) fn unseal(&self, order: JobOrder) -> JobOrder {
+        let Some(sealed) = &order.handling.sealed else { return order };
+        let (call, metadata, secrets) = self.vault.open(&sealed.0).unwrap_or_else(|error| {
+            let message = format!("{} was not run: {}", order.call.function, error.message());
+            log::error!("Job {}: {message}", order.jid);
+            let failing = Call {
+                function: "test.exception".into(),
+                positional: vec![message.into()],
+                named: Vec::new(),
+            };
+            (failing, Data::None, Data::None)
+        });
+        // After a restart, the master has forgotten them.
+        self.node.secrets().mark(&secrets);
+        JobOrder { call, handling: Handling { metadata, secrets, sealed: None, ..order.handling }, ..order }
+    }
+}

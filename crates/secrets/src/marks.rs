@@ -1,0 +1,154 @@
+//! The secrets that one node has met.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use brine_text::glob;
+use brine_value::{Data, Str};
+
+use crate::finder::plain;
+use crate::{Finder, forms};
+
+/// Past this, the secrets that were met longest ago are forgotten, but none that the latest pillar holds.
+const MAX_BYTES: usize = 4 << 20;
+
+/// A process has one logger, which is told of no node. So it looks here, at every set that holds something.
+static IN_USE: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
+
+/// Clones share their marks. The default marks nothing.
+#[derive(Clone, Default)]
+pub struct Secrets(Option<Arc<Shared>>);
+
+struct Shared {
+    /// `secret_pillar_keys`.
+    patterns: Vec<Str>,
+    marks: Mutex<Marks>,
+}
+
+#[derive(Default)]
+struct Marks {
+    /// Each with the round in which it was last marked.
+    values: HashMap<Vec<u8>, u64>,
+    round: u64,
+    bytes: usize,
+    /// Made when it is first needed after a change.
+    finder: Option<Finder>,
+}
+
+impl Secrets {
+    /// `patterns` are globs on paths in the pillar, such as `db:*:password`.
+    pub fn new(patterns: Vec<Str>) -> Self {
+        Self(Some(Arc::new(Shared { patterns, marks: Mutex::default() })))
+    }
+
+    /// With the same patterns, and no marks.
+    pub fn fresh(&self) -> Self {
+        self.0.as_ref().map_or_else(Self::default, |shared| Self::new(shared.patterns.clone()))
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        self.0.as_ref().is_some_and(|shared| !shared.patterns.is_empty())
+    }
+
+    /// Marks every value in `data`, at any depth.
+    pub fn mark(&self, data: &Data) {
+        let Some(shared) = self.0.as_ref().filter(|_| data.is_true()) else { return };
+        // Held throughout, so that no line is logged between the first mark and the logger's learning of it.
+        let (mut in_use, mut marks) = (lock(&IN_USE), lock(&shared.marks));
+        if marks.round == 0 {
+            in_use.retain(|other| other.strong_count() > 0);
+            in_use.push(Arc::downgrade(shared));
+        }
+        marks.add(data);
+    }
+
+    /// Marks what lies under the keys that the patterns name.
+    pub fn mark_listed(&self, pillar: &Data) {
+        if let Some(shared) = self.0.as_ref().filter(|_| self.has_patterns()) {
+            let mut listed = Vec::new();
+            find_listed(&shared.patterns, pillar, "", &mut listed);
+            self.mark(&Data::list(listed));
+        }
+    }
+
+    /// All the marks, for another process of the same node.
+    pub fn all(&self) -> Data {
+        self.0.as_ref().map(|shared| lock(&shared.marks).all()).unwrap_or_default()
+    }
+
+    pub fn finder(&self) -> Finder {
+        self.0.as_ref().map(|shared| shared.finder()).unwrap_or_default()
+    }
+}
+
+impl Shared {
+    fn finder(&self) -> Finder {
+        let mut marks = lock(&self.marks);
+        if marks.finder.is_none() {
+            marks.finder = Some(Finder::new(&marks.all()));
+        }
+        marks.finder.clone().unwrap_or_default()
+    }
+}
+
+impl Marks {
+    fn add(&mut self, data: &Data) {
+        self.round += 1;
+        forms::each_value(data, &mut |secret| {
+            if self.values.insert(secret.to_vec(), self.round).is_none() {
+                self.bytes += secret.len();
+                self.finder = None;
+            }
+        });
+        if self.bytes > MAX_BYTES {
+            self.forget_oldest();
+        }
+    }
+
+    fn forget_oldest(&mut self) {
+        let mut ages: Vec<_> = self.values.iter().map(|(secret, round)| (*round, secret.len())).collect();
+        ages.sort_unstable();
+        let mut excess = self.bytes - MAX_BYTES;
+        let last = ages.into_iter().find(|(_, length)| {
+            excess = excess.saturating_sub(*length);
+            excess == 0
+        });
+        let oldest_kept = last.map_or(0, |(round, _)| round + 1).min(self.round);
+        self.values.retain(|_, round| *round >= oldest_kept);
+        self.bytes = self.values.keys().map(Vec::len).sum();
+    }
+
+    fn all(&self) -> Data {
+        if self.values.is_empty() { Data::None } else { Data::list(self.values.keys().cloned().map(plain)) }
+    }
+}
+
+/// Paths are as `pillar.get` takes them, with an index for an item of a list.
+fn find_listed(patterns: &[Str], data: &Data, parent: &str, listed: &mut Vec<Data>) {
+    let items = data.as_list().unwrap_or_default().iter().enumerate();
+    let entries =
+        data.as_map().unwrap_or_default().iter().map(|(key, value)| (format!("{parent}{key}"), value));
+    for (path, value) in entries.chain(items.map(|(index, item)| (format!("{parent}{index}"), item))) {
+        match patterns.iter().any(|pattern| glob::matches(pattern, &path)) {
+            true => listed.push(value.clone()),
+            false => find_listed(patterns, value, &(path + ":"), listed),
+        }
+    }
+}
+
+/// Hides the secrets of every node in this process.
+pub fn hide_in_log(message: String) -> String {
+    let in_use: Vec<_> = lock(&IN_USE).iter().filter_map(Weak::upgrade).collect();
+    if in_use.is_empty() {
+        return message;
+    }
+    // Together, since the mask for one set's secret could break up a longer one of another's.
+    let message = Data::from(message);
+    let found = in_use.iter().map(|shared| shared.finder().found_in(&message));
+    Finder::new(&Data::list(found)).text(message.to_string())
+}
+
+/// A job that panics spoils nothing that these locks guard.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
