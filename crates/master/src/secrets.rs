@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use brine_protocol::{Call, Event, Handling, Jid, JobOrder, JobReturn, MinionId, frame};
-use brine_secrets::Finder;
+use brine_secrets::{Finder, Secrets};
 use brine_value::{Data, Result};
 
 use crate::roster::Candidate;
@@ -13,7 +13,7 @@ use crate::{Master, Peer, lock};
 
 const MAX_FINDERS: usize = 64;
 /// Secrets of a minion's earlier pillars, which its files may still hold.
-const MAX_FORMER_SECRETS: usize = 256;
+const MAX_FORMER_BYTES: usize = 256 << 10;
 
 /// By sealed list, which minions with the same secrets have in common.
 #[derive(Default)]
@@ -42,36 +42,18 @@ impl Master {
         [own.unwrap_or_default(), self.node.secrets().finder()]
     }
 
-    /// Adds to the minion's secrets, and gives the pillar to store if that changes. `kept` replaces the last.
-    pub(crate) fn pillar_to_store(
-        &self,
-        id: &MinionId,
-        kept: Option<&Data>,
-        secrets: &Data,
-    ) -> Result<Option<Data>> {
+    /// The pillar to store, with `secrets` added to the minion's, unless nothing changes. `kept` replaces the last.
+    fn pillar_to_store(&self, id: &MinionId, kept: Option<&Data>, secrets: &Data) -> Result<Option<Data>> {
         let stored = self.stored_pillar(id);
         // What another key sealed is lost, and this is how it is replaced.
         let known = self.vault.secrets_of(&stored).unwrap_or_default();
-        let (current, former) = (secrets.as_list().unwrap_or_default(), known.as_list().unwrap_or_default());
-        let names = |list: &[Data]| list.iter().map(Data::to_string).collect::<HashSet<_>>();
-        let current_names = names(current);
-        let all = match current_names.is_subset(&names(former)) {
-            true if kept.is_none() => return Ok(None),
-            true => known.clone(),
-            false => {
-                let others = former.iter().filter(|secret| !current_names.contains(&secret.to_string()));
-                // Not those of the pillar that the minion keeps, however many another environment has.
-                let own = kept.map_or_else(|| self.vault.open_pillar(&stored), |kept| Ok(kept.clone()));
-                let in_use = Finder::new(&known).found_in(&own.unwrap_or_default());
-                let in_use = names(in_use.as_list().unwrap_or_default());
-                let (used, unused): (Vec<_>, Vec<_>) =
-                    others.partition(|it| in_use.contains(&it.to_string()));
-                Data::list(
-                    current.iter().chain(used).chain(unused.into_iter().take(MAX_FORMER_SECRETS)).cloned(),
-                )
-            }
+        let has_news = !names(secrets).is_subset(&names(&known));
+        let pillar = match kept {
+            Some(kept) => kept.clone(),
+            None if has_news => self.vault.open_pillar(&stored).unwrap_or_default(),
+            None => return Ok(None),
         };
-        let pillar = kept.cloned().unwrap_or_else(|| self.vault.open_pillar(&stored).unwrap_or_default());
+        let all = if has_news { joined(secrets, &known, &pillar) } else { known };
         self.vault.seal_pillar(&pillar, &all, &Finder::new(&all)).map(Some)
     }
 
@@ -108,12 +90,16 @@ impl Master {
         if matches!(result.value, Data::None | Data::Bool(_)) {
             return Ok([result.clone(), result]);
         }
-        let finders = self.finders_for(id);
-        let hidden = finders.iter().fold(result.clone(), |result, finder| result.hidden(finder));
-        let is_shown = !finders.iter().all(Finder::is_empty)
+        let hidden = self.hide_in_return(id, result.clone());
+        let is_shown = !self.finders_for(id).iter().all(Finder::is_empty)
             && hidden != result
             && self.store.job(jid.clone()).await?.is_some_and(|job| job.order.shows_secrets());
         Ok([hidden.clone(), if is_shown { result } else { hidden }])
+    }
+
+    /// For a copy outside the store, of a return that may have been shown in full.
+    pub fn hide_in_return(&self, id: &MinionId, result: JobReturn) -> JobReturn {
+        self.finders_for(id).iter().fold(result, |result, finder| result.hidden(finder))
     }
 
     pub(crate) fn hide_in_event(&self, id: &MinionId, event: Event) -> Event {
@@ -133,15 +119,20 @@ impl Master {
         order.hidden(&self.node.secrets().finder())
     }
 
+    /// A minion that publishes must not decide what is masked in the returns of others.
+    fn secrets_for(&self, order: &JobOrder) -> Secrets {
+        if order.publisher().is_some() { self.node.secrets().fresh() } else { self.node.secrets() }
+    }
+
     /// The order to store. If its arguments hold a secret, only [`Self::unseal`] makes it fit to send.
     pub(crate) fn seal(&self, order: JobOrder, targets: &[Candidate]) -> Result<JobOrder> {
-        let (known, arguments) = (self.node.secrets(), order.call.flat_arguments());
+        let (known, arguments) = (self.secrets_for(&order), order.call.flat_arguments());
         order.mark_secrets(&known);
         known.mark(&self.secrets_of_targets(&arguments, targets)?);
         let finder = known.finder();
         let secrets = finder.found_in(&Data::list([arguments, order.handling.metadata.clone()]));
         let mut stored = order.hidden(&finder);
-        if secrets.is_true() {
+        if !finder.is_empty() && (secrets.is_true() || stored.call != order.call) {
             stored.handling.sealed =
                 Some(self.vault.seal(&(order.call, order.handling.metadata, secrets))?);
         }
@@ -178,7 +169,26 @@ impl Master {
             (failing, Data::None, Data::None)
         });
         // After a restart, the master has forgotten them.
-        self.node.secrets().mark(&secrets);
+        self.secrets_for(&order).mark(&secrets);
         JobOrder { call, handling: Handling { metadata, secrets, sealed: None, ..order.handling }, ..order }
     }
+}
+
+fn names(secrets: &Data) -> HashSet<String> {
+    secrets.as_list().unwrap_or_default().iter().map(Data::to_string).collect()
+}
+
+/// The new secrets, the known ones that `pillar` holds, and the latest of the rest.
+fn joined(new: &Data, known: &Data, pillar: &Data) -> Data {
+    let (repeated, in_use, mut bytes) = (names(new), names(&Finder::new(known).found_in(pillar)), 0);
+    let is_kept = |secret: &&Data| match secret.to_string() {
+        name if repeated.contains(&name) => false,
+        name if in_use.contains(&name) => true,
+        name => {
+            bytes += name.len();
+            bytes <= MAX_FORMER_BYTES
+        }
+    };
+    let others = known.as_list().unwrap_or_default().iter().filter(is_kept);
+    Data::list(new.as_list().unwrap_or_default().iter().chain(others).cloned())
 }

@@ -29,6 +29,7 @@ pub fn on_master(context: &Context) -> Result<Context> {
     if crate::channel::is_attached(context) {
         node.attachments = context.node().attachments.clone();
     }
+    node.attachments = node.attachments.with(context.node().secrets());
     Ok(Context::within(node, context.job().clone(), context.call_depth()))
 }
 

@@ -1,6 +1,6 @@
 //! The search for a fixed set of secrets, in one pass over a text.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,6 +9,9 @@ use brine_text::codec::text_or_bytes;
 use brine_value::{Data, Error, Result, Str, Value};
 
 use crate::{MASK, MIN_LENGTH, diff, forms};
+
+/// Of all the ways of writing all the secrets. The automaton is some ten times as large.
+const MAX_FORM_BYTES: usize = 16 << 20;
 
 /// Outputters and scripts find their way by these keys, and a mask in their place would spell out the secret.
 const FIELDS: [&str; 12] = [
@@ -42,10 +45,21 @@ enum Search {
 impl Finder {
     /// For the values in `secrets`, at any depth.
     pub fn new(secrets: &Data) -> Self {
-        let mut all = BTreeSet::new();
-        forms::each_value(secrets, &mut |secret| forms::add(secret, &mut all));
-        if all.is_empty() {
-            return Self::default();
+        let (mut all, mut bytes) = (BTreeSet::new(), 0);
+        forms::each_value(secrets, &mut |secret| {
+            if bytes + secret.len() > MAX_FORM_BYTES {
+                bytes += secret.len();
+                return;
+            }
+            for form in forms::of(secret) {
+                let length = form.len();
+                bytes += if all.insert(form) { length } else { 0 };
+            }
+        });
+        match bytes {
+            0 => return Self::default(),
+            1..=MAX_FORM_BYTES => {}
+            _ => return Self(Search::Everything),
         }
         // A DFA searches faster, but is far dearer to build, and most finders see little text.
         let built =
@@ -104,33 +118,41 @@ impl Finder {
                 entries.iter().flat_map(|(key, value)| [key, value]).for_each(|it| self.collect(it, found));
             }
             scalar => forms::each_value(scalar, &mut |text| {
-                found.extend(self.spans(text).into_iter().map(|span| text[span].to_vec()));
+                let mut seen = HashSet::new();
+                self.search(text, |form, span| found.extend(seen.insert(form).then(|| text[span].to_vec())));
             }),
         }
     }
 
-    /// They may overlap.
-    fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
+    /// Gives the number and the place of each form, in the order of their ends. They may overlap.
+    fn search(&self, text: &[u8], mut take: impl FnMut(usize, Range<usize>)) {
         match &self.0 {
-            Search::Forms(automaton) => automaton.find_overlapping_iter(text).map(|it| it.range()).collect(),
-            Search::Everything if text.len() >= MIN_LENGTH => std::iter::once(0..text.len()).collect(),
-            _ => Vec::new(),
+            Search::Forms(automaton) => {
+                automaton
+                    .find_overlapping_iter(text)
+                    .for_each(|it| take(it.pattern().as_usize(), it.range()));
+            }
+            Search::Everything if text.len() >= MIN_LENGTH => take(0, 0..text.len()),
+            _ => {}
         }
     }
 
     /// Secrets that overlap or touch get one mask, so that neither leaves a part of the other.
     fn changed_bytes(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let mut spans = Some(self.spans(text)).filter(|spans| !spans.is_empty())?;
-        spans.sort_unstable_by_key(|span| span.start);
-        let (mut hidden, mut done) = (Vec::with_capacity(text.len()), 0);
-        for span in spans {
-            if span.start > done || done == 0 {
-                hidden.extend_from_slice(&text[done..span.start]);
-                hidden.extend_from_slice(MASK.as_bytes());
+        let mut spans: Vec<Range<usize>> = Vec::new();
+        self.search(text, |_, mut span| {
+            while let Some(last) = spans.pop_if(|last| last.end >= span.start) {
+                span.start = span.start.min(last.start);
             }
-            done = done.max(span.end);
+            spans.push(span);
+        });
+        let (end, mut hidden, mut done) = (spans.last()?.end, Vec::new(), 0);
+        for span in spans {
+            hidden.extend_from_slice(&text[done..span.start]);
+            hidden.extend_from_slice(MASK.as_bytes());
+            done = span.end;
         }
-        hidden.extend_from_slice(&text[done..]);
+        hidden.extend_from_slice(&text[end..]);
         Some(hidden)
     }
 

@@ -1,13 +1,15 @@
 //! The ways in which a secret is commonly written.
 
-use std::collections::BTreeSet;
-
 use brine_text::{base64, html, url};
 use brine_value::{Data, Value, json, str_repr};
 
 use crate::MIN_LENGTH;
 
 const BASE64_LINE: usize = 76;
+/// Encodings make a secret ten times as much to search for, so a longer one is found only as it is, and by its lines.
+const MAX_ENCODED_BYTES: usize = 64 << 10;
+/// The lines of a longer secret are each long enough to be found.
+const MAX_ESCAPED_WHOLE: usize = 256;
 
 /// Calls `visit` with each text and number in `data` that is long enough to be a secret. Keys are not.
 pub(crate) fn each_value(data: &Data, visit: &mut impl FnMut(&[u8])) {
@@ -21,18 +23,19 @@ pub(crate) fn each_value(data: &Data, visit: &mut impl FnMut(&[u8])) {
     }
 }
 
-pub(crate) fn add(secret: &[u8], forms: &mut BTreeSet<Vec<u8>>) {
-    let mut texts = in_base64(secret);
-    if !secret.is_ascii() {
+pub(crate) fn of(secret: &[u8]) -> Vec<Vec<u8>> {
+    let (text, mut texts) = (str::from_utf8(secret).unwrap_or_default(), Vec::new());
+    // A diff or an indented block parts the lines. The frame of a PEM file is the same in every other.
+    let lines = text.lines().map(str::trim).filter(|line| *line == text || !line.starts_with("-----"));
+    if secret.len() > MAX_ENCODED_BYTES {
+        texts.extend(lines.map(String::from));
+    } else {
+        let whole = Some(text).filter(|text| text.contains('\n') && text.len() <= MAX_ESCAPED_WHOLE);
+        texts.extend(lines.chain(whole).flat_map(escaped).chain(in_base64(secret)));
         texts.push(unquoted(&Value::bytes(secret).repr()[1..]));
     }
-    if let Ok(text) = str::from_utf8(secret) {
-        // A diff or an indented block parts the lines. The frame of a PEM file is the same in every other.
-        let lines = text.lines().map(str::trim).filter(|line| *line != text && !line.starts_with("-----"));
-        texts.extend(lines.chain([text]).flat_map(escaped));
-    }
     let all = texts.into_iter().map(String::into_bytes).chain([secret.to_vec()]);
-    forms.extend(all.filter(|form| form.len() >= MIN_LENGTH));
+    all.filter(|form| form.len() >= MIN_LENGTH).collect()
 }
 
 fn escaped(text: &str) -> Vec<String> {
@@ -49,9 +52,14 @@ fn escaped(text: &str) -> Vec<String> {
     };
     let quoted = [in_json(true), in_json(false), brine_yaml::dump(&value, &yaml_style), Ok(str_repr(text))];
     let mut forms: Vec<_> = quoted.iter().flatten().map(|quoted| unquoted(quoted.trim_end())).collect();
+    // Jinja's `tojson` is safe in HTML, and Python's `repr` escapes a quote if the text around it has the other.
+    let for_html = |json: &str, c: char| json.replace(c, &format!("\\u{:04x}", u32::from(c)));
+    let by_tojson =
+        "<>&'".chars().fold(forms.first().cloned().unwrap_or_default(), |json, c| for_html(&json, c));
     forms.extend([
         text.into(),
-        text.replace('\\', r"\\").replace('\'', r"\'"),
+        by_tojson,
+        unquoted(&str_repr(&format!("\"{text}"))).split_off(1),
         text.replace('\'', "''"),
         text.replace('\'', r#"'"'"'"#),
         html::escape(text),

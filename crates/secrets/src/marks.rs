@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
 
 use brine_text::glob;
 use brine_value::{Data, Str};
@@ -9,8 +10,10 @@ use brine_value::{Data, Str};
 use crate::finder::plain;
 use crate::{Finder, forms};
 
-/// Past this, the secrets that were met longest ago are forgotten, but none that the latest pillar holds.
-const MAX_BYTES: usize = 4 << 20;
+/// Past this, the secrets that have not been met for a while are forgotten.
+const MAX_BYTES: usize = 1 << 20;
+/// Far longer than a pillar takes to render, so that none loses a part of its secrets.
+const A_WHILE: Duration = Duration::from_secs(3600);
 
 /// A process has one logger, which is told of no node. So it looks here, at every set that holds something.
 static IN_USE: Mutex<Vec<Weak<Shared>>> = Mutex::new(Vec::new());
@@ -27,9 +30,9 @@ struct Shared {
 
 #[derive(Default)]
 struct Marks {
-    /// Each with the round in which it was last marked.
-    values: HashMap<Vec<u8>, u64>,
-    round: u64,
+    /// Each with when it was last marked.
+    values: HashMap<Vec<u8>, Instant>,
+    is_known_to_logger: bool,
     bytes: usize,
     /// Made when it is first needed after a change.
     finder: Option<Finder>,
@@ -55,11 +58,11 @@ impl Secrets {
         let Some(shared) = self.0.as_ref().filter(|_| data.is_true()) else { return };
         // Held throughout, so that no line is logged between the first mark and the logger's learning of it.
         let (mut in_use, mut marks) = (lock(&IN_USE), lock(&shared.marks));
-        if marks.round == 0 {
+        if !std::mem::replace(&mut marks.is_known_to_logger, true) {
             in_use.retain(|other| other.strong_count() > 0);
             in_use.push(Arc::downgrade(shared));
         }
-        marks.add(data);
+        marks.add(data, Instant::now());
     }
 
     /// Marks what lies under the keys that the patterns name.
@@ -92,30 +95,17 @@ impl Shared {
 }
 
 impl Marks {
-    fn add(&mut self, data: &Data) {
-        self.round += 1;
+    fn add(&mut self, data: &Data, now: Instant) {
         forms::each_value(data, &mut |secret| {
-            if self.values.insert(secret.to_vec(), self.round).is_none() {
+            if self.values.insert(secret.to_vec(), now).is_none() {
                 self.bytes += secret.len();
                 self.finder = None;
             }
         });
-        if self.bytes > MAX_BYTES {
-            self.forget_oldest();
+        if self.bytes > MAX_BYTES && self.finder.is_none() {
+            self.values.retain(|_, marked| now.duration_since(*marked) < A_WHILE);
+            self.bytes = self.values.keys().map(Vec::len).sum();
         }
-    }
-
-    fn forget_oldest(&mut self) {
-        let mut ages: Vec<_> = self.values.iter().map(|(secret, round)| (*round, secret.len())).collect();
-        ages.sort_unstable();
-        let mut excess = self.bytes - MAX_BYTES;
-        let last = ages.into_iter().find(|(_, length)| {
-            excess = excess.saturating_sub(*length);
-            excess == 0
-        });
-        let oldest_kept = last.map_or(0, |(round, _)| round + 1).min(self.round);
-        self.values.retain(|_, round| *round >= oldest_kept);
-        self.bytes = self.values.keys().map(Vec::len).sum();
     }
 
     fn all(&self) -> Data {
@@ -151,4 +141,19 @@ pub fn hide_in_log(message: String) -> String {
 /// A job that panics spoils nothing that these locks guard.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_full_set_forgets_and_only_what_it_has_not_met_lately() {
+        let (mut marks, start) = (Marks::default(), Instant::now());
+        marks.add(&Data::list(["former", "lasting"]), start);
+        marks.add(&"lasting".into(), start + A_WHILE);
+        assert_eq!(marks.values.len(), 2);
+        marks.add(&"x".repeat(MAX_BYTES).into(), start + A_WHILE);
+        assert_eq!(["former", "lasting"].map(|it| marks.values.contains_key(it.as_bytes())), [false, true]);
+    }
 }

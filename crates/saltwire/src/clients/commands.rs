@@ -92,12 +92,12 @@ impl Clients {
             ]));
         };
         let minions = self.copy_job(&jid, load).await?;
-        let (cache, own_jid) = (self.job_cache.clone(), jid.clone());
+        let (master, cache, own_jid) = (self.master.clone(), self.job_cache.clone(), jid.clone());
         tokio::spawn(async move {
             while let Some(answer) = answers.recv().await {
                 if let Answer::Return { id, result } = answer {
                     cache
-                        .keep_return(&own_jid, &id, result)
+                        .keep_return(&own_jid, &id, master.hide_in_return(&id, result))
                         .await
                         .unwrap_or_else(|error| log::error!("{error}"));
                 }
@@ -120,7 +120,13 @@ impl Clients {
                 _ => {}
             }
         }
-        let part = |name| Some((name, load.get(name)?.clone()));
+        let part = |name| {
+            let value = load.get(name)?;
+            Some((
+                name,
+                if name == "arg" { self.master.node().secrets().finder().data(value) } else { value.clone() },
+            ))
+        };
         let kept = ["fun", "arg", "tgt", "tgt_type", "ret", "user"].into_iter().filter_map(part);
         let (kept, minions) = (Data::map(kept.chain([("jid", jid.to_str().into())])), Data::list(ids));
         // The job is under way, so the client must learn its jid whatever the disk does.

@@ -94,9 +94,9 @@ fn the_log_hides_the_secrets_of_every_living_set() {
 }
 
 #[test]
-fn the_oldest_secrets_are_forgotten_first() {
-    let (secrets, large) = (Secrets::new(Vec::new()), |letter: &str| Data::from(letter.repeat(1_500_000)));
-    ["a", "b", "a", "c"].into_iter().for_each(|letter| secrets.mark(&large(letter)));
-    let all = secrets.all();
-    assert_eq!(["a", "b", "c"].map(|it| all.as_list().unwrap().contains(&large(it))), [true, false, true]);
+fn past_the_limit_every_text_is_hidden() {
+    assert_eq!(
+        finder(&[&"x".repeat(17 << 20)]).data(&data("[any text, true]")),
+        data(&format!("['{MASK}', true]"))
+    );
 }

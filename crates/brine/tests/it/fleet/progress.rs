@@ -52,6 +52,7 @@ fn a_terminal_shows_what_is_running_and_a_pipe_does_not() {
     }
     assert!(!fleet.out("run jobs.list_jobs").contains("[2/2]"));
 
+    fleet.write("salt/slow.sls", &STATES.replace("go-{{ grains.id }}", "go-a"));
     let ran = fleet.run("exec -L a,b state.apply slow --group --slowest=1 --static --out=json");
     assert_eq!(parse(&ran.out).as_dict().unwrap().keys(), ["a,b"]);
     let lines: Vec<_> = ran.errors.lines().collect();

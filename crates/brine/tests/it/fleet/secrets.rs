@@ -84,6 +84,7 @@ fn write_site(fleet: &Fleet) -> Gpg {
     fleet.write("salt/uses.sls", STATES);
     fleet.write("salt/failing.jinja", "{{ {}[pillar.whole].missing }}");
     fleet.write("salt/broken.sls", "a: [{{ pillar.db.token }}\nb: {{ pillar.whole }}: }");
+    fleet.write("salt/named.sls", "{{ pillar.whole }}: test.fail_without_changes");
     let own = gpg.encrypt("stateXyZZyvalue");
     fleet.write("salt/own.sls", &format!("#!yaml|gpg\nown: {{test.fail_without_changes: [name: {own:?}]}}"));
     gpg
@@ -168,10 +169,20 @@ fn a_fleet_shows_and_stores_no_secret() {
 
     an_orchestration_passes_a_secret_on(&fleet, &gpg);
     a_queued_job_keeps_its_secret_over_a_restart(&mut fleet);
+    a_proxy_hides_its_own(&mut fleet);
     until("the returners have written", || {
         ["events", "returns"].iter().all(|it| fleet.read(it).contains(MASK))
     });
     assert_no_file_holds_a_secret(&fleet);
+}
+
+fn a_proxy_hides_its_own(fleet: &mut Fleet) {
+    let settings = format!("root_dir: ROOT/p\nmaster: 127.0.0.1\nmaster_port: {}", fleet.port);
+    fleet.write("p/proxy", &format!("{settings}\nproxy: {{proxytype: dummy}}\nlog_level_logfile: trace"));
+    fleet.start_as("p", "proxy --proxyid p");
+    fleet.await_log("p", "Minion is ready");
+    hiding(fleet, MASTER, "exec p state.apply named");
+    assert!(fleet.log("p").contains(&format!("State [{MASK}]")));
 }
 
 fn an_orchestration_passes_a_secret_on(fleet: &Fleet, gpg: &Gpg) {
