@@ -216,8 +216,10 @@ fn published(
     let at_once =
         batch.as_ref().map_or(targets.len(), |batch| batch.size.of(targets.len()).min(targets.len()));
     handling.progress = handling.progress.map(|asked| asked.max(at_once as u64 * MILLISECONDS_A_REPORT));
-    let (order, lineage) =
-        (master.seal(JobOrder { jid, call, user, handling }, targets)?, operator.lineage().cloned());
+    let (order, lineage) = (
+        master.seal(operator, JobOrder { jid, call, user, handling }, targets)?,
+        operator.lineage().cloned(),
+    );
     let (origin, owner) = (JobOrigin::Published, operator.owner());
     let record = JobRecord { order, target, created: now(), batch, origin, lineage, owner };
     Ok((record, targets.iter().map(|it| (it.record.id.clone(), placement(job, it))).collect()))

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use brine_protocol::{Call, Event, Handling, Jid, JobOrder, JobReturn, MinionId, frame};
-use brine_secrets::{Finder, Secrets};
+use brine_secrets::Finder;
 use brine_value::{Data, Result};
+use serde::{Deserialize, Serialize};
 
 use crate::roster::Candidate;
 use crate::vault::sealed_secrets;
-use crate::{Master, Peer, lock};
+use crate::{Master, Operator, Peer, lock};
 
 const MAX_FINDERS: usize = 64;
 /// Secrets of a minion's earlier pillars, which its files may still hold.
@@ -18,6 +19,16 @@ const MAX_FORMER_BYTES: usize = 256 << 10;
 /// By sealed list, which minions with the same secrets have in common.
 #[derive(Default)]
 pub(crate) struct Finders(Mutex<HashMap<Arc<[u8]>, Finder>>);
+
+/// What a stored job's masks stand for.
+#[derive(Serialize, Deserialize)]
+struct Real {
+    call: Call,
+    metadata: Data,
+    secrets: Data,
+    /// Whether the master hides these secrets in whatever any minion sends.
+    is_shared: bool,
+}
 
 impl Master {
     fn stored_pillar(&self, id: &MinionId) -> Data {
@@ -119,30 +130,38 @@ impl Master {
         order.hidden(&self.node.secrets().finder())
     }
 
-    /// A minion that publishes must not decide what is masked in the returns of others.
-    fn secrets_for(&self, order: &JobOrder) -> Secrets {
-        if order.publisher().is_some() { self.node.secrets().fresh() } else { self.node.secrets() }
-    }
-
     /// The order to store. If its arguments hold a secret, only [`Self::unseal`] makes it fit to send.
-    pub(crate) fn seal(&self, order: JobOrder, targets: &[Candidate]) -> Result<JobOrder> {
-        let (known, arguments) = (self.secrets_for(&order), order.call.flat_arguments());
+    pub(crate) fn seal(
+        &self,
+        operator: &Operator,
+        order: JobOrder,
+        targets: &[Candidate],
+    ) -> Result<JobOrder> {
+        // Neither a minion nor a login may decide what is masked in the returns of other jobs.
+        let is_shared = order.publisher().is_none() && operator.owner().is_none();
+        let known = if is_shared { self.node.secrets() } else { self.node.secrets().fresh() };
+        let arguments = order.call.flat_arguments();
+        let publisher = order.publisher().and_then(|id| self.roster.candidate(&MinionId::new(id).ok()?));
         order.mark_secrets(&known);
-        known.mark(&self.secrets_of_targets(&arguments, targets)?);
+        known.mark(&self.secrets_among(&arguments, targets.iter().chain(&publisher))?);
         let finder = known.finder();
         let secrets = finder.found_in(&Data::list([arguments, order.handling.metadata.clone()]));
         let mut stored = order.hidden(&finder);
         if !finder.is_empty() && (secrets.is_true() || stored.call != order.call) {
-            stored.handling.sealed =
-                Some(self.vault.seal(&(order.call, order.handling.metadata, secrets))?);
+            let real = Real { call: order.call, metadata: order.handling.metadata, secrets, is_shared };
+            stored.handling.sealed = Some(self.vault.seal(&real)?);
         }
         Ok(stored)
     }
 
-    /// Those that are in `arguments` to the letter: a finder for each of many targets would hold the job up.
-    fn secrets_of_targets(&self, arguments: &Data, targets: &[Candidate]) -> Result<Data> {
+    /// The secrets of these minions that are in `arguments` to the letter. A finder for each would hold the job up.
+    fn secrets_among<'a>(
+        &self,
+        arguments: &Data,
+        minions: impl Iterator<Item = &'a Candidate>,
+    ) -> Result<Data> {
         let sealed =
-            targets.iter().filter(|_| arguments.is_true()).filter_map(|it| sealed_secrets(&it.record.pillar));
+            minions.filter(|_| arguments.is_true()).filter_map(|it| sealed_secrets(&it.record.pillar));
         let lists: HashSet<_> = sealed.collect();
         if lists.is_empty() {
             return Ok(Data::None);
@@ -158,18 +177,21 @@ impl Master {
     /// If the key has been lost, the job becomes one that fails and says so. It must not run with masks.
     pub(crate) fn unseal(&self, order: JobOrder) -> JobOrder {
         let Some(sealed) = &order.handling.sealed else { return order };
-        let (call, metadata, secrets) = self.vault.open(&sealed.0).unwrap_or_else(|error| {
-            let message = format!("{} was not run: {}", order.call.function, error.message());
-            log::error!("Job {}: {message}", order.jid);
-            let failing = Call {
-                function: "test.exception".into(),
-                positional: vec![message.into()],
-                named: Vec::new(),
-            };
-            (failing, Data::None, Data::None)
-        });
-        // After a restart, the master has forgotten them.
-        self.secrets_for(&order).mark(&secrets);
+        let Real { call, metadata, secrets, is_shared } =
+            self.vault.open(&sealed.0).unwrap_or_else(|error| {
+                let message = format!("{} was not run: {}", order.call.function, error.message());
+                log::error!("Job {}: {message}", order.jid);
+                let failing = Call {
+                    function: "test.exception".into(),
+                    positional: vec![message.into()],
+                    named: Vec::new(),
+                };
+                Real { call: failing, metadata: Data::None, secrets: Data::None, is_shared: false }
+            });
+        if is_shared {
+            // After a restart, the master has forgotten them.
+            self.node.secrets().mark(&secrets);
+        }
         JobOrder { call, handling: Handling { metadata, secrets, sealed: None, ..order.handling }, ..order }
     }
 }

@@ -54,7 +54,7 @@ fn grains(view: &View, #[group] minions: Minions, kwargs: Keywords) -> Result<Di
     minions.show(view, Cached::Grains, &kwargs)
 }
 
-/// Returns the pillar that each minion was last given, secrets and all.
+/// Returns the pillar that each minion was last given, with its secrets hidden.
 ///
 ///     salt-run cache.pillar web1
 #[function]

@@ -14,7 +14,7 @@ use brine_config::{Config, Role};
 use brine_host::Host;
 use brine_link::local::Client;
 use brine_protocol::client::{Absence, Answer, Command, Submission};
-use brine_protocol::{Call, Jid, MinionId, TargetSpec};
+use brine_protocol::{Call, Jid, MASTER_TOO_OLD, MinionId, TargetSpec};
 use brine_runners::look_up_later;
 use brine_value::{Data, Dict, Result, Str, Value};
 use tokio::runtime::Builder;
@@ -77,7 +77,7 @@ fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) ->
     let layout = Layout::choose(flags, &job);
     let is_batch = job.batch.is_some();
     let kind = if is_batch { "batch command" } else { "command" };
-    let mut client = Client::send(config, &command(job))?;
+    let mut client = send(config, job)?;
     let Some(Answer::Published { jid, targets }) = client.next_answer()? else {
         cli::say("No minions matched the target. No command was sent, no jid was assigned.");
         if layout == Layout::Batches {
@@ -93,6 +93,16 @@ fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) ->
     explain_interruption(jid.clone(), is_batch);
     announce(&jid, flags, config);
     follow(client, flags, config, Report::new(printer, layout, jid, targets, flags))
+}
+
+/// Nobody asked for progress, so it is no reason for an older master to refuse the job.
+fn send(config: &Config, mut job: Submission) -> Result<Client> {
+    match Client::send(config, &command(job.clone())) {
+        Err(error) if error.message() == MASTER_TOO_OLD && job.handling.progress.take().is_some() => {
+            Client::send(config, &command(job))
+        }
+        sent => sent,
+    }
 }
 
 /// A plain job goes by the older command, which a master that is still to be restarted knows too.

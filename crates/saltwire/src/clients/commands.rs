@@ -113,20 +113,18 @@ impl Clients {
     /// Puts the job in Salt's job cache, without which a client waits for no return. Gives its targets.
     async fn copy_job(&self, jid: &Jid, load: &Data) -> Result<Data> {
         let (mut answers, mut ids) = (self.execute(Command::DescribeJob { jid: jid.clone() }), Vec::new());
+        let mut hidden = None;
         while let Some(answer) = answers.recv().await {
             match answer {
+                Answer::Job { record } if record.order.handling.sealed.is_some() => {
+                    hidden = Some(record.order.call.flat_arguments());
+                }
                 Answer::Target { id, .. } => ids.push(id.to_str()),
                 Answer::Failed { message } => bail!(Execution, "Job {jid} was published, but: {message}"),
                 _ => {}
             }
         }
-        let part = |name| {
-            let value = load.get(name)?;
-            Some((
-                name,
-                if name == "arg" { self.master.node().secrets().finder().data(value) } else { value.clone() },
-            ))
-        };
+        let part = |name| Some((name, hidden.clone().filter(|_| name == "arg").or(load.get(name).cloned())?));
         let kept = ["fun", "arg", "tgt", "tgt_type", "ret", "user"].into_iter().filter_map(part);
         let (kept, minions) = (Data::map(kept.chain([("jid", jid.to_str().into())])), Data::list(ids));
         // The job is under way, so the client must learn its jid whatever the disk does.
