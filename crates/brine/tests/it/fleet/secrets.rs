@@ -83,7 +83,7 @@ fn write_site(fleet: &Fleet) -> Gpg {
     fleet.write("pillar/listed.sls", &format!("db: {{token: {TOKEN}, user: plain-user}}"));
     fleet.write("salt/uses.sls", STATES);
     fleet.write("salt/failing.jinja", "{{ {}[pillar.whole].missing }}");
-    fleet.write("salt/broken.sls", "a: [{{ pillar.db.token }}\nb: {{ pillar.whole }}: }");
+    fleet.write("salt/broken.sls", "{{ pillar.whole }}: one\n{{ pillar.whole }}: twice");
     fleet.write("salt/named.sls", "{{ pillar.whole }}: test.fail_without_changes");
     let own = gpg.encrypt("stateXyZZyvalue");
     fleet.write("salt/own.sls", &format!("#!yaml|gpg\nown: {{test.fail_without_changes: [name: {own:?}]}}"));
