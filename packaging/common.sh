@@ -4,6 +4,7 @@ systemd_is_running() { [ -d /run/systemd/system ]; }
 
 # The daemons' units, with each proxy that is enabled or running.
 units() {
+  echo salt-api.service
   echo salt-master.service
   echo salt-minion.service
   {

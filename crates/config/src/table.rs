@@ -34,6 +34,8 @@ pub(crate) static SETTINGS: &[Setting] = &[
     Setting("allow_minion_key_revoke", Honoured, Flag, Master(On)),
     Setting("always_verify_signature", Honoured, Flag, Minion(Off)),
     Setting("api_in_master", Honoured, Flag, Neither),
+    Setting("api_logfile", Honoured, Text, Neither),
+    Setting("api_pidfile", Honoured, Text, Neither),
     Setting("append_domain", Honoured, Text, Neither),
     Setting("append_minionid_config_dirs", Honoured, List, Minion(NO_ITEMS)),
     Setting("archive_jobs", Lacking, Flag, Master(Off)),

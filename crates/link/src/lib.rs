@@ -18,7 +18,7 @@ pub mod signature;
 mod stream;
 pub mod tls;
 pub mod trust;
-mod web;
+pub mod web;
 mod webhook;
 pub mod wheel;
 
@@ -30,7 +30,7 @@ pub use exporter::Exporter;
 pub use identity::Identity;
 pub use listener::{Annex, Listener};
 pub use pki::PkiDir;
-pub use port::{Port, log_ending, promptly};
+pub use port::{PAUSE_AFTER_FAILURE, Port, log_ending, promptly};
 pub use webhook::WEBHOOK;
 
 /// A side with nothing to say says so this often.

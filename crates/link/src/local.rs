@@ -2,6 +2,7 @@
 
 mod channel;
 mod client;
+mod exchange;
 mod guests;
 mod server;
 
@@ -12,6 +13,7 @@ use brine_text::hash::Algorithm;
 
 pub use channel::SocketChannel;
 pub use client::Client;
+pub use exchange::Exchange;
 pub use server::Server;
 
 /// Where a daemon takes commands.

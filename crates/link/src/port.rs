@@ -16,7 +16,7 @@ use crate::room::{Room, Seat};
 
 const BACKLOG: u32 = 4096;
 /// Accepting fails when descriptors run out, and would fail again at once.
-pub(crate) const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
+pub const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
 pub struct Port(TcpListener);
 

@@ -73,6 +73,16 @@ impl<S: Stream> Reader<S> {
         }
     }
 
+    /// As [`Self::next`], from a peer that may be silent for as long as it likes.
+    pub async fn next_patiently<T: DeserializeOwned>(&mut self) -> Result<T> {
+        loop {
+            match self.next().await {
+                Err(error) if error.kind() == ErrorKind::Timeout => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// Waits until a peer that should be silent speaks or leaves.
     pub async fn interrupted(&mut self) {
         drop(self.input.read(&mut [0]).await);

@@ -1,18 +1,27 @@
-//! A small HTTP/1.1 server, for the metrics and the webhook: one bounded request a connection.
+//! A small HTTP/1.1 server, for the metrics and the webhook: one bounded request a connection. The API
+//! shares its port and TLS set-up.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io;
 use std::net::ToSocketAddrs;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_value::{Error, Result};
+use brine_host::read_regular;
+use brine_value::{Data, Error, ErrorKind, Result};
+use rustls::ServerConfig;
+use rustls::crypto::aws_lc_rs;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
+use crate::pem::without_mark;
 use crate::port::{PAUSE_AFTER_FAILURE, listen};
 use crate::room::Room;
 
@@ -55,8 +64,38 @@ pub(crate) trait Site: Send + Sync + 'static {
 }
 
 /// It must be called within a runtime.
-pub(crate) fn bind(host: &str, port: u16) -> io::Result<TcpListener> {
+pub fn bind(host: &str, port: u16) -> io::Result<TcpListener> {
     listen((host, port).to_socket_addrs()?.next().ok_or(io::ErrorKind::AddrNotAvailable)?)
+}
+
+/// `issuers` is a file of further certificates to send.
+pub fn acceptor(certificate: &Path, issuers: Option<&Path>, key: &Path) -> Result<TlsAcceptor> {
+    let unusable = |path: &Path, cause: &dyn std::error::Error| {
+        Error::new(ErrorKind::Config, format!("Cannot use {} for TLS: {cause}", path.display()))
+    };
+    let mut chain = Vec::new();
+    for path in [certificate].into_iter().chain(issuers) {
+        for found in CertificateDer::pem_slice_iter(without_mark(&read_regular(path)?)) {
+            chain.push(found.map_err(|cause| unusable(path, &cause))?);
+        }
+    }
+    let secret = PrivateKeyDer::from_pem_slice(without_mark(&read_regular(key)?))
+        .map_err(|cause| unusable(key, &cause))?;
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, secret));
+    Ok(Arc::new(config.map_err(|cause| unusable(certificate, &cause))?).into())
+}
+
+/// With names such as `Content-Type`, and the values of a repeated header joined by commas.
+pub fn as_shown(headers: Vec<(String, String)>) -> Data {
+    let capitalised = |word: &str| word.split_at_checked(1).map(|(first, rest)| first.to_uppercase() + rest);
+    let mut shown = BTreeMap::<_, Vec<_>>::new();
+    for (name, value) in headers {
+        let words: Vec<_> = name.split('-').map(|word| capitalised(word).unwrap_or_default()).collect();
+        shown.entry(words.join("-")).or_default().push(value);
+    }
+    Data::map(shown.into_iter().map(|(name, values)| (name, values.join(","))))
 }
 
 pub(crate) async fn serve<S: Site>(socket: TcpListener, tls: Option<TlsAcceptor>, site: S) -> Infallible {

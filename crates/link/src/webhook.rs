@@ -1,21 +1,12 @@
 //! The `webhook` engine: each HTTP `POST` becomes an event. As in Salt, it asks for no credentials.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use brine_engines::{Bus, Engine, Kind, Options, Running};
-use brine_host::read_regular;
-use brine_value::{Data, Error, ErrorKind, Result, bail};
+use brine_value::{Data, Error, Result, bail};
 use percent_encoding::percent_decode_str;
-use rustls::ServerConfig;
-use rustls::crypto::aws_lc_rs;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::TlsAcceptor;
 
-use crate::pem::without_mark;
-use crate::web::{self, Request, Response, Site};
+use crate::web::{self, Request, Response, Site, acceptor, as_shown};
 
 pub const WEBHOOK: Kind = Kind { name: "webhook", read };
 
@@ -43,7 +34,7 @@ impl Engine for Webhook {
     fn run<'a>(&'a mut self, bus: &'a Bus) -> Running<'a> {
         Box::pin(async move {
             let Self { address, port, tls } = &*self;
-            let tls = tls.as_ref().map(|(certificate, key)| acceptor(certificate, key)).transpose()?;
+            let tls = tls.as_ref().map(|(certificate, key)| acceptor(certificate, None, key)).transpose()?;
             let failed = |cause| Error::io(format_args!("listen on {address}:{port}"), cause);
             let socket = web::bind(address, *port).map_err(failed)?;
             let scheme = if tls.is_some() { "https" } else { "http" };
@@ -51,21 +42,6 @@ impl Engine for Webhook {
             match web::serve(socket, tls, Hook(bus.clone())).await {}
         })
     }
-}
-
-fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
-    let unusable = |path: &Path, cause: &dyn std::error::Error| {
-        Error::new(ErrorKind::Config, format!("Cannot use {} for TLS: {cause}", path.display()))
-    };
-    let chain = CertificateDer::pem_slice_iter(without_mark(&read_regular(certificate)?))
-        .collect::<Result<_, _>>()
-        .map_err(|cause| unusable(certificate, &cause))?;
-    let secret = PrivateKeyDer::from_pem_slice(without_mark(&read_regular(key)?))
-        .map_err(|cause| unusable(key, &cause))?;
-    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, secret));
-    Ok(Arc::new(config.map_err(|cause| unusable(certificate, &cause))?).into())
 }
 
 struct Hook(Bus);
@@ -95,15 +71,4 @@ impl Site for Hook {
         let fired = fired.inspect_err(|error| log::error!("The webhook could not store an event: {error}"));
         Response::empty(fired.map_or("503 Service Unavailable", |()| "200 OK"))
     }
-}
-
-/// With names such as `Content-Type`, and the values of a repeated header joined by commas.
-fn as_shown(headers: Vec<(String, String)>) -> Data {
-    let capitalised = |word: &str| word.split_at_checked(1).map(|(first, rest)| first.to_uppercase() + rest);
-    let mut shown = BTreeMap::<_, Vec<_>>::new();
-    for (name, value) in headers {
-        let words: Vec<_> = name.split('-').map(|word| capitalised(word).unwrap_or_default()).collect();
-        shown.entry(words.join("-")).or_default().push(value);
-    }
-    Data::map(shown.into_iter().map(|(name, values)| (name, values.join(","))))
 }

@@ -1,6 +1,7 @@
 //! The event bus. Events go into the store and are read from it by cursor, so a reader that stalls holds no
 //! memory, and misses nothing.
 
+mod audience;
 mod intake;
 mod readers;
 mod wording;
@@ -30,6 +31,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 pub(crate) struct Bus {
     writer: Arc<Writer>,
     announcements: mpsc::Sender<Fired>,
+    audience: audience::Audience,
 }
 
 struct Writer {
@@ -79,7 +81,7 @@ impl Bus {
                 stored.unwrap_or_else(|error| log::error!("Events were not stored: {error}"));
             }
         });
-        Self { writer, announcements }
+        Self { writer, announcements, audience: audience::Audience::default() }
     }
 
     /// Fires an event of the master's own, without waiting for the disk.

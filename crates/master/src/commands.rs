@@ -70,6 +70,7 @@ impl Master {
             Command::KeepRun { order, result } => self.keep_run(operator, order, result).await,
             Command::Fire { events } => self.fire(operator, events).await,
             Command::Listen { patterns, since } => self.listen(patterns, since, &answers).await,
+            Command::FollowAll {} => self.follow_all(&answers).await,
             Command::AskDuty { name, request } => self.ask_duty(&name, request, &answers).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::PreserveMinions { ids } => self.preserve_minions(ids),

@@ -67,6 +67,8 @@ pub enum Command {
         patterns: Vec<Str>,
         since: Option<i64>,
     },
+    /// As a `Listen` for every tag, with only the first `Listening`. It costs little, however many there are.
+    FollowAll {},
     /// For a part of the daemon that works by itself, such as `reactor` or `schedule`. Answered by `Data`.
     AskDuty {
         name: Str,
@@ -178,6 +180,7 @@ impl Command {
             | Self::ClearPillarCache { .. }
             | Self::ShowPillarCache { .. } => 2,
             Self::As { .. }
+            | Self::FollowAll {}
             | Self::LogIn { .. }
             | Self::DescribeSession {}
             | Self::LogOut {}

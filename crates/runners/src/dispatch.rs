@@ -8,7 +8,7 @@ use brine_value::{Data, FromValue};
 use crate::ask;
 
 #[derive(Default)]
-pub(crate) struct Dispatch {
+pub struct Dispatch {
     pub batch: Option<Batch>,
     pub subset: Option<usize>,
     pub handling: Handling,

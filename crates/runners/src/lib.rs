@@ -26,6 +26,7 @@ mod salt;
 mod saltutil;
 mod survey;
 mod test;
+mod wheel;
 
 use brine_runtime::{Registry, View};
 use brine_value::{Error, ErrorKind};
@@ -33,13 +34,14 @@ use brine_value::{Error, ErrorKind};
 pub use absence::{look_up_later, no_return};
 pub use account::Family;
 pub use channel::{Answers, MasterChannel, MinionChannel, answers, ask, ask_minion, attach, carry_out};
-pub use dispatch::subset;
+pub use dispatch::{Dispatch, subset};
 pub use fleet::{arguments, target};
 pub use neighbour::{MasterNode, on_master, states_succeeded};
 pub use over_ssh::OverSsh;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[&neighbour::MODULE, &events::STATE_FUNCTION]);
+    registry.wheel.add(&[&wheel::CONFIG, &wheel::MINIONS]);
     registry.runners.add(&[
         &cache::MODULE,
         &config::MODULE,

@@ -62,6 +62,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
     let address = listener.address()?;
     let (clients, event_sockets) = Clients::open(&config, &master)?;
     let (annex, salt_minions) = salt_ports.serve(&master, clients)?;
+    let api = super::api::within(&master)?;
     let commanded = master.clone();
     let execute = move |operator, command, answers| {
         let master = commanded.clone();
@@ -82,6 +83,7 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
             never = event_sockets => never,
             never = master.keep_up() => never,
             never = engines => never,
+            never = api => never,
         }
     };
     Ok((address, serving))

@@ -1,6 +1,7 @@
 //! The table of commands.
 
 mod agentless;
+mod api;
 mod bootstrap;
 mod call;
 mod complete;
@@ -42,6 +43,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "master", salt_name: Some("salt-master"), summary: "Run the master", run: master::run },
     Command { name: "minion", salt_name: Some("salt-minion"), summary: "Run the minion", run: minion::run },
     Command { name: "proxy", salt_name: Some("salt-proxy"), summary: "Run minions that stand for devices", run: proxy::run },
+    Command { name: "api", salt_name: Some("salt-api"), summary: "Serve the REST API", run: api::run },
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
     Command { name: "cp", salt_name: Some("salt-cp"), summary: "Copy files to minions", run: cp::run },

@@ -195,7 +195,7 @@ impl Master {
                 check_target(user, target)?;
                 return Ok(Screen::for_cache(self, user, part).await);
             }
-            Command::Listen { .. } => return Ok(Some(Screen::for_events(user))),
+            Command::Listen { .. } | Command::FollowAll {} => return Ok(Some(Screen::for_events(user))),
             Command::LogIn { .. } => {
                 require(user.proof == Proof::Password, || "a login needs a password".into())?
             }

@@ -1,6 +1,7 @@
 //! Real daemons on loopback, each fleet in a temporary folder of its own.
 
 mod access;
+mod api;
 mod autosign;
 mod beacons;
 mod completion;

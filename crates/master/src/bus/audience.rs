@@ -1,0 +1,93 @@
+//! Those who follow every event, such as the API's streams. However many they are, an event is read from the store
+//! once, and they are served one at a time, so that a job's tasks never queue behind them all.
+
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use brine_protocol::client::Answer;
+use brine_value::Result;
+use tokio::sync::watch;
+use tokio::task::yield_now;
+use tokio::time::sleep;
+
+use super::{Follower, Occurrence};
+use crate::commands::Answers;
+use crate::store::Cursor;
+use crate::{Master, lock};
+
+/// What each follower adds to the pause between pages, so that a crowd gets many events for each write.
+const PAUSE_EACH: Duration = Duration::from_micros(200);
+
+/// It holds nothing while nobody follows.
+#[derive(Default)]
+pub(super) struct Audience(Mutex<Weak<Shared>>);
+
+struct Shared {
+    latest: watch::Receiver<Page>,
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Clone)]
+struct Page {
+    after: Cursor,
+    end: Cursor,
+    events: Arc<[Occurrence]>,
+}
+
+impl Master {
+    /// It ends only when the operator leaves.
+    pub(crate) async fn follow_all(&self, answers: &Answers) -> Result<()> {
+        let start = self.newest_event().await?;
+        answers.give(Answer::Listening {}).await?;
+        tokio::select! {
+            outcome = self.pass_on_events(start, answers) => outcome,
+            () = answers.unwanted() => Ok(()),
+        }
+    }
+
+    async fn pass_on_events(&self, mut position: Cursor, answers: &Answers) -> Result<()> {
+        let shared = self.join_audience(position);
+        let mut latest = shared.latest.clone();
+        while latest.wait_for(|page| page.end > position).await.is_ok() {
+            let turn = shared.turn.lock().await;
+            let mut page = latest.borrow().clone();
+            if page.after > position {
+                page = next_page(&mut self.follow(position, |_| true)).await;
+            }
+            yield_now().await;
+            drop(turn);
+            for Occurrence { event, .. } in page.events.iter().filter(|it| it.cursor > position) {
+                answers.give(Answer::Event { event: event.clone() }).await?;
+            }
+            position = page.end;
+        }
+        Ok(())
+    }
+
+    fn join_audience(&self, start: Cursor) -> Arc<Shared> {
+        let mut current = lock(&self.bus.audience.0);
+        current.upgrade().unwrap_or_else(|| {
+            let (pages, latest) = watch::channel(Page { after: start, end: start, events: [].into() });
+            tokio::spawn(read_for_all(self.follow(start, |_| true), pages));
+            let shared = Arc::new(Shared { latest, turn: tokio::sync::Mutex::default() });
+            *current = Arc::downgrade(&shared);
+            shared
+        })
+    }
+}
+
+async fn read_for_all(mut follower: Follower, pages: watch::Sender<Page>) {
+    loop {
+        tokio::select! {
+            page = next_page(&mut follower) => drop(pages.send_replace(page)),
+            () = pages.closed() => return,
+        }
+        sleep(PAUSE_EACH * pages.receiver_count() as u32).await;
+    }
+}
+
+async fn next_page(follower: &mut Follower) -> Page {
+    let after = follower.position();
+    let events = follower.next().await.into();
+    Page { after, end: follower.position(), events }
+}
