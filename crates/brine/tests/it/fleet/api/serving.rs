@@ -124,7 +124,7 @@ fn a_wrong_request_is_told_why_and_runs_nothing() {
         post(&format!(r#"{{"client": "ssh", "tgt": "a", "fun": "test.ping", "{option}": "x"}}"#))
             .fails(400, &format!("does not take '{option}'"));
     }
-    let levels = (1..10).map(|level| format!(", &a{level} [{}]", format!("*a{}, ", level - 1).repeat(9)));
+    let levels = (1..7).map(|level| format!(", &a{level} [{}]", format!("*a{}, ", level - 1).repeat(9)));
     let bomb = format!("[&a0 [x]{}]", levels.collect::<String>());
     http.send("POST /login", "Content-Type: text/yaml", &bomb).fails(400, "aliases expand too far");
     post(&format!(r#"{{{ping}, "arg": ["k={bomb}"]}}"#)).fails(400, "aliases expand too far");
