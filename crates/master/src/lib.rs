@@ -65,7 +65,8 @@ pub struct Parcel {
 }
 
 impl Parcel {
-    pub fn new(order: JobOrder) -> Arc<Self> {
+    /// An order from the store may have masks for arguments, and goes through `Master::parcel`.
+    pub fn as_it_is(order: JobOrder) -> Arc<Self> {
         Arc::new(Self { order, encoded: OnceLock::new() })
     }
 }
