@@ -11,7 +11,7 @@ use crate::news::News;
 use crate::pillar::proven_grains;
 use crate::roster::{Candidate, Route};
 use crate::store::{Inventory, Receipt, TargetStatus};
-use crate::{Master, Peer, now};
+use crate::{Master, Parcel, Peer, now};
 
 /// Queued jobs taken from the store at a time, well under what a connection holds.
 const PAGE: usize = 256;
@@ -19,7 +19,7 @@ const PAGE: usize = 256;
 impl Master {
     /// Sends a job whose targets were stored with these routes.
     pub(crate) async fn dispatch(&self, order: &JobOrder, targets: Vec<Candidate>, if_away: Absence) {
-        let (parcel, mut unsent) = (self.parcel(order.clone()), targets);
+        let (parcel, mut unsent) = (Parcel::new(self.unseal(order.clone())), targets);
         unsent.retain(|it| !it.route.as_ref().is_some_and(|route| route.connection.send(&parcel)));
         for Candidate { record, route, .. } in unsent {
             let handled = self.set_aside(&order.jid, &record.id, route, if_away).await;
@@ -50,7 +50,7 @@ impl Master {
             has_more = orders.len() == PAGE;
             for order in orders {
                 let jid = order.jid.clone();
-                if !route.connection.send(&self.parcel(order)) {
+                if !route.connection.send(&Parcel::new(self.unseal(order))) {
                     self.store.recall(jid, id.clone(), route.via, TargetStatus::Queued).await?;
                 }
             }

@@ -65,8 +65,7 @@ pub struct Parcel {
 }
 
 impl Parcel {
-    /// An order from the store may have masks for arguments, and goes through `Master::parcel`.
-    pub fn as_it_is(order: JobOrder) -> Arc<Self> {
+    pub fn new(order: JobOrder) -> Arc<Self> {
         Arc::new(Self { order, encoded: OnceLock::new() })
     }
 }

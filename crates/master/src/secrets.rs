@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::roster::Candidate;
 use crate::vault::sealed_secrets;
-use crate::{Master, Operator, Parcel, Peer, lock};
+use crate::{Master, Operator, Peer, lock};
 
 const MAX_FINDERS: usize = 64;
 /// Secrets of a minion's earlier pillars, which its files may still hold.
@@ -172,11 +172,6 @@ impl Master {
             found.extend(secrets.into_iter().filter(|it| it.as_str().is_some_and(|it| text.contains(it))));
         }
         Ok(Data::list(found))
-    }
-
-    /// A stored order on its way to minions, with its real arguments.
-    pub(crate) fn parcel(&self, order: JobOrder) -> Arc<Parcel> {
-        Parcel::as_it_is(self.unseal(order))
     }
 
     /// If the key has been lost, the job becomes one that fails and says so. It must not run with masks.

@@ -44,7 +44,7 @@ impl<'a> Probe<'a> {
         };
         let positional = matches!(self, Self::Find { .. }).then(|| Data::from(subject)).into_iter().collect();
         let call = Call { function: function.into(), positional, named: Vec::new() };
-        Ok(Parcel::as_it_is(JobOrder::new(
+        Ok(Parcel::new(JobOrder::new(
             Jid::new(&format!("{MARK}-{kind}-{number}-{subject}"))?,
             call,
             MARK.into(),
