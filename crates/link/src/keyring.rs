@@ -1,8 +1,9 @@
 //! The operator's work on minions' keys, which `salt-key` and the `key` wheel functions share.
-//! It goes to `pki_dir` itself, so that it needs no running master, and tells one that is running.
+//! It goes to the keys themselves, so that it needs no running master, and tells one that is running.
 
 use std::collections::HashSet;
 use std::fs;
+use std::sync::Arc;
 
 use brine_config::Config;
 use brine_host::read_regular;
@@ -93,12 +94,12 @@ impl Selection {
 
 pub struct Keyring<'a> {
     config: &'a Config,
-    store: PkiDir,
+    store: Arc<dyn KeyStore>,
 }
 
 impl<'a> Keyring<'a> {
     pub fn new(config: &'a Config) -> Self {
-        Self { config, store: PkiDir::new(config) }
+        Self { config, store: crate::key_store(config) }
     }
 
     /// The ids of one kind, of which the first letters count. `None` for a kind that does not exist.

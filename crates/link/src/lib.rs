@@ -4,6 +4,7 @@
 mod address;
 mod dialer;
 mod exporter;
+mod health;
 mod identity;
 pub mod keyring;
 mod listener;
@@ -27,9 +28,10 @@ use std::time::Duration;
 pub use address::{Address, Patience};
 pub use dialer::TlsDialer;
 pub use exporter::Exporter;
+pub use health::watch_for_isolation;
 pub use identity::Identity;
 pub use listener::{Annex, Listener};
-pub use pki::PkiDir;
+pub use pki::{PkiDir, key_store};
 pub use port::{PAUSE_AFTER_FAILURE, Port, log_ending, promptly};
 pub use webhook::WEBHOOK;
 

@@ -19,7 +19,7 @@ use tokio_rustls::server::TlsStream;
 use crate::room::{Room, Seat};
 use crate::session::{self, Route};
 use crate::stream::{self, Reader, Writer};
-use crate::{HEARTBEAT, Identity, Port, log_ending, promptly, tls};
+use crate::{HEARTBEAT, Identity, Port, health, log_ending, promptly, tls};
 
 /// Connections that have not begun their handshake. Further ones wait in the kernel's backlog.
 const MAX_ARRIVALS: usize = 2048;
@@ -94,6 +94,10 @@ impl Door {
             Ok(ZEROMQ_GREETING) => return self.annex.clone().take(socket, address, arrival),
             // Boxed, so that a long session does not hold the memory of its handshake.
             Ok(TLS_HANDSHAKE) => Box::pin(self.let_in(socket, &route, arrival)).await,
+            Ok(health::FIRST_BYTE) if self.master.is_in_cluster() => {
+                let answer = async { health::answer(socket, &self.master).await.map_err(handshake_failed) };
+                return drop(arrival.while_seated(promptly(answer)).await);
+            }
             Ok(_) => Err(Error::new(ErrorKind::Os, "The peer is not a minion")),
             Err(error) => Err(error),
         };

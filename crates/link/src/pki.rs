@@ -6,11 +6,13 @@ use std::io::ErrorKind::NotFound;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use brine_config::Config;
 use brine_host::{Host, Links, Writer, metadata, private, read_regular};
 use brine_master::{KeyStatus, KeyStore, Stamp};
 use brine_protocol::{MinionId, PublicKey};
+use brine_store_postgres::PostgresKeys;
 use brine_text::hash::Algorithm;
 use brine_value::{Error, Result};
 
@@ -20,6 +22,14 @@ use crate::pem;
 /// A file for each minion that has used the native link: the format's version, and the SHA-256 of its key.
 const PINS: &str = "minions_native";
 const PIN_VERSION: &str = "1 ";
+
+/// The minions' keys of the master with these settings: in its cluster's database, or else in its `pki_dir`.
+pub fn key_store(config: &Config) -> Arc<dyn KeyStore> {
+    match config.text("store_url") {
+        Some(url) => Arc::new(PostgresKeys::new(url, config.flag("preserve_minion_cache"))),
+        None => Arc::new(PkiDir::new(config)),
+    }
+}
 
 pub struct PkiDir(PathBuf);
 

@@ -72,7 +72,7 @@ impl Master {
         targets: Vec<Candidate>,
         patience: Duration,
         feed: Feed,
-    ) {
+    ) -> Result<()> {
         let mut held = VecDeque::new();
         for Candidate { record, route, .. } in targets {
             match route {
@@ -80,19 +80,23 @@ impl Master {
                 None => feed.push(News::Missing(record.id, Absence::NotConnected)),
             }
         }
-        self.run_batch(job, Progress { count: held.len(), held, ..Progress::default() }, patience, feed)
-            .await;
+        self.run_batch(job, Progress { count: held.len(), held, ..Progress::default() }, patience, feed).await
     }
 
     /// Carries on with the batches that were under way when the master stopped.
     pub(crate) async fn resume_batches(self: &Arc<Self>) -> Result<()> {
         for job in self.store.open_jobs().await?.into_iter().filter(|job| job.batch.is_some()) {
-            let (progress, master) = (self.stored_progress(&job.order).await?, self.clone());
-            log::info!("The batch {} goes on, with {} targets to start", job.order.jid, progress.held.len());
-            tokio::spawn(async move {
-                master.run_batch(&job, progress, TIME_TO_RECONNECT, news::channel(0).0).await;
-            });
+            self.resume_batch(job).await?;
         }
+        Ok(())
+    }
+
+    pub(crate) async fn resume_batch(self: &Arc<Self>, job: JobRecord) -> Result<()> {
+        let (progress, master) = (self.stored_progress(&job.order).await?, self.clone());
+        log::info!("The batch {} goes on, with {} targets to start", job.order.jid, progress.held.len());
+        tokio::spawn(
+            async move { master.run_batch(&job, progress, TIME_TO_RECONNECT, news::channel(0).0).await },
+        );
         Ok(())
     }
 
@@ -116,7 +120,22 @@ impl Master {
         }
     }
 
-    async fn run_batch(&self, job: &JobRecord, progress: Progress, patience: Duration, feed: Feed) {
+    async fn run_batch(
+        &self,
+        job: &JobRecord,
+        progress: Progress,
+        patience: Duration,
+        feed: Feed,
+    ) -> Result<()> {
+        let tenure = self.tenure();
+        tokio::select! {
+            biased;
+            () = tenure.ended() => bail!(Execution, "Another master has taken over the batch {}", job.order.jid),
+            () = self.work_through(job, progress, patience, feed) => Ok(()),
+        }
+    }
+
+    async fn work_through(&self, job: &JobRecord, progress: Progress, patience: Duration, feed: Feed) {
         let Some(batch) = &job.batch else { return };
         let (own_feed, mut news) = news::channel(progress.count);
         let mut run = Run {
@@ -133,7 +152,8 @@ impl Master {
             resting: VecDeque::new(),
             last_call: None,
         };
-        run.watch.expect(progress.at_work, self.time_to_confirm(patience));
+        run.watch.expect(progress.at_work.clone(), self.time_to_confirm(patience));
+        self.recheck_later(&job.order.jid, progress.at_work);
         let mut next_check = Instant::now() + PRESENCE_CHECK;
         loop {
             // While the store is failing nothing more starts, and each check tries again.
@@ -146,7 +166,11 @@ impl Master {
             tokio::select! {
                 Some(item) = news.recv() => run.note(item),
                 () = sleep_until(next_check) => {
-                    self.give_up_on_overdue(&run.watch, patience);
+                    match self.check_cluster() {
+                        Ok(()) => self.give_up_on_overdue(&run.watch, patience),
+                        // No target can be heard from, through no fault of its own.
+                        Err(_) => run.watch.postpone(self.time_to_confirm(patience)),
+                    }
                     next_check = Instant::now() + PRESENCE_CHECK;
                 }
             }
@@ -177,7 +201,8 @@ impl Run<'_> {
     }
 
     async fn advance(&mut self) -> Result<()> {
-        if self.held.is_empty() {
+        if self.held.is_empty() || self.master.check_cluster().is_err() {
+            self.last_call = None;
             return Ok(());
         }
         if self.watch.is_withdrawn() {
@@ -206,7 +231,7 @@ impl Run<'_> {
         let expires = now() + self.patience.as_secs() as i64;
         let place =
             |it: &Candidate| Some((it.record.id.clone(), Placement::sent(it.route.as_ref()?.via, expires)));
-        let placements = next.iter().filter_map(place).collect();
+        let placements = self.master.placed(next.iter().filter_map(place).collect());
         let released = self.master.store.release(self.order.jid.clone(), placements).await?;
         let started: HashSet<_> = released.iter().collect();
         for id in next.iter().map(|it| &it.record.id) {

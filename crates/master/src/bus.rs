@@ -77,7 +77,11 @@ impl Bus {
         tokio::spawn(async move {
             let mut events = Vec::new();
             while queue.recv_many(&mut events, ANNOUNCED_AT_ONCE).await > 0 {
-                let stored = own.append(None, std::mem::take(&mut events)).await;
+                let mut stored = own.append(None, events.clone()).await;
+                while stored.is_err() && is_away(&*own.store).await {
+                    stored = own.append(None, events.clone()).await;
+                }
+                events.clear();
                 stored.unwrap_or_else(|error| log::error!("Events were not stored: {error}"));
             }
         });
@@ -97,6 +101,14 @@ impl Bus {
     pub fn wake(&self) {
         self.writer.written.send_replace(());
     }
+}
+
+/// Whether a failure is part of an outage of a cluster's store. It gives the heartbeat the time to find that out.
+async fn is_away(store: &dyn Store) -> bool {
+    let Some(shared) = store.shared() else { return false };
+    let was_away = shared.check().is_err();
+    sleep(PAUSE_AFTER_FAILURE).await;
+    was_away || shared.check().is_err()
 }
 
 impl Writer {
@@ -169,7 +181,9 @@ impl Follower {
                     return page.events.into_iter().filter_map(wording::word).collect();
                 }
                 Err(error) => {
-                    log::error!("Events cannot be read: {error}");
+                    if !is_away(&*self.store).await {
+                        log::error!("Events cannot be read: {error}");
+                    }
                     sleep(PAUSE_AFTER_FAILURE).await;
                 }
             }

@@ -30,7 +30,7 @@ impl Master {
         let clear_all = |record: &mut MinionRecord| parts.iter().for_each(|part| clear(record, part));
         for minion in self.find_targets(target).await? {
             if let Some(record) = self.roster.edit(&minion.record.id, clear_all) {
-                self.store.save_minion(record).await?;
+                self.save_record(record).await?;
             }
         }
         Ok(())

@@ -73,7 +73,7 @@ impl Master {
             Command::FollowAll {} => self.follow_all(&answers).await,
             Command::AskDuty { name, request } => self.ask_duty(&name, request, &answers).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
-            Command::PreserveMinions { ids } => self.preserve_minions(ids),
+            Command::PreserveMinions { ids } => self.preserve_minions(ids).await,
             Command::ListJobs {} => self.list_jobs(&answers).await,
             Command::LookUpJob { jid } => self.look_up_job(jid, &answers).await,
             Command::ClearPillarCache { target } => self.clear_pillar_cache(target).await,

@@ -19,6 +19,9 @@ const PAGE: usize = 256;
 impl Master {
     /// Sends a job whose targets were stored with these routes.
     pub(crate) async fn dispatch(&self, order: &JobOrder, targets: Vec<Candidate>, if_away: Absence) {
+        if self.is_in_cluster() {
+            return self.hand_over(&order.jid, targets, if_away);
+        }
         let (parcel, mut unsent) = (Parcel::new(self.unseal(order.clone())), targets);
         unsent.retain(|it| !it.route.as_ref().is_some_and(|route| route.connection.send(&parcel)));
         for Candidate { record, route, .. } in unsent {
@@ -63,12 +66,15 @@ impl Master {
         let (id, spool, grains) = (peer.id(), inventory.spool, proven_grains(peer, grains)?);
         let arrivals = self.roster.with_member(peer, |member| member.arrivals())?;
         let _turn = arrivals.lock().await;
-        if self.roster.is_connected(id) {
+        if self.roster.is_connected_here(id) {
             log::warn!("Minion {id} connected again; its earlier connection is closed");
         }
         let route =
             self.roster.with_member(peer, |member| member.begin_route(peer.connection(), spool))??;
         inventory.kept.iter().for_each(|jid| self.watchers.confirm(jid, id));
+        if let Some(shared) = self.store.shared() {
+            return self.arrive(shared, (peer, route), grains, inventory).await;
+        }
         tokio::try_join!(
             self.reconcile(id, inventory),
             self.remember(peer, grains, None),
@@ -96,7 +102,11 @@ impl Master {
     }
 
     async fn reconcile(&self, id: &MinionId, inventory: Inventory) -> Result<()> {
-        for (jid, status) in self.store.reconcile(id.clone(), inventory).await? {
+        self.store.reconcile(id.clone(), inventory).await.map(|verdicts| self.note_verdicts(id, verdicts))
+    }
+
+    pub(crate) fn note_verdicts(&self, id: &MinionId, verdicts: Vec<(Jid, TargetStatus)>) {
+        for (jid, status) in verdicts {
             let absence = match status {
                 TargetStatus::Lost => Absence::Lost,
                 TargetStatus::Undelivered => Absence::NotConnected,
@@ -109,7 +119,6 @@ impl Master {
             }
             self.watchers.settle(&jid, News::Missing(id.clone(), absence));
         }
-        Ok(())
     }
 
     pub(crate) async fn confirm(&self, id: &MinionId, jid: Jid, is_waiting: bool) -> Result<Reply> {
@@ -121,6 +130,7 @@ impl Master {
 
     pub(crate) async fn take_return(&self, id: &MinionId, jid: Jid, result: JobReturn) -> Result<Reply> {
         let [result, shown] = self.screen_return(id, &jid, result).await?;
+        self.relay_unmasked(id, &jid, &result, &shown).await?;
         match self.store.record_return(jid.clone(), id.clone(), result.clone()).await? {
             Receipt::Stored => {
                 self.metrics.count_return(result.retcode);
@@ -139,11 +149,14 @@ impl Master {
 
     /// Takes the job back from each target that has not been sent it.
     pub(crate) async fn withdraw(&self, jid: &Jid) -> Result<()> {
-        for id in self.store.withdraw(jid.clone()).await? {
+        self.store.withdraw(jid.clone()).await.map(|ids| self.note_withdrawal(jid, ids))
+    }
+
+    pub(crate) fn note_withdrawal(&self, jid: &Jid, ids: Vec<MinionId>) {
+        for id in ids {
             self.watchers.settle(jid, News::Missing(id, Absence::Skipped));
         }
         self.watchers.note_withdrawal(jid);
-        Ok(())
     }
 
     pub(crate) async fn expire_queued_jobs(&self) -> Result<()> {

@@ -79,6 +79,7 @@ impl Master {
     /// Carries the job through whether or not anyone stays for the answers.
     pub(crate) async fn submit(&self, operator: &Operator, job: Submission, answers: &Answers) -> Result<()> {
         check(&job)?;
+        self.check_cluster()?;
         let targets = match operator.judged_targets() {
             Some(ids) => ids.iter().filter_map(|id| self.roster.candidate(id)).collect(),
             None => self.find_targets(job.target.clone()).await?,
@@ -87,7 +88,7 @@ impl Master {
             return answers.give(Answer::NoMatch {}).await;
         }
         let (record, placements) = published(self, operator, self.jids.next()?, &job, &targets)?;
-        let record = self.store_job(record, placements).await?;
+        let record = self.store_job(record, self.placed(placements)).await?;
         self.audit_job(operator, &record).await;
         self.send_out(&job, record, targets, Place::default(), answers).await
     }
@@ -104,10 +105,13 @@ impl Master {
     ) -> Result<()> {
         check(&job)?;
         self.check_blacklist(None, &job.call)?;
+        self.check_cluster()?;
         let (answers, mut targets) = (Answers(answers), self.find_targets(job.target.clone()).await?);
         let is_expected = |it: &Candidate| it.route.is_none() && it.last_seen.is_some();
         let time_to_return = TIME_TO_RETURN + TIME_TO_SIGN_IN * self.roster.count() as u32;
-        while self.started.elapsed() < time_to_return && targets.iter().any(is_expected) {
+        while (self.started.elapsed() < time_to_return && targets.iter().any(is_expected))
+            || targets.iter().any(|it| self.is_moving(it))
+        {
             tokio::time::sleep(PRESENCE_CHECK).await;
             targets = targets.iter().filter_map(|it| self.roster.candidate(&it.record.id)).collect();
         }
@@ -115,7 +119,7 @@ impl Master {
             return answers.give(Answer::NoMatch {}).await;
         }
         let (record, placements) = published(self, operator, jid, &job, &targets)?;
-        match place.store(self.store.create_job(record.clone(), placements)).await? {
+        match place.store(self.store.create_job(record.clone(), self.placed(placements))).await? {
             true => self.send_out(&job, record, targets, place, &answers).await,
             false => Ok(()),
         }
@@ -153,12 +157,14 @@ impl Master {
                 () = self.time_out_silent_targets(&watch, patience) => {}
                 () = feed.unwanted() => {}
             }
+            Ok(())
         };
         let telling = async {
             answers.give(published).await?;
             if is_awaited { self.tell(&order.jid, news, answers).await } else { Ok(()) }
         };
-        tokio::join!(work, telling).1
+        let (worked, told) = tokio::join!(work, telling);
+        worked.and(told)
     }
 
     /// Keeps a job that a minion ran for itself: from its schedule, or with `salt-call`.

@@ -2,6 +2,7 @@
 
 mod autosign;
 mod judge;
+mod shared;
 mod store;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -141,6 +142,8 @@ impl Master {
         key: &PublicKey,
         connection: &Arc<dyn Connection>,
     ) -> Result<Admission> {
+        // A minion that is turned away tries another master.
+        self.check_cluster()?;
         let id = &hello.id;
         let admission = if self.roster.key(id).as_ref() == Some(key) {
             Admission::Accepted
@@ -200,8 +203,11 @@ impl Master {
         Ok(self.roster.key(id).is_some() || lock(&self.keys.notes).rejected.contains(id))
     }
 
-    pub(crate) fn preserve_minions(&self, ids: Vec<MinionId>) -> Result<()> {
+    pub(crate) async fn preserve_minions(&self, ids: Vec<MinionId>) -> Result<()> {
         let accepted: Vec<_> = ids.into_iter().filter(|id| self.roster.key(id).is_some()).collect();
+        if let Some(shared) = self.store.shared() {
+            return shared.preserve(accepted).await;
+        }
         lock(&self.keys.notes).to_preserve.extend(accepted);
         Ok(())
     }
@@ -209,7 +215,15 @@ impl Master {
     /// Also gives the minions that were waiting a moment to get ready, so that a script can accept a key
     /// and send a job in the next line.
     pub(crate) async fn act_on_keys(&self) -> Result<()> {
+        if let Some(shared) = self.store.shared() {
+            return self.await_everyone(shared).await;
+        }
         self.refresh_keys().await?;
+        self.await_arrivals().await;
+        Ok(())
+    }
+
+    pub(crate) async fn await_arrivals(&self) {
         let is_accepted = |id: &MinionId, _: &mut _| self.roster.key(id).is_some();
         let mut arriving: Vec<_> = lock(&self.keys.notes).waiting.extract_if(.., is_accepted).collect();
         let deadline = Instant::now() + TIME_TO_ARRIVE;
@@ -217,11 +231,19 @@ impl Master {
             sleep(ARRIVAL_CHECK).await;
             arriving.retain(|(id, connection)| connection.is_open() && !self.roster.is_connected(id));
         }
-        Ok(())
     }
 
     /// Brings the roster and the waiting minions into line with the key store, reading only changed keys.
     pub(crate) async fn refresh_keys(&self) -> Result<()> {
+        if self.is_in_cluster() {
+            // Its keys come as changes.
+            let autosign = self.keys.autosign.clone();
+            return off_thread(move || {
+                autosign.remove_expired_stubs();
+                Ok(())
+            })
+            .await;
+        }
         let mut stamps = self.keys.stamps.write().await;
         // Taken, so that after a failure all are read.
         let (known, autosign) = (std::mem::take(&mut *stamps), self.keys.autosign.clone());
@@ -262,11 +284,14 @@ impl Master {
     async fn withdraw_key(&self, id: &MinionId) -> Result<()> {
         log::info!("The key of {id} was withdrawn");
         let record = self.roster.remove(id);
+        self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));
+        if self.is_in_cluster() {
+            return Ok(());
+        }
         self.give_up_jobs(id).await?;
         let former = id.clone();
         let unpinned = self.keys.with_store(move |store| store.unpin(&former)).await;
         unpinned.unwrap_or_else(|error| log::error!("{error}"));
-        self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));
         let was_marked = lock(&self.keys.notes).to_preserve.remove(id);
         match record.filter(|_| was_marked || self.node.config.flag("preserve_minion_cache")) {
             Some(record) => drop(lock(&self.keys.notes).preserved.insert(id.clone(), record)),

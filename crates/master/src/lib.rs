@@ -8,6 +8,7 @@ mod allowance;
 mod batch;
 mod bus;
 mod cache;
+mod cluster;
 mod commands;
 mod delivery;
 mod files;
@@ -92,6 +93,7 @@ pub struct Master {
     store: Arc<dyn Store>,
     gate: access::Gate,
     bus: bus::Bus,
+    cluster: cluster::Cluster,
     duties: commands::Duties,
     started: std::time::Instant,
     keys: keys::Keys,
@@ -112,8 +114,10 @@ pub struct Master {
 impl Master {
     /// A master that knows what the store remembers of the minions whose keys are still accepted.
     pub async fn start(node: Node, store: Arc<dyn Store>, keys: Arc<dyn KeyStore>) -> Result<Arc<Self>> {
+        let records = if store.shared().is_some() { Vec::new() } else { store.minions().await? };
         let master = Self {
-            roster: roster::Roster::new(store.minions().await?),
+            roster: roster::Roster::new(records),
+            cluster: cluster::Cluster::default(),
             gate: access::Gate::new(&node.config),
             bus: bus::Bus::start(store.clone(), &node.config),
             duties: commands::Duties::default(),
@@ -133,9 +137,13 @@ impl Master {
             node,
             store,
         };
+        let master = Arc::new(master);
+        if let Some(shared) = master.store.shared() {
+            master.join_cluster(shared).await?;
+            return Ok(master);
+        }
         master.refresh_keys().await?;
         master.roster.restore_sightings(master.store.sightings().await?);
-        let master = Arc::new(master);
         master.report_interrupted_runners().await?;
         master.resume_batches().await?;
         Ok(master)

@@ -176,7 +176,7 @@ impl Master {
     pub fn metrics_page(&self) -> String {
         let (metrics, mut page) = (&self.metrics, Page::default());
         let ids = self.roster.ids();
-        let connected = ids.iter().filter(|id| self.roster.is_connected(id)).count();
+        let connected = ids.iter().filter(|id| self.roster.is_connected_here(id)).count();
         let open_files = std::fs::read_dir("/proc/self/fd").map_or(0, Iterator::count);
         let plain = [
             ("salt_master_connected_minions_count", "Minions that can take jobs", connected as u64),

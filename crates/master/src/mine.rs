@@ -35,7 +35,7 @@ impl Master {
             frame::check_size(&mine).map(|()| member.set_mine(mine))
         })??;
         if let Some(record) = changed {
-            self.store.save_minion(record).await?;
+            self.save_record(record).await?;
         }
         Ok(Reply::Done {})
     }

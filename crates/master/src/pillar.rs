@@ -48,7 +48,7 @@ impl Master {
         let (cache, overrides) = (&self.pillar_cache, query.overrides.take());
         let occasion = Occasion::new(peer.key(), &query);
         if query.keep && !query.spares_cache {
-            cache.clear(peer.id()).await?;
+            self.clear_pillars(vec![peer.id().clone()]).await?;
         }
         let open = |stored: Data| {
             Some((self.vault.open_pillar(&stored).ok()?, self.vault.secrets_of(&stored).ok()?))
@@ -77,10 +77,8 @@ impl Master {
     }
 
     pub(crate) async fn clear_pillar_cache(&self, target: TargetSpec) -> Result<()> {
-        for minion in self.find_targets(target).await? {
-            self.pillar_cache.clear(&minion.record.id).await?;
-        }
-        Ok(())
+        self.clear_pillars(self.find_targets(target).await?.into_iter().map(|it| it.record.id).collect())
+            .await
     }
 
     pub(crate) async fn show_pillar_cache(

@@ -37,12 +37,12 @@ impl Master {
         let measurement = self.metrics.measure(&request);
         let _turn = peer.turn_for(&request).await;
         let reply = match request {
-            Request::Ready { grains, running, lost, spool } => {
+            Request::Ready { grains, running, lost, spool, sole_since } => {
                 let (kept, lost) = (running.into_iter().collect(), lost.into_iter().collect());
                 self.take_on(
                     peer,
                     &grains,
-                    Inventory { kept, lost, spool, now: now(), ..Inventory::default() },
+                    Inventory { kept, lost, spool, sole_since, now: now(), ..Inventory::default() },
                 )
                 .await
             }
@@ -63,7 +63,7 @@ impl Master {
             Request::RevokeKey {} => self.revoke_key(peer).await,
             Request::Publish(publication) => self.publish_for(peer, publication).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,
-            Request::Progress { jid, activity } => Ok(self.watchers.pass_on(&jid, peer.id(), activity)),
+            Request::Progress { jid, activity } => self.take_activity(peer.id(), jid, activity).await,
             Request::Report { call, user, result, jid, handling } => {
                 self.take_report(peer.id(), jid, call, user, handling, result).await
             }
@@ -83,7 +83,7 @@ impl Master {
     pub(crate) async fn remember(&self, peer: &Peer, grains: Data, pillar: Option<Data>) -> Result<()> {
         let (grains, pillar) = self.roster.compacted(peer.id(), grains, pillar);
         match self.roster.with_member(peer, |member| member.update(grains, pillar))? {
-            Some(record) => self.store.save_minion(record).await,
+            Some(record) => self.save_record(record).await,
             None => Ok(()),
         }
     }

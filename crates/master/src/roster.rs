@@ -1,5 +1,7 @@
 //! The accepted minions, in memory: their keys, grains, pillar and connections.
 
+mod shared;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -30,6 +32,8 @@ pub(crate) struct Member {
     /// The number of the last connection that asked for jobs.
     newest_route: i64,
     route: Option<Route>,
+    /// While it is connected to another master of the cluster.
+    elsewhere: Option<Route>,
     /// As of the last route but this one.
     last_seen: Option<i64>,
     arrivals: Arc<tokio::sync::Mutex<()>>,
@@ -51,6 +55,7 @@ impl Member {
             connections_made: 0,
             newest_route: 0,
             route: None,
+            elsewhere: None,
             last_seen: None,
             arrivals: Arc::default(),
             renders: Arc::default(),
@@ -58,11 +63,12 @@ impl Member {
     }
 
     fn open_route(&self) -> Option<&Route> {
-        self.route.as_ref().filter(|route| route.connection.is_open())
+        self.route.as_ref().filter(|route| route.connection.is_open()).or(self.elsewhere.as_ref())
     }
 
     fn last_seen(&self) -> Option<i64> {
-        self.route.as_ref().map(|route| route.connection.last_heard()).or(self.last_seen)
+        let routes = self.route.iter().chain(&self.elsewhere);
+        routes.map(|route| route.connection.last_heard()).max().max(self.last_seen)
     }
 
     fn candidate(&self) -> Candidate {
@@ -228,7 +234,9 @@ impl Roster {
     }
 
     pub fn sightings(&self) -> Vec<(MinionId, i64)> {
-        self.members().iter().filter_map(|(id, member)| Some((id.clone(), member.last_seen()?))).collect()
+        let members = self.members();
+        let own = members.iter().filter(|(_, member)| member.elsewhere.is_none());
+        own.filter_map(|(id, member)| Some((id.clone(), member.last_seen()?))).collect()
     }
 
     pub fn restore_sightings(&self, sightings: Vec<(MinionId, i64)>) {

@@ -10,6 +10,7 @@ use brine_value::{Result, Str};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
+use crate::cluster::Tenure;
 use crate::jobs::own_job;
 use crate::pool::Pool;
 use crate::store::TargetStatus;
@@ -40,7 +41,8 @@ struct InProcess {
 }
 
 impl MasterChannel for InProcess {
-    fn send(&self, command: Command, _: &Job) -> Result<Answers> {
+    fn send(&self, command: Command, job: &Job) -> Result<Answers> {
+        job.cancel.check()?;
         let (sender, mut answers) = mpsc::channel(QUEUE);
         let (master, operator) = (self.master.clone(), self.operator.clone());
         self.runtime.spawn(async move { master.execute(&operator, command, sender).await });
@@ -55,6 +57,7 @@ pub struct Run {
     order: JobOrder,
     family: Family,
     call: Call,
+    tenure: Tenure,
 }
 
 impl Master {
@@ -117,14 +120,17 @@ impl Master {
         let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(self.hide_in_run(&order)));
         let (record, targets) = own_job(&id, order.clone(), JobOrigin::Runner);
         let record = JobRecord { lineage: operator.lineage().cloned(), owner: operator.owner(), ..record };
+        let tenure = self.tenure();
         if !place.store(self.store.create_job(record.clone(), targets)).await? {
             return Ok(None);
         }
         drop(place);
         self.audit_job(&operator, &record).await;
-        let begun = self.fire(&operator, vec![account::begun(&order)]);
-        tokio::try_join!(self.store.confirm(order.jid.clone(), id, TargetStatus::Running), begun)?;
-        Ok(Some(Run { master: self.clone(), operator, order, family, call }))
+        tokio::try_join!(
+            self.insist(|| self.store.confirm(order.jid.clone(), id.clone(), TargetStatus::Running)),
+            self.insist(|| self.fire(&operator, vec![account::begun(&order)]))
+        )?;
+        Ok(Some(Run { master: self.clone(), operator, order, family, call, tenure }))
     }
 
     /// Keeps a runner that `salt-run` ran by itself.
@@ -142,29 +148,37 @@ impl Master {
         self.end_run(operator, &order, &result).await
     }
 
-    /// The return is stored as Salt does: as the master's own, with the call.
     async fn end_run(&self, operator: &Operator, order: &JobOrder, result: &JobReturn) -> Result<()> {
+        self.end_run_of(&self.own_id()?, operator, order, result).await
+    }
+
+    /// The return is stored as Salt does: as that of the master with this id, with the call.
+    async fn end_run_of(
+        &self,
+        id: &MinionId,
+        operator: &Operator,
+        order: &JobOrder,
+        result: &JobReturn,
+    ) -> Result<()> {
         let event = account::ended(order, result);
         let stored = JobReturn { value: event.data.clone(), retcode: result.retcode, outputter: None };
-        self.store.record_return(order.jid.clone(), self.own_id()?, stored).await?;
-        self.fire(operator, vec![event]).await
+        self.insist(|| self.store.record_return(order.jid.clone(), id.clone(), stored.clone())).await?;
+        self.insist(|| self.fire(operator, vec![event.clone()])).await
     }
 
     pub(crate) async fn report_interrupted_runners(&self) -> Result<()> {
         for job in self.store.open_jobs().await?.into_iter().filter(|job| job.origin == JobOrigin::Runner) {
-            log::warn!(
-                "Job {} ({}) was interrupted when the master stopped",
-                job.order.jid,
-                job.order.call.function
-            );
-            self.end_run(
-                &Operator::master().reacting(job.lineage),
-                &job.order,
-                &JobReturn::failure(INTERRUPTED),
-            )
-            .await?;
+            self.report_interrupted(&job, "").await?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn report_interrupted(&self, job: &JobRecord, details: &str) -> Result<()> {
+        let JobRecord { order, target, lineage, .. } = job;
+        log::warn!("Job {} ({}) was interrupted when the master stopped", order.jid, order.call.function);
+        let (id, operator) =
+            (MinionId::new(&target.expression.to_string())?, Operator::master().reacting(lineage.clone()));
+        self.end_run_of(&id, &operator, order, &JobReturn::failure(format!("{INTERRUPTED}{details}"))).await
     }
 
     fn own_id(&self) -> Result<MinionId> {
@@ -188,13 +202,22 @@ impl Run {
     }
 
     async fn finish_in(self, pool: &Pool) -> JobReturn {
-        let Self { master, operator, order, family, call } = self;
-        let (node, jid) = (master.node_for(operator.within(&order.call)), order.jid.to_str());
+        let Self { master, operator, order, family, call, tenure } = self;
+        let job = Job { jid: order.jid.to_str(), function: call.function.clone(), ..Job::default() };
+        let (node, cancel) = (master.node_for(operator.within(&order.call)), job.cancel.clone());
         let run = move || {
-            let context = Context::new(node, Job { jid, function: call.function.clone(), ..Job::default() });
+            let context = Context::new(node, job);
             account::judge(&context, family.call(&context, call.args()))
         };
-        let result = pool.run(run).await.unwrap_or_else(|error| JobReturn::failure(error.to_string()));
+        let result = tokio::select! {
+            biased;
+            // Another master reports it.
+            () = tenure.ended() => {
+                cancel.cancel();
+                return JobReturn::failure(INTERRUPTED);
+            }
+            result = pool.run(run) => result.unwrap_or_else(|error| JobReturn::failure(error.to_string())),
+        };
         let kept = master.end_run(&operator, &order, &result).await;
         kept.unwrap_or_else(|error| log::error!("The return of job {} was not stored: {error}", order.jid));
         result

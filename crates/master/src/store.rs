@@ -1,6 +1,7 @@
 //! What the master keeps. Each operation is atomic, and durable by the time that it answers.
 
 mod events;
+mod shared;
 mod targets;
 
 use std::ops::Range;
@@ -10,12 +11,20 @@ use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId, PublicKey};
 use brine_value::{Data, Str};
 
 pub use self::events::{Bookmarks, Cursor, EventPage, Fired, Happening, JobNews, StoredEvent, TagFilter};
+pub use self::shared::{
+    Arrival, Claim, Colleague, Commit, Instance, Passage, Presence, Sealed, SharedStore, Topic,
+};
 pub use self::targets::{Inventory, OpenTarget, Placement, TargetRecord, TargetStatus, Via};
 use crate::Eventually;
 
 pub type TokenHash = [u8; 32];
 
 pub trait Store: Send + Sync {
+    /// `None` for a store that serves one master at a time.
+    fn shared(&self) -> Option<&dyn SharedStore> {
+        None
+    }
+
     /// Stores a job with all its targets. `false` means that the jid is taken.
     fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, bool>;
 
@@ -83,6 +92,7 @@ pub trait Store: Send + Sync {
     fn remove_session(&self, hash: TokenHash) -> Eventually<'_, ()>;
 
     /// Takes or renews a lease for a term, in seconds since 1970, unless another holds it as the term starts.
+    /// In a shared store it also stays with the instance that has it, for as long as that lasts.
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>>;
 
     /// How far the readers under a lease have come.

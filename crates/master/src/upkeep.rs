@@ -11,6 +11,7 @@ use crate::Master;
 
 const KEY_CHECK: Duration = Duration::from_secs(1);
 const FULL_ROUND: Duration = Duration::from_secs(60);
+const ROLL_CALL_LEASE: &str = "presence_events";
 const PRUNING_LEASE: &str = "prune";
 
 impl Master {
@@ -19,8 +20,12 @@ impl Master {
         let (mut seen, mut next_round) = (None, Instant::now());
         let (mut present, mut next_roll_call) = (BTreeSet::new(), Instant::now() + self.roll_call_interval());
         loop {
+            self.await_cluster().await;
             if self.node.config.flag("presence_events") && Instant::now() >= next_roll_call {
-                present = self.announce_presence(&present);
+                present = match self.take_lease(ROLL_CALL_LEASE.into()).await {
+                    Ok(None) => self.present_minions(),
+                    _ => self.announce_presence(&present),
+                };
                 next_roll_call = Instant::now() + self.roll_call_interval();
             }
             let is_full_round = Instant::now() >= next_round;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use brine_protocol::client::Absence;
-use brine_protocol::{Activity, Jid, JobOrder, MinionId, Reply};
+use brine_protocol::{Activity, Jid, JobOrder, JobReturn, MinionId, Reply};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -25,6 +25,8 @@ struct Watcher {
     wants_steps: bool,
     /// The targets that have sent their render times, if those are wanted.
     timed: Option<HashSet<MinionId>>,
+    /// From other masters: the returns to show in place of those that are about to be stored.
+    unmasked: HashMap<MinionId, JobReturn>,
     emptied: Arc<Notify>,
 }
 
@@ -45,6 +47,7 @@ impl Watchers {
             is_withdrawn: false,
             wants_steps,
             timed,
+            unmasked: HashMap::new(),
             emptied: emptied.clone(),
         };
         self.all().insert(jid.clone(), watcher);
@@ -73,6 +76,31 @@ impl Watchers {
             return Reply::Done {};
         }
         Reply::Refused { message: format!("Nobody is watching job {jid}") }
+    }
+
+    pub fn has(&self, jid: &Jid) -> bool {
+        self.all().contains_key(jid)
+    }
+
+    pub fn keep_unmasked(&self, jid: &Jid, id: &MinionId, result: JobReturn) {
+        if let Some(watcher) = self.all().get_mut(jid).filter(|watcher| watcher.awaited.contains_key(id)) {
+            watcher.unmasked.insert(id.clone(), result);
+        }
+    }
+
+    pub fn take_unmasked(&self, jid: &Jid, id: &MinionId) -> Option<JobReturn> {
+        self.all().get_mut(jid)?.unmasked.remove(id)
+    }
+
+    pub fn awaited_among(&self, jid: &Jid, mut ids: Vec<MinionId>) -> Vec<MinionId> {
+        let all = self.all();
+        let awaited = all.get(jid).map(|watcher| &watcher.awaited);
+        ids.retain(|id| awaited.is_some_and(|awaited| awaited.contains_key(id)));
+        ids
+    }
+
+    pub fn all_awaited(&self) -> Vec<(Jid, Vec<MinionId>)> {
+        self.all().iter().map(|(jid, it)| (jid.clone(), it.awaited.keys().cloned().collect())).collect()
     }
 
     pub fn note_withdrawal(&self, jid: &Jid) {
@@ -104,6 +132,13 @@ impl Watch<'_> {
         if let Some(watcher) = self.watchers.all().get_mut(&self.jid) {
             watcher.awaited.extend(ids.into_iter().map(|id| (id, deadline)));
         }
+    }
+
+    /// Gives every target at least so long from now.
+    pub fn postpone(&self, by: Duration) {
+        let (mut all, earliest) = (self.watchers.all(), Instant::now() + by);
+        let deadlines = all.get_mut(&self.jid).into_iter().flat_map(|watcher| watcher.awaited.values_mut());
+        deadlines.flatten().for_each(|deadline| *deadline = earliest.max(*deadline));
     }
 
     pub fn is_withdrawn(&self) -> bool {

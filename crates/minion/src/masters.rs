@@ -1,6 +1,7 @@
 //! Masters that stand in for each other: the minion is connected to one of them at a time.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use brine_config::Config;
@@ -15,6 +16,8 @@ pub(crate) struct Masters {
     /// In order of preference.
     dialers: Vec<Arc<dyn Dialer>>,
     failback_interval: Option<Duration>,
+    /// The place of the first to try.
+    next: AtomicUsize,
 }
 
 impl Masters {
@@ -28,14 +31,18 @@ impl Masters {
         let interval = config.seconds("master_failback_interval").filter(|interval| !interval.is_zero());
         let failback_interval =
             config.flag("master_failback").then(|| interval.unwrap_or(USUAL_FAILBACK_INTERVAL));
-        Ok(Self { dialers, failback_interval })
+        Ok(Self { dialers, failback_interval, next: AtomicUsize::new(0) })
     }
 
     /// One group for each connection that a minion keeps, as `master_type` says. A minion with no master has
     /// one empty group.
     pub fn groups(mut dialers: Vec<Arc<dyn Dialer>>, config: &Config) -> Result<Vec<Self>> {
         if !uses_master(config) {
-            return Ok(vec![Self { dialers: Vec::new(), failback_interval: None }]);
+            return Ok(vec![Self {
+                dialers: Vec::new(),
+                failback_interval: None,
+                next: AtomicUsize::new(0),
+            }]);
         }
         let mut names = std::collections::HashSet::new();
         dialers.retain(|dialer| names.insert(dialer.master()));
@@ -62,14 +69,19 @@ impl Masters {
         self.dialers.iter().any(|dialer| *dialer.master() == *master)
     }
 
-    /// Connects to the first master that accepts the minion.
+    /// Connects to the first master that accepts the minion. The one that it last had comes last, since one
+    /// that has fallen silent would cost a time-out.
     pub async fn dial(&self, if_pending: IfPending) -> Result<(Str, Uplink)> {
         // One master that has not accepted the key must not keep the minion from the others.
         let if_pending = if self.dialers.len() > 1 { IfPending::Fail } else { if_pending };
         let mut failures = Vec::new();
-        for dialer in &self.dialers {
+        let in_turn = self.dialers.iter().enumerate().cycle().skip(self.next.load(Ordering::Relaxed));
+        for (place, dialer) in in_turn.take(self.dialers.len()) {
             match dialer.dial(if_pending).await {
-                Ok(uplink) => return Ok((dialer.master(), uplink)),
+                Ok(uplink) => {
+                    self.next.store(place + 1, Ordering::Relaxed);
+                    return Ok((dialer.master(), uplink));
+                }
                 Err(error) if self.dialers.len() == 1 => return Err(error),
                 Err(error) => failures.push(format!("{}: {error}", dialer.master())),
             }
@@ -86,6 +98,7 @@ impl Masters {
         loop {
             sleep(interval).await;
             if let Ok(uplink) = preferred.dial(IfPending::Fail).await {
+                self.next.store(1, Ordering::Relaxed);
                 return (preferred.master(), uplink);
             }
         }

@@ -146,9 +146,13 @@ impl Session {
 
     async fn confirm(&self, jid: &Jid, is_waiting: bool) -> Infallible {
         sleep(MOMENT).await;
-        // If this is lost, the next connection lists the job anyway.
-        if !jid.is_marked_by(&self.minion.id) {
-            drop(self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await);
+        // If the connection is lost, the next one lists the job anyway.
+        let mut backoff = Backoff::new();
+        while !jid.is_marked_by(&self.minion.id)
+            && let Ok(Reply::Failed { .. }) =
+                self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await
+        {
+            backoff.after(None).await;
         }
         std::future::pending().await
     }

@@ -100,7 +100,8 @@ impl Session {
         }
         let lost = lock(&self.lost).iter().map(|entry| entry.jid.clone()).collect();
         let (running, spool) = (self.minion.jobs.jids(), Some(self.minion.spool.number()));
-        match self.line.ask(Request::Ready { grains, running, lost, spool }).await? {
+        let sole_since = (self.minion.outboxes.len() == 1).then(|| jiff::Timestamp::now().as_microsecond());
+        match self.line.ask(Request::Ready { grains, running, lost, spool, sole_since }).await? {
             Reply::Done {} => log::info!("Minion is ready to receive requests! Its master is {master}"),
             other => return other.unexpected(),
         }

@@ -1,8 +1,8 @@
 //! The `postgres` external pillar.
 
-mod connector;
+pub mod connector;
 pub mod insert;
-mod trust;
+pub mod trust;
 
 use std::error::Error as StandardError;
 use std::net::IpAddr;
@@ -47,7 +47,7 @@ fn connect(settings: &Settings) -> Result<Client> {
     if policy.mode == Mode::Disable || login.host.starts_with('/') {
         return config.connect(NoTls).map_err(failure);
     }
-    let (connector, is_optional) = (Connector::new(&login.host, &policy)?, policy.mode == Mode::Prefer);
+    let (connector, is_optional) = (Connector::new(&policy)?, policy.mode == Mode::Prefer);
     config.ssl_mode(if is_optional { SslMode::Prefer } else { SslMode::Require });
     let (client, is_encrypted) = match config.connect(connector.clone()) {
         // As with libpq: a server may offer TLS, and yet admit this user only without it.
@@ -120,7 +120,7 @@ impl ToSql for Untyped<'_> {
     to_sql_checked!();
 }
 
-fn failure(error: postgres::Error) -> Error {
+pub fn failure(error: postgres::Error) -> Error {
     let cause = match (error.as_db_error(), error.source()) {
         (Some(refusal), _) => refusal.message().to_owned(),
         (None, Some(cause)) => format!("{error}: {cause}"),

@@ -164,6 +164,8 @@ pub(crate) fn merge_files(
 fn master_settings(view: &View) -> Dict {
     let settings = view.opts().copy();
     settings.remove("pillar");
+    // Whoever has its password commands the fleet.
+    settings.remove("store_url");
     settings.insert("saltversion", SALT_VERSION);
     settings.deep_copy()
 }

@@ -26,6 +26,10 @@ pub enum Request {
         /// While this number stays the same, the minion remembers every job that it has started.
         #[serde(default)]
         spool: Option<i64>,
+        /// From a minion that keeps one connection at a time, and so has dropped every other: its clock, in
+        /// microseconds. By it, masters that share a store tell the newest connection.
+        #[serde(default)]
+        sole_since: Option<i64>,
     },
     /// The master's settings that govern state runs.
     Settings {},

@@ -143,6 +143,7 @@ impl Lane {
                 break;
             }
             sleep(PAUSE_AFTER_FAILURE).await;
+            self.master.await_cluster().await;
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use brine_master::{Master, Readers};
 use brine_protocol::frame::{pack, unpack};
-use brine_value::{Data, Result, Str};
+use brine_value::{Data, Result, Str, bail};
 use tokio::sync::{Mutex, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -17,7 +17,7 @@ use crate::runner::Request;
 
 pub(crate) const NAME: &str = "reactor";
 const LAG_CHECK: Duration = Duration::from_secs(1);
-/// The master does not wait longer than this for a lease that another holds.
+/// The master does not wait longer than this for a store that is slow.
 const TIME_TO_START: Duration = Duration::from_secs(5);
 
 struct Reactor {
@@ -50,8 +50,20 @@ pub async fn start(master: Arc<Master>) -> Result<()> {
 }
 
 /// It ends if another master takes over.
-async fn serve(master: &Arc<Master>, entries: Vec<Data>, say_ready: impl FnOnce()) -> Result<()> {
-    let (readers, is_leader) = (master.readers(NAME).await?, Arc::new(AtomicBool::new(true)));
+async fn serve(master: &Arc<Master>, entries: Vec<Data>, mut say_ready: impl FnMut()) -> Result<()> {
+    let readers = match master.readers_if_free(NAME).await {
+        Ok(Some(readers)) => readers,
+        _ => {
+            let configured = entries.clone();
+            master.answer_for(NAME, move |request| {
+                Some(Box::pin(std::future::ready(stand_by(&configured, &request))))
+            });
+            master.metrics().reactor_lag.store(0, Ordering::Relaxed);
+            say_ready();
+            master.readers(NAME).await?
+        }
+    };
+    let is_leader = Arc::new(AtomicBool::new(true));
     let reactor = Arc::new(Reactor { master: master.clone(), readers, is_leader, running: Mutex::default() });
     reactor.change(&mut *reactor.running.lock().await, entries).await?;
     let desk = Arc::downgrade(&reactor);
@@ -65,6 +77,18 @@ async fn serve(master: &Arc<Master>, entries: Vec<Data>, say_ready: impl FnOnce(
         () = reactor.show_lag() => {}
     }
     Ok(())
+}
+
+/// Answers for a master whose cluster has its reactor on another.
+fn stand_by(entries: &[Data], request: &Data) -> Result<Data> {
+    match unpack(&pack(request)?)? {
+        Request::List {} => Ok(Data::list(entries.iter().cloned())),
+        Request::Leader { set: None } => Ok(false.into()),
+        _ => bail!(
+            Execution,
+            "Another master of the cluster is running the reactor; see reactor.is_leader on each"
+        ),
+    }
 }
 
 impl Reactor {

@@ -17,11 +17,17 @@ use tokio::time::{Instant, sleep, timeout_at};
 /// Events held in memory for one returner, whatever `event_return_queue` says.
 const MAX_QUEUE: usize = 10_000;
 const MAX_WAIT: Duration = Duration::from_secs(24 * 3600);
+const LEASE: &str = "event_return";
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// The configured returners, each with its place among the events.
-pub struct EventReturn(Option<(Readers, Vec<Feed>)>);
+pub struct EventReturn {
+    master: Arc<Master>,
+    names: Vec<Str>,
+    /// `None` while another master of the cluster feeds them.
+    feeding: Option<(Readers, Vec<Feed>)>,
+}
 
 type Handover = (Arc<[Event]>, oneshot::Sender<Result<()>>);
 
@@ -38,18 +44,24 @@ struct Feed {
 impl EventReturn {
     /// A returner that is new to this master gets the events from here on.
     pub async fn open(master: &Arc<Master>) -> Result<Self> {
-        let config = &master.node().config;
-        let mut names = config.texts("event_return");
+        let mut names = master.node().config.texts("event_return");
         names.retain(|name| !name.is_empty());
         names.sort();
         names.dedup();
-        if names.is_empty() {
-            return Ok(Self(None));
+        let mut own = Self { master: master.clone(), names, feeding: None };
+        if !own.names.is_empty()
+            && let Some(readers) = master.readers_if_free(LEASE).await?
+        {
+            own.feeding = Some(Self::feeds(master, &own.names, readers).await?);
         }
-        let (readers, mut feeds) = (master.readers("event_return").await?, Vec::new());
+        Ok(own)
+    }
+
+    async fn feeds(master: &Arc<Master>, names: &[Str], readers: Readers) -> Result<(Readers, Vec<Feed>)> {
+        let (config, mut feeds) = (&master.node().config, Vec::new());
         let least = config.int("event_return_queue").unwrap_or_default().clamp(1, MAX_QUEUE as i64) as usize;
         let patience = config.seconds("event_return_queue_max_seconds").filter(|wait| !wait.is_zero());
-        for name in names {
+        for name in names.iter().cloned() {
             let [allowed, barred] =
                 ["event_return_whitelist", "event_return_blacklist"].map(|list| config.texts(list));
             let wanted =
@@ -58,16 +70,24 @@ impl EventReturn {
             feeds.push(Feed { reader: readers.open(&name, wanted).await?, name, returner, least, patience });
         }
         readers.save().await?;
-        Ok(Self(Some((readers, feeds))))
+        Ok((readers, feeds))
     }
 
     pub async fn serve(self) -> Infallible {
-        if let Some((readers, feeds)) = self.0 {
-            let _running: JoinSet<_> = feeds.into_iter().map(Feed::run).collect();
-            readers.keep_saved().await;
-            log::error!("Another master has taken over event_return");
+        let Self { master, names, mut feeding } = self;
+        if names.is_empty() {
+            return std::future::pending().await;
         }
-        std::future::pending().await
+        loop {
+            if let Some((readers, feeds)) = feeding {
+                let _running: JoinSet<_> = feeds.into_iter().map(Feed::run).collect();
+                readers.keep_saved().await;
+                log::warn!("Another master has taken over event_return");
+            }
+            sleep(FIRST_PAUSE).await;
+            let taken = async { Self::feeds(&master, &names, master.readers(LEASE).await?).await };
+            feeding = taken.await.inspect_err(|error| log::error!("event_return cannot start: {error}")).ok();
+        }
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_master::{Master, Operator};
 use brine_minion::returners;
 use brine_protocol::{Call, Handling, JobOrder, JobReturn};
 use brine_runtime::JOB_STACK_BYTES;
-use brine_value::Str;
-use jiff::Timestamp;
+use brine_value::{Result, Str};
+use tokio::time::{Instant, sleep};
 
 use crate::book::{Book, Problem};
 use crate::clock::{Clock, rest};
@@ -18,8 +20,9 @@ use crate::minion::stamped;
 use crate::timetable::{Run, Timetable};
 use crate::user;
 
-/// How far an entry's lease reaches past its next time, for masters whose clocks differ.
-const LEASE_MARGIN_SECONDS: i64 = 60;
+/// A run that is left to another master is asked for again for so long, in case that master has just died.
+const TAKEOVER: Duration = Duration::from_secs(15);
+const TAKEOVER_CHECK: Duration = Duration::from_secs(1);
 
 /// Runs the schedule in the master's settings.
 pub async fn keep(master: Arc<Master>) -> Infallible {
@@ -35,10 +38,12 @@ pub async fn keep(master: Arc<Master>) -> Infallible {
     let mut names = HashMap::<Str, Arc<Str>>::new();
     loop {
         let running = |name: &str| names.get(name).map_or(0, |name| Arc::strong_count(name) - 1);
-        for Run { entry, call, next } in timetable.take_due(&clock.now(), running) {
+        for Run { entry, call, due, next } in timetable.take_due(&clock.now(), running) {
             let name =
                 names.entry(entry.name.clone()).or_insert_with(|| Arc::new(entry.name.clone())).clone();
-            tokio::spawn(Turn { name, call, handling: entry.handling.clone(), next }.take(master.clone()));
+            let (due, next) = (due.as_second(), next.map(|next| next.as_second()));
+            let term = due..next.unwrap_or(due + TAKEOVER.as_secs() as i64).max(due + 1);
+            tokio::spawn(Turn { name, call, handling: entry.handling.clone(), term }.take(master.clone()));
         }
         rest(timetable.pause(&clock.now())).await;
     }
@@ -57,19 +62,33 @@ struct Turn {
     name: Arc<Str>,
     call: Call,
     handling: Handling,
-    next: Option<Timestamp>,
+    /// From its time until the next, in seconds since 1970.
+    term: Range<i64>,
 }
 
 impl Turn {
-    /// The lease lasts through the next run, so an entry stays with one master for as long as that is up.
+    /// An entry stays with one master for as long as that is up. Another can then have only the times that it had not
+    /// come to.
+    async fn claim(&self, master: &Master) -> Result<bool> {
+        let (lease, holder) = (Str::from(format!("schedule/{}", self.name)), &master.node().id);
+        let length = Duration::from_secs(self.term.end.abs_diff(self.term.start));
+        let deadline = Instant::now() + TAKEOVER.min(length);
+        loop {
+            let taken = master.store().acquire_lease(lease.clone(), holder.clone(), self.term.clone()).await;
+            let is_over = !master.is_in_cluster() || Instant::now() + TAKEOVER_CHECK >= deadline;
+            if is_over || matches!(taken, Ok(Some(_))) {
+                return taken.map(|lease| lease.is_some());
+            }
+            sleep(TAKEOVER_CHECK).await;
+        }
+    }
+
     async fn take(self, master: Arc<Master>) {
-        let Self { name, call, handling, next } = self;
-        let (holder, user) = (master.node().id.clone(), user(&master.node().config));
-        let now = Timestamp::now();
-        let term = now.as_second()..next.unwrap_or(now).as_second() + LEASE_MARGIN_SECONDS;
-        match master.store().acquire_lease(format!("schedule/{name}").into(), holder, term).await {
-            Ok(Some(_)) => log::info!("Running scheduled job: {name}"),
-            Ok(None) => return log::info!("The scheduled job '{name}' is left to another master"),
+        let claimed = self.claim(&master).await;
+        let (Self { name, call, handling, .. }, user) = (self, user(&master.node().config));
+        match claimed {
+            Ok(true) => log::info!("Running scheduled job: {name}"),
+            Ok(false) => return log::info!("The scheduled job '{name}' is left to another master"),
             Err(error) => return log::error!("The scheduled job '{name}' did not run: {error}"),
         }
         let run = match master.begin_runner(Operator::master(), call.clone(), user.clone()).await {

@@ -42,6 +42,8 @@ pub struct Run<'a> {
     pub entry: &'a Entry,
     /// The entry's call, or that of its `skip_function`.
     pub call: Call,
+    /// The time that has come, and the next. They have no splay, so that all who keep the entry agree on them.
+    pub due: Timestamp,
     pub next: Option<Timestamp>,
 }
 
@@ -100,7 +102,8 @@ impl Timetable {
         let mut runs = Vec::new();
         for slot in &mut self.slots {
             if let Some(call) = slot.take_due(now, &mut self.rng, &running) {
-                runs.push(Run { entry: &slot.entry, call, next: slot.next.map(|due| due.wall) });
+                let (due, next) = (slot.last_due.unwrap_or(now.wall), slot.next.map(|due| due.unsplayed));
+                runs.push(Run { entry: &slot.entry, call, due, next });
             }
         }
         runs

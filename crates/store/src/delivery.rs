@@ -30,7 +30,7 @@ pub(crate) fn confirm(database: &Connection, jid: &str, id: &str, status: Target
     let mut update = database.prepare_cached(
         "UPDATE targets SET status = ? WHERE jid = ? AND minion = ? AND status IN ('sent', 'delivered')",
     )?;
-    update.execute([status::name(status), jid, id])?;
+    update.execute([status.name(), jid, id])?;
     Ok(())
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn recall(
     let mut update = database.prepare_cached(
         "UPDATE targets SET status = ? WHERE jid = ? AND minion = ? AND status = 'sent' AND connection = ?",
     )?;
-    Ok(update.execute(params![status::name(status), jid, id, via.connection])? > 0)
+    Ok(update.execute(params![status.name(), jid, id, via.connection])? > 0)
 }
 
 pub(crate) fn claim_queued(
@@ -83,7 +83,7 @@ pub(crate) fn reconcile(
         if status == target.status {
             continue;
         }
-        update.execute([status::name(status), &target.jid, id])?;
+        update.execute([status.name(), &target.jid, id])?;
         if status == TargetStatus::Lost {
             events::note(database, JobNews::Lost, &target.jid, Some(id))?;
         }

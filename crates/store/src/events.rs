@@ -18,14 +18,10 @@ const PAGE_BYTES: usize = 1 << 20;
 /// What an event takes beside its content, in its row and the indexes.
 const ROW_BYTES: usize = 128;
 
-const KINDS: [(JobNews, &str); 3] =
-    [(JobNews::New, "job"), (JobNews::Return, "return"), (JobNews::Lost, "lost")];
-
 pub(crate) fn note(database: &Connection, news: JobNews, jid: &str, minion: Option<&str>) -> Attempt<()> {
-    let kind = KINDS.iter().find(|(known, _)| *known == news).map(|(_, name)| name);
     let mut insert =
         database.prepare_cached("INSERT INTO events (kind, jid, minion, stamp) VALUES (?, ?, ?, ?)")?;
-    insert.execute(params![kind, jid, minion, brine_master::microseconds()])?;
+    insert.execute(params![news.name(), jid, minion, brine_master::microseconds()])?;
     Ok(())
 }
 
@@ -106,7 +102,7 @@ impl<'a> Reader<'a> {
         if kind == "fired" {
             return wanted(&text(5)?).then(|| self.fired(row.get(0)?)).transpose();
         }
-        let Some(&(news, _)) = KINDS.iter().find(|(_, name)| *name == kind) else {
+        let Some(news) = JobNews::from_name(&kind) else {
             return Err(Failure::unknown("event", &kind));
         };
         let (jid, minion) = (text(3)?, text(4)?);

@@ -88,7 +88,7 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()> {
     let mut stop = pin!(stop_signal()?);
     let config = folder.master_config()?;
-    let (address, serving) = master::start(config.clone()).await?;
+    let (_, address, serving) = master::start(config.clone()).await?;
     fleet.spawn(async { match serving.await {} });
     for (id, role) in MINIONS {
         let minion = minion::prepare(folder.minion_config(id, role, address)?)?;

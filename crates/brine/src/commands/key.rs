@@ -1,4 +1,4 @@
-//! `salt-key`: works on `pki_dir` itself, so that it needs no running master, and tells one that is running.
+//! `salt-key`: works on the keys themselves, so that it needs no running master, and tells one that is running.
 
 mod flags;
 

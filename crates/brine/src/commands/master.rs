@@ -10,7 +10,6 @@ use brine_engines::Bus;
 use brine_link::{Exporter, Identity, Listener, PkiDir, local};
 use brine_master::Master;
 use brine_saltwire::{Clients, SaltPorts};
-use brine_store::SqliteStore;
 use brine_value::Result;
 use clap::Parser;
 use tokio::runtime::Builder;
@@ -32,38 +31,43 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         daemon::raise_file_limit();
         daemon::block_on(Builder::new_multi_thread(), async {
             let stop = daemon::stop_signal()?;
-            let (address, serving) = start(daemon.config.clone()).await?;
+            let (master, address, serving) = start(daemon.config.clone()).await?;
             log::info!("The Salt master is listening on {address}");
             daemon.started()?;
             tokio::select! {
-                () = stop => Ok(()),
+                () = stop => {}
                 never = serving => match never {},
             }
+            master.leave_cluster().await;
+            Ok(())
         })
     })
 }
 
-/// Gives the address that minions connect to, and the future that serves them.
-pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Output = Infallible>)> {
-    let keys = PkiDir::new(&config);
-    keys.create()?;
-    let listener = Listener::bind(&config, &Identity::of(&config)?)?;
+/// Gives the master, the address that minions connect to, and the future that serves them.
+pub async fn start(
+    config: Arc<Config>,
+) -> Result<(Arc<Master>, SocketAddr, impl Future<Output = Infallible>)> {
+    PkiDir::new(&config).create()?;
+    let (keys, identity) = (brine_link::key_store(&config), Identity::of(&config)?);
+    let listener = Listener::bind(&config, &identity)?;
     let salt_ports = SaltPorts::bind(&config)?;
     let mut commands = local::Server::bind(local::Address::of_master(&config))?;
     if brine_master::has_users(&config) {
         commands.open_to_all().unwrap_or_else(|error| log::warn!("{error}"));
     }
     let exporter = Exporter::bind(&config)?;
-    let store = SqliteStore::open(&config.path("cachedir").join("brine.sqlite3"))?;
+    let store = super::store::open(&config, identity.public_key()).await?;
     brine_fileserver::keep_updated(&config)?;
-    let master = Master::start(wiring::local_node(config.clone())?, Arc::new(store), Arc::new(keys)).await?;
+    let master = Master::start(wiring::local_node(config.clone())?, store, keys).await?;
+    let address = listener.address()?;
+    master.advertise(address);
     brine_reactor::start(master.clone()).await?;
     let event_return = brine_returners::EventReturn::open(&master).await?;
-    let address = listener.address()?;
     let (clients, event_sockets) = Clients::open(&config, &master)?;
     let (annex, salt_minions) = salt_ports.serve(&master, clients)?;
     let api = super::api::within(&master)?;
-    let commanded = master.clone();
+    let (commanded, started) = (master.clone(), master.clone());
     let execute = move |operator, command, answers| {
         let master = commanded.clone();
         async move { master.execute(&operator, command, answers).await }
@@ -82,9 +86,10 @@ pub async fn start(config: Arc<Config>) -> Result<(SocketAddr, impl Future<Outpu
             never = event_return.serve() => never,
             never = event_sockets => never,
             never = master.keep_up() => never,
+            never = brine_link::watch_for_isolation(master.clone()) => never,
             never = engines => never,
             never = api => never,
         }
     };
-    Ok((address, serving))
+    Ok((started, address, serving))
 }

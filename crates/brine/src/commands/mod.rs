@@ -17,6 +17,7 @@ mod minion;
 mod proxy;
 mod run;
 mod ssh;
+mod store;
 mod swarm;
 mod worker;
 

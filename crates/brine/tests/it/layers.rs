@@ -15,7 +15,7 @@ const ORDER: &[&[&str]] = &[
     &["netconf", "junos", "eauth"],
     &["runners", "python", "minion", "master"],
     &["orchestration", "returners", "reactor", "schedule", "beacons", "engines", "proxy-minion"],
-    &["link", "saltwire", "ssh", "store", "store-postgres"],
+    &["store", "store-postgres", "link", "saltwire", "ssh"],
     &["api", "syndic", "lint"],
     &["brine"],
 ];

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brine_value::{Result, Str, bail};
+use brine_value::{ErrorKind, Result, Str, bail};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::{Follower, Occurrence};
+use crate::Master;
+use crate::cluster::Tenure;
 use crate::store::{Bookmarks, Cursor, Lease};
-use crate::{Master, now};
 
-const TERM_SECONDS: i64 = 60;
 const RENEWAL: Duration = Duration::from_secs(20);
 /// After a crash, up to this much is read again.
 const SAVING_PAUSE: Duration = Duration::from_millis(500);
@@ -19,6 +19,7 @@ const SAVING_PAUSE: Duration = Duration::from_millis(500);
 pub struct Readers {
     master: Arc<Master>,
     lease: Lease,
+    tenure: Tenure,
     /// Of the readers that there were before the restart. One that is not asked for again is forgotten.
     earlier: std::sync::Mutex<Bookmarks>,
     bookmarks: watch::Sender<Bookmarks>,
@@ -34,18 +35,32 @@ pub struct Reader {
 impl Master {
     /// Waits until this master holds the lease of that name.
     pub async fn readers(self: &Arc<Self>, name: &str) -> Result<Readers> {
-        let lease = loop {
-            match self.take_lease(name.into()).await? {
-                Some(lease) => break lease,
-                None => sleep(RENEWAL).await,
+        loop {
+            let mut vacancies = self.vacancies();
+            if let Some(readers) = self.insist(|| self.readers_if_free(name)).await? {
+                return Ok(readers);
             }
-        };
-        let earlier = self.store.bookmarks(lease.clone()).await?.into();
-        Ok(Readers { master: self.clone(), lease, earlier, bookmarks: watch::Sender::default() })
+            drop(timeout(RENEWAL, vacancies.changed()).await);
+        }
     }
 
-    async fn take_lease(&self, name: Str) -> Result<Option<Lease>> {
-        self.store.acquire_lease(name, self.node.id.clone(), now()..now() + TERM_SECONDS).await
+    /// `None` while another master holds the lease.
+    pub async fn readers_if_free(self: &Arc<Self>, name: &str) -> Result<Option<Readers>> {
+        let tenure = self.tenure();
+        let Some(lease) = self.take_lease(name.into()).await? else { return Ok(None) };
+        let earlier = self.store.bookmarks(lease.clone()).await?.into();
+        Ok(Some(Readers {
+            master: self.clone(),
+            lease,
+            tenure,
+            earlier,
+            bookmarks: watch::Sender::default(),
+        }))
+    }
+
+    /// It has no term of its own, and so passes on as soon as its holder has ended.
+    pub(crate) async fn take_lease(&self, name: Str) -> Result<Option<Lease>> {
+        self.store.acquire_lease(name, self.node.id.clone(), 0..0).await
     }
 }
 
@@ -83,18 +98,23 @@ impl Readers {
         Ok(())
     }
 
-    /// Saves the bookmarks as they move, and renews the lease. It ends if another master takes that over.
+    /// Saves the bookmarks as they move. It ends if the lease is lost.
     pub async fn keep_saved(&self) {
         let mut moves = self.bookmarks.subscribe();
-        loop {
-            drop(timeout(RENEWAL, moves.changed()).await);
-            sleep(SAVING_PAUSE).await;
-            moves.mark_unchanged();
-            match tokio::join!(self.master.take_lease(self.lease.name.clone()), self.save()) {
-                (Ok(renewed), _) if renewed.as_ref() != Some(&self.lease) => return,
-                (Err(error), _) | (_, Err(error)) => log::error!("{error}"),
-                _ => {}
+        let saving = async {
+            loop {
+                drop(timeout(RENEWAL, moves.changed()).await);
+                sleep(SAVING_PAUSE).await;
+                moves.mark_unchanged();
+                match self.master.insist(|| self.save()).await {
+                    Err(error) if error.kind() == ErrorKind::Cancelled => return,
+                    saved => saved.unwrap_or_else(|error| log::error!("{error}")),
+                }
             }
+        };
+        tokio::select! {
+            () = self.tenure.ended() => {}
+            () = saving => {}
         }
     }
 }

@@ -114,10 +114,13 @@ impl Master {
         }
     }
 
+    pub(crate) fn present_minions(&self) -> BTreeSet<MinionId> {
+        self.roster.ids().into_iter().filter(|id| self.roster.is_connected(id)).collect()
+    }
+
     /// Says who is connected, and how that differs from `former`.
     pub(crate) fn announce_presence(&self, former: &BTreeSet<MinionId>) -> BTreeSet<MinionId> {
-        let present: BTreeSet<_> =
-            self.roster.ids().into_iter().filter(|id| self.roster.is_connected(id)).collect();
+        let present = self.present_minions();
         let names = |ids: &BTreeSet<MinionId>, except: &BTreeSet<MinionId>| {
             Data::list(ids.difference(except).map(MinionId::to_str))
         };

@@ -64,6 +64,11 @@ pub trait KeyStore: Send + Sync {
         if key.der().is_empty() {
             bail!(Value, "Unable to accept invalid key for {id}.");
         }
+        self.refile(id, key, from, to)
+    }
+
+    /// The work of [`Self::file`], for a store that can do it in one step.
+    fn refile(&self, id: &MinionId, key: &PublicKey, from: KeyStatus, to: KeyStatus) -> Result<()> {
         let is_in_place = from == KeyStatus::Pending && self.get(from, id)?.as_ref() == Some(key);
         if !(is_in_place && self.rename(id, from, to)?) {
             self.put(to, id, key)?;

@@ -53,6 +53,19 @@ pub enum JobNews {
 }
 
 impl JobNews {
+    /// As a store writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::New => "job",
+            Self::Return => "return",
+            Self::Lost => "lost",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        [Self::New, Self::Return, Self::Lost].into_iter().find(|news| news.name() == name)
+    }
+
     pub fn tag(self, jid: &str, minion: &str) -> String {
         match self {
             Self::New => format!("salt/job/{jid}/new"),

@@ -23,6 +23,28 @@ pub enum TargetStatus {
     Undelivered,
 }
 
+impl TargetStatus {
+    /// As a store writes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Queued => "queued",
+            Self::Sent => "sent",
+            Self::Delivered => "delivered",
+            Self::Running => "running",
+            Self::Returned => "returned",
+            Self::Lost => "lost",
+            Self::Undelivered => "undelivered",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        use TargetStatus::{Delivered, Held, Lost, Queued, Returned, Running, Sent, Undelivered};
+        let all = [Held, Queued, Sent, Delivered, Running, Returned, Lost, Undelivered];
+        all.into_iter().find(|status| status.name() == name)
+    }
+}
+
 /// The way that a job went to a minion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Via {
@@ -79,6 +101,8 @@ pub struct Inventory {
     pub lost: HashSet<Jid>,
     /// While this number stays the same, the minion remembers every job that it has started.
     pub spool: Option<i64>,
+    /// From a minion that has dropped every other connection: when it did, by its own clock.
+    pub sole_since: Option<i64>,
     pub now: i64,
     /// The minion's key is gone, so nothing more may be sent to its id.
     pub is_final: bool,

@@ -23,8 +23,8 @@ pub struct Connector {
 }
 
 impl Connector {
-    pub fn new(host: &str, policy: &Policy) -> Result<Self> {
-        Ok(Self { tls: Arc::new(policy.client()?).into(), host: host.into(), was_used: Arc::default() })
+    pub fn new(policy: &Policy) -> Result<Self> {
+        Ok(Self { tls: Arc::new(policy.client()?).into(), host: String::new(), was_used: Arc::default() })
     }
 
     /// Whether the server offered TLS to this connector or a clone of it.
@@ -38,8 +38,8 @@ impl MakeTlsConnect<Socket> for Connector {
     type TlsConnect = Self;
     type Error = io::Error;
 
-    fn make_tls_connect(&mut self, _: &str) -> io::Result<Self> {
-        Ok(self.clone())
+    fn make_tls_connect(&mut self, host: &str) -> io::Result<Self> {
+        Ok(Self { host: host.into(), ..self.clone() })
     }
 }
 

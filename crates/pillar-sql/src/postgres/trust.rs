@@ -29,16 +29,21 @@ pub struct Policy {
 
 impl Policy {
     /// Salt has no settings for these, but its driver heeds libpq's variables.
-    pub fn read(settings: &Settings) -> Result<Self> {
+    pub(crate) fn read(settings: &Settings) -> Result<Self> {
         let text = |key, variable| settings.get::<Option<String>>(key, std::env::var(variable).ok());
         let authorities = text("sslrootcert", "PGSSLROOTCERT")?;
-        let mode = match text("sslmode", "PGSSLMODE")?.as_deref() {
+        Self::new(text("sslmode", "PGSSLMODE")?.as_deref(), authorities, "the setting postgres:sslrootcert")
+    }
+
+    /// `source` says where the file of `authorities` is named.
+    pub fn new(mode: Option<&str>, authorities: Option<String>, source: &str) -> Result<Self> {
+        let mode = match mode {
             Some("disable") => Mode::Disable,
             Some("allow" | "prefer") | None => Mode::Prefer,
             Some("require") => Mode::Require,
             Some("verify-ca") if authorities.is_some() => Mode::VerifyAuthority,
             Some("verify-ca") => {
-                bail!(Config, "the sslmode verify-ca needs the setting postgres:sslrootcert")
+                bail!(Config, "the sslmode verify-ca needs {source}")
             }
             Some("verify-full") => Mode::VerifyFull,
             Some(other) => {
@@ -51,7 +56,7 @@ impl Policy {
         Ok(Self { mode, authorities })
     }
 
-    pub fn client(&self) -> Result<ClientConfig> {
+    pub(crate) fn client(&self) -> Result<ClientConfig> {
         let provider = Arc::new(aws_lc_rs::default_provider());
         let verifier = Verifier {
             roots: self.roots()?,

@@ -29,6 +29,10 @@ impl Service {
     async fn dispatch(self: &Arc<Self>, request: &Proven) -> Result<Data> {
         let Proven { session, load, .. } = request;
         let change_mine = |set, remove, clear| Request::ChangeMine { set, remove, clear };
+        if load.command() == "_return" {
+            // Any answer, even to a repetition, tells the minion that its return is safe.
+            self.master.await_cluster().await;
+        }
         let change = match load.command() {
             command if files::is_reading(command) => return self.read_files(session, load).await,
             "_pillar" => return self.pillar(request).await,

@@ -1,16 +1,21 @@
 //! `_return`: of a job, of a probe, or of what the minion ran for itself.
 
-use brine_protocol::{Call, Handling, Jid, JobReturn, Request};
+use std::time::Duration;
+
+use brine_protocol::{Call, Handling, Jid, JobReturn, Reply, Request};
 use brine_value::{Data, Result, bail};
+use tokio::time::sleep;
 
 use super::envelope::Proven;
 use super::load::Load;
 use super::probe::Probe;
+use super::session::Session;
 use super::subscriber::Claim;
 use super::{Service, lock};
 
 /// The jid of a job that the master is to name.
 const UNNAMED: &str = "req";
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 const ENDING_JOBS: [&str; 4] =
     ["saltutil.kill_all_jobs", "saltutil.kill_job", "saltutil.signal_job", "saltutil.term_job"];
 
@@ -30,14 +35,26 @@ impl Service {
             let (schedule, metadata) = (load.text("schedule").map(Into::into), load.get("metadata").cloned());
             let handling =
                 Handling { schedule, metadata: metadata.unwrap_or_default(), ..Handling::default() };
-            return self.tell(session, Request::Report { call, user, result, jid: None, handling }).await;
+            return self.keep(session, Request::Report { call, user, result, jid: None, handling }).await;
         }
         let jid = Jid::new(jid)?;
         lock(&session.jobs).forget(&jid);
         if load.text("fun").is_some_and(|function| ENDING_JOBS.contains(&function)) {
             lock(&session.jobs).hasten();
         }
-        self.tell(session, Request::Return { jid, result }).await
+        self.keep(session, Request::Return { jid, result }).await
+    }
+
+    /// A Salt minion has no spool, so while a cluster's store is away its return waits here.
+    async fn keep(&self, session: &Session, request: Request) -> Result<()> {
+        loop {
+            match self.ask(session, request.clone()).await {
+                Reply::Done {} => return Ok(()),
+                Reply::Failed { .. } if self.master.is_in_cluster() => sleep(PAUSE_AFTER_FAILURE).await,
+                other => return other.unexpected(),
+            }
+            self.master.await_cluster().await;
+        }
     }
 
     async fn take_probe(&self, request: &Proven, probe: Probe<'_>, value: &Data) -> Result<()> {

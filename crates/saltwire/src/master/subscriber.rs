@@ -84,6 +84,8 @@ impl Service {
         seat: Seat,
         secret: &str,
     ) -> Result<Infallible> {
+        // A Salt minion takes a master for alive as long as it has this connection.
+        self.master.check_cluster()?;
         let (socket, topic) = seat.while_seated(promptly(await_subscription(stream))).await?;
         let (outbox, payloads) = mpsc::channel(MAX_QUEUED_JOBS);
         let subscription = Subscription { outbox, last_heard: Arc::new(now().into()) };
@@ -152,8 +154,8 @@ impl Service {
         };
         // With no spool to vouch that a job never started, none is ever sent again.
         let grains = self.master.grains_of(&peer).unwrap_or_else(nothing);
-        let (master, ready) =
-            (self.master.clone(), Request::Ready { grains, running, lost: Vec::new(), spool: None });
+        let ready = Request::Ready { grains, running, lost: Vec::new(), spool: None, sole_since: None };
+        let master = self.master.clone();
         match to_the_end(async move { Ok(master.handle(&peer, ready).await) }).await? {
             Reply::Done {} => log::info!("Minion {} takes jobs on Salt's protocol", route.id),
             other => return other.unexpected(),

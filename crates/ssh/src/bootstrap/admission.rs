@@ -2,8 +2,8 @@
 
 use brine_config::Config;
 use brine_link::keyring::{Change, Keyring, Patterns};
-use brine_link::{PkiDir, pem};
-use brine_master::{KeyStatus, KeyStore};
+use brine_link::{key_store, pem};
+use brine_master::KeyStatus;
 use brine_protocol::client::Command;
 use brine_protocol::{MinionId, PublicKey};
 use brine_value::{Data, Error, ErrorKind, Result, bail};
@@ -38,7 +38,7 @@ impl<'a> Admission<'a> {
             let error = Error::new(ErrorKind::Execution, format!("This host is already the minion {former}"));
             return Err(error.with_hint(format!("list it under that id, or pass --rename to make it {id}")));
         }
-        let keys = PkiDir::new(master);
+        let keys = key_store(master);
         let former_key =
             former_id.as_ref().map(|former| keys.get(KeyStatus::Accepted, former)).transpose()?;
         let former_id = former_id.filter(|_| former_key.flatten().as_ref() == Some(&key));
@@ -66,7 +66,7 @@ impl<'a> Admission<'a> {
 
     /// Says whether there was anything to put back. A first key stays, since its minion may yet connect.
     pub fn revoke(&self) -> Result<bool> {
-        let keys = PkiDir::new(self.master);
+        let keys = key_store(self.master);
         match &self.displaced {
             Some((status, key)) => {
                 // Its holder has been denied, if it tried to connect meanwhile.

@@ -14,7 +14,10 @@ pub struct Announcer {
 
 impl Announcer {
     pub fn new(context: &Context, count: usize) -> Self {
-        let tells_of_all = context.opts().get("state_events").is_some_and(|flag| flag.is_true());
+        // If a master of a cluster dies, another learns from these how far its orchestration had come.
+        let is_clustered = context.config().role() == Role::Master && context.config().flag("store_url");
+        let tells_of_all =
+            is_clustered || context.opts().get("state_events").is_some_and(|flag| flag.is_true());
         Self { tells_of_all, count, has_failed: false }
     }
 

@@ -9,6 +9,7 @@ use brine_master::store::TargetStatus::{
 use brine_master::store::{
     Bookmarks, Cursor, Fired, Happening, Inventory, MinionRecord, Placement, Receipt, StoredEvent, Via,
 };
+use brine_protocol::login::Session;
 use brine_protocol::{
     Call, Event, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId, PublicKey, TargetSpec,
 };
@@ -28,6 +29,7 @@ macro_rules! suite {
             held_targets_are_released_or_withdrawn,
             pruning_spares_new_and_open_jobs,
             minions_are_replaced_and_forgotten,
+            sessions_are_kept_until_removed_or_expired,
             a_lease_has_one_holder_and_fences_the_last,
             events_follow_changes_in_order,
             fired_events_are_kept_once_and_bounded,
@@ -48,7 +50,7 @@ pub fn jid(number: i64) -> Jid {
     Jid::new(&number.to_string()).unwrap()
 }
 
-fn id(name: &str) -> MinionId {
+pub fn id(name: &str) -> MinionId {
     MinionId::new(name).unwrap()
 }
 
@@ -75,19 +77,19 @@ fn result(text: &str) -> JobReturn {
     JobReturn { value: Data::map([(1, text)]), retcode: 2, outputter: Some("highstate".into()) }
 }
 
-const VIA: Via = Via { connection: 1, spool: Some(7) };
+pub const VIA: Via = Via { connection: 1, spool: Some(7) };
 const EXPIRES: i64 = 100;
 
 fn placed(status: TargetStatus) -> Placement {
     Placement { status, expires: EXPIRES, via: matches!(status, Sent | Delivered | Running).then_some(VIA) }
 }
 
-async fn create(store: &dyn Store, number: i64, targets: &[(&str, TargetStatus)]) {
+pub async fn create(store: &dyn Store, number: i64, targets: &[(&str, TargetStatus)]) {
     let targets = targets.iter().map(|&(name, status)| (id(name), placed(status))).collect();
     assert!(store.create_job(job(number), targets).await.unwrap());
 }
 
-async fn statuses(store: &dyn Store, number: i64) -> Vec<TargetStatus> {
+pub async fn statuses(store: &dyn Store, number: i64) -> Vec<TargetStatus> {
     store.targets(jid(number), None, 1000).await.unwrap().iter().map(|target| target.status).collect()
 }
 
@@ -205,6 +207,18 @@ pub async fn minions_are_replaced_and_forgotten(store: Arc<dyn Store>) {
     store.forget_minion(id("a")).await.unwrap();
     assert_eq!(store.sightings().await.unwrap(), [(id("b"), 2)]);
     assert_eq!(store.minions().await.unwrap(), [minion("b", "db")]);
+}
+
+pub async fn sessions_are_kept_until_removed_or_expired(store: Arc<dyn Store>) {
+    for (hash, start, expire) in [(1, 0, 10), (2, 0, 100), (3, 50, 100)] {
+        let (eauth, user) = ("file".into(), format!("user{hash}").into());
+        let session =
+            Session { token: None, eauth, user, groups: Vec::new(), start, expire, permissions: Data::None };
+        store.save_session([hash; 32], session).await.unwrap();
+    }
+    store.remove_session([3; 32]).await.unwrap();
+    let user = async |hash| store.session([hash; 32]).await.unwrap().map(|session| session.user);
+    assert_eq!([user(1).await, user(2).await, user(3).await], [None, Some("user2".into()), None]);
 }
 
 pub async fn a_lease_has_one_holder_and_fences_the_last(store: Arc<dyn Store>) {

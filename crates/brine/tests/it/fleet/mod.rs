@@ -4,6 +4,7 @@ mod access;
 mod api;
 mod autosign;
 mod beacons;
+mod cluster;
 mod completion;
 mod conformance;
 mod daemons;

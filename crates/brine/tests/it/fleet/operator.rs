@@ -1,6 +1,7 @@
 //! Commands sent straight to a fleet's master, for tests that look at each target's progress.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use brine_config::{Config, Role};
 use brine_link::local::Client;
@@ -25,7 +26,12 @@ pub fn job(fleet: &Fleet, target: &str, line: &str) -> Submission {
 }
 
 pub fn ask(fleet: &Fleet, command: &Command) -> Result<Vec<Answer>> {
-    let mut client = Client::send(&Config::load(Role::Master, &fleet.path(MASTER))?, command)?;
+    ask_at(&fleet.path(MASTER), command)
+}
+
+/// Asks the master whose settings are in this folder.
+pub fn ask_at(folder: &Path, command: &Command) -> Result<Vec<Answer>> {
+    let mut client = Client::send(&Config::load(Role::Master, folder)?, command)?;
     std::iter::from_fn(|| client.next_answer().transpose()).collect()
 }
 

@@ -123,9 +123,16 @@ impl Fleet {
     /// Under umask 0, so that every test also shows that privacy does not rest on it. `$LEDGER` names a file
     /// of the node's own, `NODE.ledger`, for its jobs to write to.
     pub fn start_as(&mut self, node: &str, line: &str) {
+        self.start_under(&[], node, line);
+    }
+
+    /// Under a command, such as `nsenter`, that goes on to become the daemon.
+    pub fn start_under(&mut self, wrapper: &[&str], node: &str, line: &str) {
         let mut command = Command::new("sh");
         command
-            .args(["-c", "umask 0; exec \"$@\"", "sh", BRINE])
+            .args(["-c", "umask 0; exec \"$@\"", "sh"])
+            .args(wrapper)
+            .arg(BRINE)
             .args(line.split(' '))
             .args(["-l", "info", "-c"])
             .arg(self.path(node))

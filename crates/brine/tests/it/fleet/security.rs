@@ -129,6 +129,7 @@ async fn no_request_is_answered_before_acceptance() {
             running: Vec::new(),
             lost: Vec::new(),
             spool: None,
+            sole_since: None,
         },
         Request::Settings {},
         pillar_request("rogue"),
