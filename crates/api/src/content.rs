@@ -10,6 +10,8 @@ pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
 /// How many times its own size a body may become once its YAML aliases are expanded.
 const MAX_GROWTH: usize = 16;
 const FREE_GROWTH_BYTES: usize = 64 << 10;
+/// For YAML that may merge mappings: its length times the number of its aliases.
+const MAX_MERGING: usize = 4 << 20;
 
 /// An empty body is `None`.
 pub(crate) fn parse(content_type: &str, body: &[u8]) -> Outcome<Data> {
@@ -21,9 +23,11 @@ pub(crate) fn parse(content_type: &str, body: &[u8]) -> Outcome<Data> {
     let invalid =
         |name| move |error: Error| Failure::bad_request(format!("Invalid {name} document: {error}"));
     let value = match &*content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase() {
-        FORM => form(text).into(),
+        FORM => form(text)?.into(),
         JSON => json::load(text).map_err(invalid("JSON"))?,
-        YAML | "application/yaml" | "text/yaml" => brine_yaml::load(text).map_err(invalid("YAML"))?,
+        YAML | "application/yaml" | "text/yaml" => {
+            check_merges(text).and_then(|()| brine_yaml::load(text)).map_err(invalid("YAML"))?
+        }
         "text/plain" => json::load(text).unwrap_or_else(|_| text.into()),
         other => {
             let message = format!("Content type not supported: '{other}'. Send {JSON}, {YAML} or {FORM}");
@@ -35,11 +39,14 @@ pub(crate) fn parse(content_type: &str, body: &[u8]) -> Outcome<Data> {
 }
 
 /// As in Salt, an empty field is dropped, a repeated one is a list, and `arg` and `kwarg` hold YAML.
-fn form(text: &str) -> Dict {
-    let fields = Dict::new();
-    for (name, text) in form_urlencoded::parse(text.as_bytes()).filter(|(_, text)| !text.is_empty()) {
-        let value =
-            if name == "arg" || name == "kwarg" { argument::parse(&text) } else { Value::from(&*text) };
+fn form(body: &str) -> Result<Dict> {
+    let (fields, mut allowance) = (Dict::new(), Allowance::for_body(body.len()));
+    for (name, text) in form_urlencoded::parse(body.as_bytes()).filter(|(_, text)| !text.is_empty()) {
+        let value = match &*name {
+            "arg" | "kwarg" => check_merges(&text).map(|()| argument::parse(&text))?,
+            _ => Value::from(&*text),
+        };
+        allowance.spend(&value)?;
         match fields.get(&*name) {
             Some(Value::List(values)) => values.push(value),
             _ => fields.insert(&*name, vec![value]),
@@ -49,7 +56,19 @@ fn form(text: &str) -> Dict {
         Some([only]) if name.as_str() != Some("arg") => (name, only.clone()),
         _ => (name, values),
     };
-    fields.pairs().into_iter().map(single).collect()
+    Ok(fields.pairs().into_iter().map(single).collect())
+}
+
+/// A merge, by `<<` or by a tag, copies a mapping while the text loads, which is before it can be weighed.
+fn check_merges(text: &str) -> Result<()> {
+    let may_merge = text.contains('&') && (text.contains("<<") || text.contains('!'));
+    let is_name = |rest: &&str| rest.starts_with(|c: char| c.is_alphanumeric() || "-_".contains(c));
+    let aliases = || text.split('*').skip(1).filter(is_name).count();
+    if may_merge && aliases().saturating_mul(text.len()) > MAX_MERGING { Err(too_large()) } else { Ok(()) }
+}
+
+fn too_large() -> Error {
+    Error::new(ErrorKind::Limit, "The request's YAML aliases expand too far")
 }
 
 /// The bytes that a request's values may still take up. A few hundred bytes of YAML can stand for gigabytes.
@@ -73,7 +92,6 @@ impl Allowance {
                 Value::BigInt(int) => (int.bits() / 8) as usize,
                 _ => 0,
             };
-            let too_large = || Error::new(ErrorKind::Limit, "The request's YAML aliases expand too far");
             self.0 = self.0.checked_sub(own + inner.len() * size_of::<usize>()).ok_or_else(too_large)?;
             waiting.extend(inner);
         }

@@ -50,6 +50,7 @@ struct Site {
     stats: handlers::stats::Stats,
     /// A permit for each byte.
     body_memory: Arc<Semaphore>,
+    parsing: Arc<Semaphore>,
     streams: Arc<Semaphore>,
     ssh_runs: Arc<Semaphore>,
 }
@@ -81,6 +82,7 @@ impl Api {
             gate: Gate::new(way),
             stats: handlers::stats::Stats::starting_now(),
             body_memory: Arc::new(Semaphore::new(request::BODY_MEMORY)),
+            parsing: Arc::new(Semaphore::new(request::MAX_PARSING)),
             streams: Arc::new(Semaphore::new(handlers::events::MAX_STREAMS)),
             ssh_runs: Arc::new(Semaphore::new(ssh::MAX_RUNS)),
             settings,

@@ -22,7 +22,9 @@ use crate::{Site, content};
 pub(crate) const TOKEN_HEADER: &str = "x-auth-token";
 pub(crate) const COOKIE_NAME: &str = "session_id";
 /// For all the large bodies of the requests under way.
-pub(crate) const BODY_MEMORY: usize = 256 << 20;
+pub(crate) const BODY_MEMORY: usize = 64 << 20;
+/// Large bodies that are parsed at once, which takes many times their size. The rest wait.
+pub(crate) const MAX_PARSING: usize = 2;
 /// A body up to this size is never refused for lack of memory, and is parsed on the spot.
 const SMALL_BODY: usize = 16 << 10;
 const BODY_TIME: Duration = Duration::from_secs(60);
@@ -95,8 +97,13 @@ impl Request {
         if self.body.len() <= SMALL_BODY {
             return content::parse(kind, &self.body);
         }
+        let turn = self.site.parsing.clone().acquire_owned().await;
         let (kind, body) = (kind.to_owned(), self.body.clone());
-        off_thread(move || Ok(content::parse(&kind, &body))).await?
+        let parse = move || {
+            let _turn = turn;
+            Ok(content::parse(&kind, &body))
+        };
+        off_thread(parse).await?
     }
 
     /// By the token in the header, or else in the cookie.

@@ -128,6 +128,8 @@ fn a_wrong_request_is_told_why_and_runs_nothing() {
     let bomb = format!("[&a0 [x]{}]", levels.collect::<String>());
     http.send("POST /login", "Content-Type: text/yaml", &bomb).fails(400, "aliases expand too far");
     post(&format!(r#"{{{ping}, "arg": ["k={bomb}"]}}"#)).fails(400, "aliases expand too far");
+    let merges = format!("[&a {{}}{}]", ", {<<: *a}".repeat(1000));
+    http.send("POST /login", "Content-Type: text/yaml", &merges).fails(400, "aliases expand too far");
     post(&"[".repeat(100_000)).fails(400, "Invalid JSON document");
     assert_eq!(fleet.out("run jobs.list_jobs --out=json").trim(), "{}");
 
@@ -148,4 +150,38 @@ fn a_wrong_request_is_told_why_and_runs_nothing() {
         || http.send("POST /login", "", r#"{"username": "bob", "password": "guess", "eauth": "file"}"#);
     let throttled = std::iter::repeat_with(guess).take(100).find(|response| response.status != 401).unwrap();
     assert!(throttled.status == 429 && throttled.header("retry-after").is_some(), "{throttled:?}");
+}
+
+#[test]
+fn a_mangled_request_gets_an_answer_in_json() {
+    let (_fleet, http) = Fleet::with_api("", "api_in_master: True");
+    let (ada, mut random) = (http.ada(), fastrand::Rng::with_seed(10));
+    let samples = [
+        (
+            "application/json",
+            r#"[{"client": "local", "tgt": ["a"], "fun": ["a.b", "c.d"], "arg": [["k=1"], []]}]"#,
+        ),
+        (
+            "text/yaml",
+            "- {client: local_batch, tgt: &t a, fun: a.b, batch: 10%, timeout: 1.5, kwarg: {k: *t}}",
+        ),
+        (
+            "application/x-www-form-urlencoded",
+            "client=local_subset&subset=2&tgt=a&fun=a.b&arg=%5B1%5D&kwarg=%7B%7D",
+        ),
+    ];
+    let pieces = ["", "é", "[", "{", "\"", "%", "&", "=", ",", "-", "*", "null", "1e999", "\0", "\n"];
+    let mut statuses = std::collections::BTreeSet::new();
+    for (kind, sample) in samples.into_iter().cycle().take(450) {
+        let (mut body, start) = (sample.to_owned(), random.usize(..sample.len() - 3));
+        body.replace_range(start..start + random.usize(..4), pieces[random.usize(..pieces.len())]);
+        let response = http.send("POST /", &format!("{ada}\nContent-Type: {kind}"), &body);
+        statuses.insert(response.status);
+        assert!(response.json().get("return").is_some(), "{body}");
+    }
+    assert_eq!(
+        Vec::from_iter(statuses),
+        [200, 400, 401],
+        "the master refuses a function whose name is not plain"
+    );
 }
