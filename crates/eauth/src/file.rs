@@ -4,7 +4,7 @@ use brine_config::Config;
 use brine_text::hash::Algorithm;
 use brine_value::{Data, Result, bail};
 
-use crate::{is_same, section};
+use crate::{htpasswd, is_same, section};
 
 /// The entries of `external_auth:file` whose names begin with `^`.
 struct Options(Data);
@@ -36,6 +36,16 @@ pub(crate) fn check(config: &Config, user: &str, password: &str) -> Result<bool>
         text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.starts_with('#'));
     match options.text("filetype").as_deref().unwrap_or("text") {
         "text" => check_text(&options, lines, user, password),
+        "htpasswd" => {
+            let entries: Vec<_> = lines.filter_map(|line| line.split_once(':')).collect();
+            // For an unknown name it hashes all the same, so that the time does not tell which names exist.
+            let Some(&(name, hash)) = entries.iter().find(|(name, _)| *name == user).or(entries.first())
+            else {
+                return Ok(false);
+            };
+            let outcome = htpasswd::verify(hash.split(':').next().unwrap_or_default(), password);
+            if name == user { outcome } else { Ok(false) }
+        }
         "htdigest" => {
             let Some(realm) = options.text("realm") else {
                 bail!(Config, "A ^realm must be defined in external_auth:file for htdigest filetype");
@@ -52,7 +62,7 @@ pub(crate) fn check(config: &Config, user: &str, password: &str) -> Result<bool>
 
 fn check_text<'a>(
     options: &Options,
-    lines: impl Iterator<Item = &'a str>,
+    mut lines: impl Iterator<Item = &'a str>,
     user: &str,
     password: &str,
 ) -> Result<bool> {
@@ -66,7 +76,7 @@ fn check_text<'a>(
             None => bail!(Config, "The ^hashtype '{name}' is not known"),
         },
     };
-    let own = lines.into_iter().find(|line| line.split(&separator).nth(name_field) == Some(user));
+    let own = lines.find(|line| line.split(&separator).nth(name_field) == Some(user));
     let known = own.and_then(|line| line.split(&separator).nth(password_field));
     Ok(known.is_some_and(|known| is_same(known.as_bytes(), given.as_bytes())))
 }

@@ -1,14 +1,21 @@
 //! Checks a user's password, and finds their groups.
 
 mod file;
+mod htpasswd;
+mod ldap;
+pub mod pam;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_config::Config;
 use brine_text::hash::Algorithm;
 use brine_value::{Data, Error, ErrorKind, Result, Str, bail};
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
-const SYSTEMS: [&str; 2] = ["file", "sharedsecret"];
+const SYSTEMS: [&str; 4] = ["file", "ldap", "pam", "sharedsecret"];
+const LDAP_TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_NAME_BYTES: usize = 256;
 const MAX_PASSWORD_BYTES: usize = 1024;
 
@@ -23,19 +30,25 @@ pub async fn check(
     if !is_name(user) || !(1..=MAX_PASSWORD_BYTES).contains(&password.len()) || password.contains('\0') {
         return Ok(None);
     }
-    let is_right = match eauth {
-        "file" => {
-            let (config, user, password) = (config.clone(), user.to_owned(), password.to_owned());
-            blocking(move || file::check(&config, &user, &password)).await?
-        }
+    let (config, user, password) = (config.clone(), user.to_owned(), password.to_owned());
+    // As a task of its own, a check that panics fails one login only.
+    let checking = match eauth {
+        "file" => spawn_blocking(move || Ok(file::check(&config, &user, &password)?.then(Vec::new))),
+        "pam" => spawn_blocking(move || pam::check(&config, &user, &password)),
+        "ldap" => tokio::spawn(async move {
+            let Ok(outcome) = timeout(LDAP_TIME_LIMIT, ldap::check(&config, &user, &password)).await else {
+                bail!(Timeout, "The LDAP server did not answer in {} s", LDAP_TIME_LIMIT.as_secs());
+            };
+            outcome
+        }),
         _ => {
             let Some(secret) = config.text("sharedsecret") else {
                 bail!(Config, "The setting 'sharedsecret' is empty")
             };
-            is_same(secret.as_bytes(), password.as_bytes())
+            return Ok(is_same(secret.as_bytes(), password.as_bytes()).then(Vec::new));
         }
     };
-    Ok(is_right.then(Vec::new))
+    checking.await.map_err(|cause| Error::new(ErrorKind::Execution, cause.to_string()))?
 }
 
 /// What `external_auth` has for one system.
@@ -43,7 +56,7 @@ pub fn section(config: &Config, eauth: &str) -> Option<Data> {
     config.given("external_auth")?.get(eauth).cloned()
 }
 
-pub fn check_available(eauth: &str) -> Result<()> {
+pub fn check_known(eauth: &str) -> Result<()> {
     if !SYSTEMS.contains(&eauth) {
         let eauth: String = eauth.escape_debug().take(MAX_NAME_BYTES).collect();
         bail!(
@@ -53,6 +66,10 @@ pub fn check_available(eauth: &str) -> Result<()> {
         );
     }
     Ok(())
+}
+
+fn check_available(eauth: &str) -> Result<()> {
+    if eauth == "pam" { pam::check_built_in() } else { check_known(eauth) }
 }
 
 pub fn check_enabled(config: &Config, eauth: &str) -> Result<()> {
@@ -102,10 +119,4 @@ fn is_name(name: &str) -> bool {
 /// In a time that does not depend on where they differ.
 fn is_same(known: &[u8], given: &[u8]) -> bool {
     Algorithm::Sha256.hmac_matches(&[], known, &Algorithm::Sha256.hmac(&[], given))
-}
-
-async fn blocking<T: Send + 'static>(task: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(task)
-        .await
-        .map_err(|cause| Error::new(ErrorKind::Execution, cause.to_string()))?
 }

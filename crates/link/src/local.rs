@@ -6,7 +6,7 @@ mod exchange;
 mod guests;
 mod server;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use brine_config::Config;
 use brine_text::hash::Algorithm;
@@ -26,6 +26,10 @@ pub struct Address {
 impl Address {
     pub fn of_master(config: &Config) -> Self {
         Self { path: config.path("sock_dir").join("brine.sock"), daemon: "master" }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Several minions may share a `sock_dir`, and an id may be too long for a socket's name.

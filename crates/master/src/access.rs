@@ -2,6 +2,7 @@
 //! and those beneath it make them.
 
 mod audit;
+mod calls;
 mod judge;
 mod logins;
 mod rules;

@@ -29,6 +29,14 @@ impl ConfigFlags {
         Config::load(role, &self.directory())
     }
 
+    /// The master's settings, for a command that talks to it. Another account does without those that it cannot read.
+    pub fn load_as_client(&self) -> Result<Config> {
+        let directory = self.directory();
+        Config::load(Role::Master, &directory).or_else(|error| {
+            Config::load_readable(Role::Master, &directory).ok().filter(super::is_guest).ok_or(error)
+        })
+    }
+
     pub fn directory(&self) -> PathBuf {
         if let Some(named) = self.config_dir.as_ref().filter(|named| !named.is_dir()) {
             super::complain(format_args!("WARNING: CONFIG '{}' directory does not exist.", named.display()));

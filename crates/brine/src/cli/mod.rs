@@ -3,9 +3,11 @@
 mod flags;
 mod groups;
 pub mod live;
+mod login;
 mod overview;
 mod partial;
 mod printer;
+pub mod secrets;
 mod slowest;
 
 use std::ffi::{OsStr, OsString};
@@ -23,6 +25,7 @@ use clap::{Arg, ArgAction, ArgMatches, Parser};
 
 pub use flags::{ConfigFlags, LogFlags};
 pub use groups::{GroupFlag, Groups};
+pub use login::{Caller, LoginFlags, is_guest};
 pub use overview::{Overview, OverviewFlags};
 pub use printer::{OutputFlags, Printer};
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use brine_config::{Config, Role};
+use brine_config::Config;
 use brine_host::{open_regular, read_regular};
 use brine_link::local::Client;
 use brine_protocol::client::{Answer, Command};
@@ -85,7 +85,7 @@ struct Copier {
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse_refusing(&["--hosts -H", "--range -R"])?;
-    let config = flags.config.load(Role::Master)?;
+    let config = flags.config.load_as_client()?;
     flags.log.start_quietly(&config);
     let (printer, mut sources) = (Printer::new(&flags.output, &config)?, Vec::new());
     for written in &flags.sources {

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use brine_config::{Config, Role};
+use brine_config::Config;
 use brine_host::Host;
 use brine_link::local::Client;
 use brine_protocol::client::{Absence, Answer, Command, Submission};
@@ -21,7 +21,7 @@ use tokio::runtime::Builder;
 
 use self::flags::Flags;
 use self::report::{Layout, Report};
-use crate::cli::{self, Invocation, Printer};
+use crate::cli::{self, Caller, Invocation, Printer};
 use crate::daemon;
 
 /// Salt's exit status when no minion gave an answer.
@@ -31,7 +31,7 @@ const BAD_COMPOUND: u8 = 42;
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse_refusing(flags::LACKING)?;
-    let config = flags.config.load(Role::Master)?;
+    let config = flags.config.load_as_client()?;
     flags.log.start_quietly(&config);
     let printer = Printer::new(&flags.output, &config)?;
     if flags.config_dump {
@@ -41,13 +41,14 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         )?;
         return Ok(ExitCode::SUCCESS);
     }
+    let caller = flags.login.log_in(&config)?;
     if flags.preview_target {
-        let ids: Vec<Str> = presence(&config, flags.target())?.iter().map(|(id, _)| id.to_str()).collect();
+        let ids: Vec<Str> = presence(&caller, flags.target())?.iter().map(|(id, _)| id.to_str()).collect();
         printer.print(&Value::from(ids), None)?;
         return Ok(ExitCode::SUCCESS);
     }
     match call::parse(&flags) {
-        Ok(call) => submit(submission(&flags, &config, call)?, &flags, &config, &printer),
+        Ok(call) => submit(&caller, submission(&caller, &flags, &config, call)?, &flags, &config, &printer),
         Err(mistake) => {
             cli::complain(mistake);
             Ok(BAD_COMPOUND.into())
@@ -55,15 +56,15 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     }
 }
 
-fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> {
+fn submission(caller: &Caller, flags: &Flags, config: &Config, call: Call) -> Result<Submission> {
     let target = match flags.subset.filter(|&count| count > 0) {
-        Some(count) => subset(config, flags.target(), count)?,
+        Some(count) => subset(caller, flags.target(), count)?,
         None => flags.target(),
     };
     let configured = || config.seconds("timeout").unwrap_or_default().as_secs();
     Ok(Submission {
         handling: flags.overview().asking(call.runs_states(), flags.returns.handling()?),
-        batch: flags.delivery.batch(config, || Ok(presence(config, target.clone())?.len()))?,
+        batch: flags.delivery.batch(config, || Ok(presence(caller, target.clone())?.len()))?,
         queue_seconds: flags.delivery.queue_for,
         patience: (!flags.in_background)
             .then(|| flags.timeout.filter(|&it| it > 0).unwrap_or_else(configured)),
@@ -73,11 +74,17 @@ fn submission(flags: &Flags, config: &Config, call: Call) -> Result<Submission> 
     })
 }
 
-fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) -> Result<ExitCode> {
+fn submit(
+    caller: &Caller,
+    job: Submission,
+    flags: &Flags,
+    config: &Config,
+    printer: &Printer,
+) -> Result<ExitCode> {
     let layout = Layout::choose(flags, &job);
     let is_batch = job.batch.is_some();
     let kind = if is_batch { "batch command" } else { "command" };
-    let mut client = send(config, job)?;
+    let mut client = send(caller, job)?;
     let Some(Answer::Published { jid, targets }) = client.next_answer()? else {
         cli::say("No minions matched the target. No command was sent, no jid was assigned.");
         if layout == Layout::Batches {
@@ -96,10 +103,10 @@ fn submit(job: Submission, flags: &Flags, config: &Config, printer: &Printer) ->
 }
 
 /// Nobody asked for progress, so it is no reason for an older master to refuse the job.
-fn send(config: &Config, mut job: Submission) -> Result<Client> {
-    match Client::send(config, &command(job.clone())) {
+fn send(caller: &Caller, mut job: Submission) -> Result<Client> {
+    match caller.send(command(job.clone())) {
         Err(error) if error.message() == MASTER_TOO_OLD && job.handling.progress.take().is_some() => {
-            Client::send(config, &command(job))
+            caller.send(command(job))
         }
         sent => sent,
     }
@@ -118,8 +125,8 @@ fn command(job: Submission) -> Command {
 }
 
 /// Each minion that the target matches, and whether it is connected.
-pub fn presence(config: &Config, target: TargetSpec) -> Result<Vec<(MinionId, bool)>> {
-    let mut client = Client::send(config, &Command::Presence { target })?;
+fn presence(caller: &Caller, target: TargetSpec) -> Result<Vec<(MinionId, bool)>> {
+    let mut client = caller.send(Command::Presence { target })?;
     let mut minions = Vec::new();
     while let Some(Answer::Presence { id, connected, .. }) = client.next_answer()? {
         minions.push((id, connected));
@@ -128,8 +135,8 @@ pub fn presence(config: &Config, target: TargetSpec) -> Result<Vec<(MinionId, bo
 }
 
 /// So many of the connected minions that match, chosen at random.
-fn subset(config: &Config, target: TargetSpec, count: usize) -> Result<TargetSpec> {
-    let mut client = Client::send(config, &Command::Presence { target: target.clone() })?;
+fn subset(caller: &Caller, target: TargetSpec, count: usize) -> Result<TargetSpec> {
+    let mut client = caller.send(Command::Presence { target: target.clone() })?;
     brine_runners::subset(target, count, std::iter::from_fn(|| client.next_answer().transpose()))
 }
 

@@ -1,11 +1,12 @@
 //! `salt-key`: works on the keys themselves, so that it needs no running master, and tells one that is running.
 
 mod flags;
+mod remote;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use brine_config::{Config, Role};
+use brine_config::Config;
 use brine_link::keyring::{Change, Keyring, Patterns};
 use brine_link::signature::Signing;
 use brine_link::{Identity, pem};
@@ -24,18 +25,20 @@ struct Session<'a> {
 }
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
-    let flags: Flags = invocation.parse_refusing(flags::LACKING)?;
+    let flags: Flags = invocation.parse()?;
     match flags.keysize {
         Some(..2048) => invocation.refuse("The minimum value for keysize is 2048"),
         Some(32769..) => invocation.refuse("The maximum value for keysize is 32768"),
         _ => {}
     }
-    let config = flags.config.load(Role::Master)?;
+    let config = flags.config.load_as_client()?;
     let (action, subject) = flags.action();
+    let is_shut_out = || cli::is_guest(&config) && config.path("pki_dir").read_dir().is_err();
+    let is_remote = !matches!(action, Action::Generate) && (flags.login.eauth.is_some() || is_shut_out());
     // What root wrote, a master under another account could not read.
     let configured =
         config.given("user").and_then(|user| user.as_str()).filter(|_| !matches!(action, Action::Generate));
-    if let Some(user) = flags.user.as_deref().or(configured) {
+    if let Some(user) = flags.user.as_deref().or(configured.filter(|_| !is_remote)) {
         privileges::become_user(user)?;
     }
     flags.log.start_in(&config, "key_logfile");
@@ -44,6 +47,9 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     }
     let (keyring, printer) = (Keyring::new(&config), Printer::new(&flags.output, &config)?);
     let session = Session { flags: &flags, config: &config, keyring, printer };
+    if is_remote {
+        return session.through_master(&flags.login.log_in(&config)?, action, subject);
+    }
     match action {
         Action::List => match session.keyring.list(subject)? {
             Some(listing) => session.print(listing)?,
@@ -97,17 +103,23 @@ impl Session<'_> {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn change(&self, change: Change, globs: &str) -> Result<ExitCode> {
-        let (statuses, words): (Vec<_>, Vec<_>) = self.flags.included(change).into_iter().unzip();
-        let chosen = self.keyring.select(&Patterns::parse(globs))?.open_to(change, &statuses);
+    /// Shows the chosen keys, and gives whether to go on.
+    fn agree(&self, change: Change, globs: &str, chosen: Dict) -> Result<bool> {
         if chosen.is_empty() {
+            let words: Vec<_> = self.flags.included(change).into_iter().map(|(_, word)| word).collect();
             let kinds = either(&[&["unaccepted"][..], &words[..]].concat());
             cli::say(format_args!("The key glob '{globs}' does not match any {kinds} keys."));
-            return Ok(ExitCode::SUCCESS);
+            return Ok(false);
         }
         cli::say(format_args!("The following keys are going to be {}:", past_tense(change)));
-        self.print(chosen.names())?;
-        if !self.flags.yes && !confirm(change)? {
+        self.print(chosen)?;
+        Ok(self.flags.yes || confirm(change)?)
+    }
+
+    fn change(&self, change: Change, globs: &str) -> Result<ExitCode> {
+        let statuses: Vec<_> = self.flags.included(change).into_iter().map(|(status, _)| status).collect();
+        let chosen = self.keyring.select(&Patterns::parse(globs))?.open_to(change, &statuses);
+        if !self.agree(change, globs, chosen.names())? {
             return Ok(ExitCode::SUCCESS);
         }
         if change == Change::Delete && self.flags.preserves_minions() {

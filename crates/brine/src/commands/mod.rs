@@ -14,6 +14,7 @@ mod link;
 mod manuals;
 mod master;
 mod minion;
+mod pam;
 mod proxy;
 mod run;
 mod ssh;
@@ -53,6 +54,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },
+    Command { name: "pam", salt_name: None, summary: "", run: pam::run },
     Command { name: "agentless", salt_name: None, summary: "", run: agentless::run },
     Command { name: "complete", salt_name: None, summary: "", run: complete::run },
     Command { name: "functions", salt_name: None, summary: "List the built-in functions as JSON", run: functions::run },

@@ -3,27 +3,18 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use brine_config::Role;
-use brine_protocol::client::{Answer, Command};
+use brine_protocol::client::{Answer, Command, Library};
 use brine_protocol::{Call, Jid, JobOrder};
 use brine_runners::{Family, account, events};
 use brine_runtime::{Body, Context, Function};
 use brine_text::glob;
-use brine_value::{Args, ErrorKind, Result, Value};
+use brine_value::{Args, ErrorKind, Result, Value, bail};
 use clap::Parser;
 
-use crate::cli::{self, ConfigFlags, Invocation, LogFlags, OutputFlags, Printer};
+use crate::cli::{self, ConfigFlags, Invocation, LogFlags, LoginFlags, OutputFlags, Printer};
 use crate::{foreground, wiring};
 
-const LACKING: &[&str] = &[
-    "--auth -a --eauth --external-auth",
-    "--enable-profiling",
-    "--jid",
-    "--make-token -T",
-    "--password",
-    "--profiling-path",
-    "--username",
-];
+const LACKING: &[&str] = &["--enable-profiling", "--jid", "--profiling-path"];
 
 /// Runs a function on the master. `salt-run -d` describes them all.
 #[derive(Parser)]
@@ -60,6 +51,8 @@ struct Flags {
     skip_grains: bool,
 
     #[command(flatten)]
+    login: LoginFlags,
+    #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
     log: LogFlags,
@@ -67,13 +60,15 @@ struct Flags {
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse_refusing(LACKING)?;
-    let mut config = flags.config.load(Role::Master)?;
+    let mut config = flags.config.load_as_client()?;
     if let Some(seconds) = flags.timeout {
         config.set("timeout", i64::from(seconds));
     }
     flags.log.start_quietly(&config);
     let printer = Printer::new(&flags.output, &config)?;
-    let node = wiring::runner_node(Arc::new(config))?;
+    let caller = flags.login.log_in(&config)?;
+    let is_restricted = caller.is_restricted;
+    let node = brine_runners::attach(wiring::local_node(Arc::new(config))?, caller);
     let function = flags.function.clone().unwrap_or_default();
     foreground::run_job(node, &function, move |context| {
         if flags.doc {
@@ -81,9 +76,10 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
         if flags.in_background {
-            return start_on_master(&context, &flags).map(|()| ExitCode::SUCCESS);
+            return start_on_master(&context, &flags, is_restricted).map(|()| ExitCode::SUCCESS);
         }
-        let (value, outputter, status) = call(&context, &flags)?;
+        let (value, outputter, status) =
+            if is_restricted { call_restricted(&context, &flags)? } else { call(&context, &flags)? };
         if !flags.quiet {
             printer.print(&value, outputter.as_deref())?;
         }
@@ -97,9 +93,12 @@ impl Flags {
     }
 }
 
-fn start_on_master(context: &Context, flags: &Flags) -> Result<()> {
+fn start_on_master(context: &Context, flags: &Flags, is_restricted: bool) -> Result<()> {
     let name = &context.job().function;
-    context.registry().runners.find(context, name)?;
+    // Another account cannot see the master's custom runners.
+    if !is_restricted {
+        context.registry().runners.find(context, name)?;
+    }
     let command =
         Command::StartRunner { call: Call::new(name, &flags.args())?, user: super::exec::user_name() };
     if let Some(Answer::Published { jid, .. }) = brine_runners::ask(context, command)?.next().transpose()? {
@@ -145,12 +144,46 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
         (_, Ok(value)) if unmasks => value,
         (_, Ok(value)) => context.finder().value(&value)?,
     };
-    Ok(match value.get("data").zip(value.get("outputter")) {
+    Ok(shown(value, *outputter, status))
+}
+
+/// As [`call`], for a user whose runner the master judges and runs.
+fn call_restricted(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)> {
+    let (name, runners) = (&context.job().function, &context.registry().runners);
+    if flags.timeout.is_some() {
+        bail!(
+            Invocation,
+            "--timeout cannot be used for a runner that the master runs; pass the runner's own timeout="
+        );
+    }
+    // It prints as it listens, and the master chooses what the user hears.
+    if &**name == "state.event" {
+        return Ok((context.call_in(runners, name, flags.args())?, None, 0));
+    }
+    let (call, user) = (Call::new(name, &flags.args())?, super::exec::user_name());
+    for answer in brine_runners::ask(
+        context,
+        Command::Invoke { library: Library::Runner, call, user, is_awaited: true },
+    )? {
+        if let Answer::Return { result, .. } = answer? {
+            let usual = runners.get(context, name).and_then(|function| function.outputter);
+            return Ok(shown(
+                result.value.thaw(),
+                result.outputter.as_deref().or(usual),
+                result.retcode as u8,
+            ));
+        }
+    }
+    bail!(Execution, "The master gave no return for {name}")
+}
+
+fn shown(value: Value, outputter: Option<&str>, status: u8) -> (Value, Option<String>, u8) {
+    match value.get("data").zip(value.get("outputter")) {
         // An orchestration is printed whole, for scripts to find its `data` and `retcode`.
         Some((_, chosen)) if value.get("retcode").is_some() => (value, Some(chosen.to_string()), status),
         Some((data, chosen)) => (data, Some(chosen.to_string()), status),
         None => (value, outputter.map(Into::into), status),
-    })
+    }
 }
 
 fn print_documentation(context: &Context) {

@@ -1,7 +1,6 @@
 //! `salt-ssh`: runs a function on hosts that have no minion.
 
 mod flags;
-mod secrets;
 mod session;
 
 use std::process::ExitCode;

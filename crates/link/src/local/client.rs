@@ -31,7 +31,7 @@ impl Client {
         Self::send_to(&Address::of_master(config), command)
     }
 
-    pub(super) fn send_to(Address { path, daemon }: &Address, command: &Command) -> Result<Self> {
+    pub fn send_to(Address { path, daemon }: &Address, command: &Command) -> Result<Self> {
         let socket = UnixStream::connect(path).map_err(|cause| match cause.kind() {
             NotFound | ConnectionRefused => Error::new(
                 ErrorKind::Unavailable,

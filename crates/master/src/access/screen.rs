@@ -102,6 +102,7 @@ impl Screen {
         tokio::select! {
             outcome = work => Ok(outcome.map(drop)?),
             denial = master.outlast(&user) => Err(denial),
+            () = answers.unwanted() => Ok(()),
         }
     }
 

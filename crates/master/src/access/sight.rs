@@ -21,7 +21,9 @@ type Ids = Arc<BTreeSet<MinionId>>;
 
 /// The minions within each target that the settings name. Listeners share the work of matching them.
 #[derive(Default)]
-pub(super) struct Scopes(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Scope>>>>>);
+pub(super) struct Scopes(Mutex<HashMap<String, Slot>>);
+
+type Slot = Arc<tokio::sync::Mutex<Option<Scope>>>;
 
 struct Scope {
     made: Instant,

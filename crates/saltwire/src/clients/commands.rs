@@ -26,7 +26,7 @@ impl Clients {
         if command == "ping" {
             return load.clone();
         }
-        // Salt's API takes any answer that is not empty, an error too, for a valid token.
+        // To these, Salt's clients know no refusal but an empty answer.
         if matches!(command, "get_token" | "mk_token") {
             log::warn!(
                 "A client's '{command}' was refused: Brine gives and checks tokens only for its own salt-api"

@@ -5,20 +5,11 @@ use brine_value::{Data, Result, Str, bail};
 use clap::Parser;
 
 use super::delivery::Delivery;
-use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags};
+use crate::cli::{ConfigFlags, GroupFlag, LogFlags, LoginFlags, OutputFlags, OverviewFlags};
 
 /// Salt's flags that Brine lacks.
-pub const LACKING: &[&str] = &[
-    "--auth -a --eauth --external-auth",
-    "--executor-opts",
-    "--hosts -H",
-    "--make-token -T",
-    "--module-executors",
-    "--password",
-    "--range -R",
-    "--start-event",
-    "--username",
-];
+pub const LACKING: &[&str] =
+    &["--executor-opts", "--hosts -H", "--module-executors", "--range -R", "--start-event"];
 
 /// Runs a function on the minions that a target matches.
 #[derive(Parser)]
@@ -89,6 +80,8 @@ pub struct Flags {
     pub delivery: Delivery,
     #[command(flatten)]
     pub returns: Returns,
+    #[command(flatten)]
+    pub login: LoginFlags,
     #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]

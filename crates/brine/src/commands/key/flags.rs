@@ -6,15 +6,11 @@ use brine_link::keyring::Change;
 use brine_master::KeyStatus;
 use clap::Parser;
 
-use crate::cli::{ConfigFlags, LogFlags, OutputFlags};
-
-/// Salt's flags that Brine lacks.
-pub const LACKING: &[&str] =
-    &["--auth --eauth --external-auth", "--make-token -T", "--password", "--username"];
+use crate::cli::{ConfigFlags, LogFlags, LoginFlags, OutputFlags};
 
 /// Lists, accepts, rejects and deletes minions' keys. A GLOB may be several, separated by commas.
 #[derive(Parser)]
-#[command(mut_arg("log_level", |level| level.short(None)))]
+#[command(mut_arg("log_level", |level| level.short(None)), mut_arg("eauth", |eauth| eauth.short(None)))]
 pub struct Flags {
     #[command(flatten)]
     pub config: ConfigFlags,
@@ -66,6 +62,8 @@ pub struct Flags {
 
     #[command(flatten)]
     action: ActionFlags,
+    #[command(flatten)]
+    pub login: LoginFlags,
     #[command(flatten)]
     pub output: OutputFlags,
     #[command(flatten)]

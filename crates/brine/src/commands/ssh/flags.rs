@@ -7,8 +7,7 @@ use brine_protocol::TargetSpec;
 use brine_value::{Data, Result};
 use clap::Args;
 
-use super::secrets;
-use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags};
+use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags, secrets};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] = &["--range -R", "--scan-ports", "--scan-timeout", "--update-roster"];

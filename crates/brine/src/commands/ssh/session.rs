@@ -13,8 +13,7 @@ use brine_ssh::{Client, Task};
 use brine_value::{Data, Dict, Error, Result, Str, dict};
 
 use super::flags::HostFlags;
-use super::secrets;
-use crate::cli::{self, Groups, Overview, Printer};
+use crate::cli::{self, Groups, Overview, Printer, secrets};
 use crate::{daemon, foreground, wiring};
 
 /// Salt's exit status when any host has failed.

@@ -1,6 +1,11 @@
 //! Logins, permissions and what a user sees.
 
+mod accounts;
+mod commands;
+mod ldap;
+mod password_files;
 mod permissions;
+mod rules;
 mod tokens;
 mod visibility;
 
@@ -95,6 +100,18 @@ impl User<'_> {
         let mut client = Client::send(&config, &command).unwrap();
         assert!(matches!(client.next_answer(), Ok(Some(Answer::Listening {}))));
         client
+    }
+}
+
+/// Asks the system itself, with no master: the user's groups, `refused`, or the error.
+fn checked(settings: &str, eauth: &str, name: &str, password: &str) -> String {
+    let settings = brine_yaml::load(settings).unwrap();
+    let config = Config::from_settings(Role::Master, settings.as_dict().unwrap()).unwrap().into();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    match runtime.block_on(brine_eauth::check(&config, eauth, name, password)) {
+        Ok(Some(groups)) => format!("in {}", groups.join(",")),
+        Ok(None) => "refused".into(),
+        Err(error) => error.to_string(),
     }
 }
 

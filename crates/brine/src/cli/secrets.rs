@@ -30,7 +30,7 @@ pub fn ask(prompt: &str) -> Result<String> {
 pub fn hide(secret: &str) {
     if let Err(cause) = overwrite(secret.as_bytes()) {
         crate::cli::complain(format_args!(
-            "warning: the password shows in process lists ({cause}); use --askpass"
+            "warning: the password shows in process lists ({cause}); give it at a prompt"
         ));
     }
 }
