@@ -57,7 +57,9 @@ CALLS: list[tuple[str, str, list[Any], dict[str, Any]]] = [
 ]
 
 
-def allows(judge: Any, rules: list[Any], where: str, function: str, arg: list[Any], kwarg: dict[str, Any]) -> bool:
+def allows(
+    judge: Any, rules: list[Any], where: str, function: str, arg: list[Any], kwarg: dict[str, Any]
+) -> bool:
     if where in ("runner", "wheel"):
         try:
             return judge.spec_check(rules, function, {"arg": arg, "kwarg": kwarg}, where) is True
@@ -69,7 +71,9 @@ def allows(judge: Any, rules: list[Any], where: str, function: str, arg: list[An
 
 def main() -> None:
     # Salt is in the interpreter that runs this, and not in the one that checks it.
-    config, minions, crypt = (importlib.import_module(f"salt.{it}") for it in ("config", "utils.minions", "crypt"))
+    config, minions, crypt = (
+        importlib.import_module(f"salt.{it}") for it in ("config", "utils.minions", "crypt")
+    )
     with tempfile.TemporaryDirectory() as root:
         Path(root, "master").write_text(json.dumps({"root_dir": root, "nodegroups": NODEGROUPS}))
         opts = config.master_config(f"{root}/master")
@@ -79,7 +83,9 @@ def main() -> None:
             (accepted / name).write_text(crypt.gen_keys(2048)[1])
         judge = minions.CkMinions(opts)
         assert sorted(judge.check_minions("*")["minions"]) == sorted(MINIONS)
-        rows = [[rules, "".join("y" if allows(judge, rules, *it) else "." for it in CALLS)] for rules in RULES]
+        rows = [
+            [rules, "".join("y" if allows(judge, rules, *it) else "." for it in CALLS)] for rules in RULES
+        ]
     calls, answers = (",\n".join(map(json.dumps, part)) for part in (CALLS, rows))
     print(f'{{"nodegroups": {json.dumps(NODEGROUPS)},\n"calls": [\n{calls}\n],\n"rules": [\n{answers}\n]}}')
 
