@@ -126,8 +126,8 @@ impl Committer {
     {
         let in_turn = move |transaction: Transaction, inputs: Arc<Vec<I>>| async move {
             let mut outputs = Vec::new();
-            for input in inputs.to_vec() {
-                outputs.push(work(transaction.clone(), input).await?);
+            for input in inputs.iter() {
+                outputs.push(work(transaction.clone(), input.clone()).await?);
             }
             Ok(outputs)
         };
@@ -202,9 +202,8 @@ impl Writer {
             };
             let committed = database.while_there(session.script("COMMIT")).await;
             drop(session);
-            match committed {
-                Ok(_) => {}
-                Err(failure) => self.find_out(failure).await?,
+            if let Err(failure) = committed {
+                self.find_out(failure).await?;
             }
             self.commits += 1;
             return Ok(());
@@ -255,7 +254,7 @@ impl Writer {
     }
 }
 
-pub(crate) fn in_doubt(failure: Failure) -> Failure {
+fn in_doubt(failure: Failure) -> Failure {
     Failure::broken(format!("{}, and the change may or may not have been stored", failure.error.message()))
 }
 
