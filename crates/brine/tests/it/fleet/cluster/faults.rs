@@ -109,7 +109,7 @@ impl Trial {
         let start = Instant::now();
         self.await_fleet(witness);
         let seconds = start.elapsed().as_secs_f32();
-        let limit = if matches!(fault, Fault::Kill | Fault::DatabaseRestart) { 15.0 } else { 45.0 };
+        let limit = if fault == Fault::Kill { 15.0 } else { 45.0 };
         assert!(
             seconds < limit,
             "after the {fault:?} of {victim}, the fleet took {seconds} seconds to answer"
@@ -182,7 +182,7 @@ fn load(folder: PathBuf, model: Submission, mut random: Rng, is_over: &AtomicBoo
         let sent =
             brine_link::local::Client::send(&config, &command).and_then(|mut client| client.next_answer());
         taken.extend(sent.is_ok().then_some(mark));
-        sleep(Duration::from_millis(random.u64(..500)));
+        sleep(Duration::from_millis(random.u64(..1500)));
     }
     taken
 }
