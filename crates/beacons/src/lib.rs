@@ -17,6 +17,7 @@ mod watcher;
 use brine_runtime::Registry;
 
 pub use duty::DUTY;
+pub use kinds::is_built_in;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[&functions::MODULE, &functions::SALTUTIL]);

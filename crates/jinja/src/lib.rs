@@ -39,5 +39,5 @@ pub use library::{Filter, Function, Libraries, Library, Tag, Test};
 pub use objects::{Dynamic, callable, dynamic, generator};
 pub use output::LineMap;
 pub use runtime::{Runtime, render};
-pub use syntax::{Syntax, Template};
+pub use syntax::{Syntax, Template, Token, tokens};
 pub use undefined::{Undefined, is_undefined, require, text, truth};

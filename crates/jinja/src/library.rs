@@ -59,7 +59,7 @@ impl Libraries {
         })
     }
 
-    pub(crate) fn filter(self, name: &str) -> Result<Filter> {
+    pub fn filter(self, name: &str) -> Result<Filter> {
         self.find("filter", name, |library| library.filters)
     }
 

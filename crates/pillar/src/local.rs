@@ -94,6 +94,15 @@ impl LocalPillar {
 
 impl PillarSource for LocalPillar {
     fn compile(&self, context: &Context, request: &PillarRequest) -> Result<Dict> {
+        let (pillar, errors) = self.compile_apart(context, request)?;
+        report(&pillar, &errors, Policy::new(context.config()));
+        Ok(pillar)
+    }
+}
+
+impl LocalPillar {
+    /// The pillar, and apart from it the errors that [`PillarSource::compile`] lists under `_errors`.
+    pub fn compile_apart(&self, context: &Context, request: &PillarRequest) -> Result<(Dict, Vec<Error>)> {
         let config = context.config();
         let (policy, selection) = (Policy::new(config), self.select(config, request)?);
         let seed = config.get("pillar").filter(|_| config.role() == Role::Minion).unwrap_or_default();
@@ -125,8 +134,7 @@ impl PillarSource for LocalPillar {
             secrets.mark_listed(&Value::from(&pillar).freeze()?);
         }
         let errors: Vec<_> = errors.into_iter().map(|error| secrets.finder().error(error)).collect();
-        report(&pillar, &errors, policy);
-        Ok(pillar)
+        Ok((pillar, errors))
     }
 }
 

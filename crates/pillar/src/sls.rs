@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use brine_runtime::{FileServer, Rendered, ServedFile, Source, Template, View};
-use brine_text::glob;
+use brine_text::{glob, suggest};
 use brine_value::{Dict, Result, Str};
 
 /// The file of `app.config`, `app/config.sls` or else `app/config/init.sls`, with that path.
@@ -45,6 +45,31 @@ pub fn expand(files: &dyn FileServer, saltenv: &str, pattern: &str) -> Result<Ve
         .map(|stem| stem.replace('/', "."))
         .collect();
     Ok(names.into_iter().filter(|name| glob::matches(pattern, name)).map(Str::from).collect())
+}
+
+/// What may have been meant by a name that [`locate`] does not find. `available` is from [`list`].
+pub fn advice_on_missing(
+    files: &dyn FileServer,
+    saltenv: &str,
+    sls: &str,
+    available: &[Str],
+) -> Option<String> {
+    let is_available = |name: &str| available.iter().any(|known| &**known == name);
+    if is_available(sls) {
+        return Some("a dot in an SLS name means a folder, so rename the file without one".into());
+    }
+    let path = sls.strip_suffix("/init.sls").or_else(|| sls.strip_suffix(".sls")).unwrap_or(sls);
+    let dotted = path.trim_start_matches("salt://").trim_matches('/').replace('/', ".");
+    if is_available(&dotted) {
+        return Some(format!("did you mean '{dotted}'?"));
+    }
+    for suffix in [".yaml", ".yml", "/init.yaml", "/init.yml"] {
+        let file = dotted.replace('.', "/") + suffix;
+        if files.fetch(saltenv, &file).is_ok_and(|found| found.is_some()) {
+            return Some(format!("rename {file} to end in .sls"));
+        }
+    }
+    suggest::closest(&dotted, available).map(|known| format!("did you mean '{known}'?"))
 }
 
 /// Renders a file as [`locate`] gives it. A top file has no `sls`.

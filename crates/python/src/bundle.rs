@@ -8,6 +8,13 @@ use brine_value::Result;
 
 include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
 
+/// The source of Brine's stand-in for a module of Salt's library, such as `salt.utils.files`.
+pub fn stand_in(module: &str) -> Option<&'static str> {
+    let stem = format!("shim/{}", module.replace('.', "/"));
+    let is_it = |path: &str| matches!(path.strip_prefix(&stem), Some(".py" | "/__init__.py"));
+    FILES.iter().find(|(path, _)| is_it(path)).map(|(_, source)| *source)
+}
+
 pub fn unpack(context: &Context) -> Result<PathBuf> {
     let (folder, writer) = (context.config().path("cachedir").join("python").join(DIGEST), context.writer());
     if folder.exists() {

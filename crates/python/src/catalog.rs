@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use brine_config::Config;
 use brine_runtime::{Context, Function, Kind};
 use brine_value::Error;
 
@@ -81,8 +82,7 @@ impl File {
 }
 
 /// The user's folders, in Salt's order of precedence.
-pub fn tree_folders(context: &Context, kind: Kind) -> Vec<PathBuf> {
-    let config = context.config();
+pub fn tree_folders(config: &Config, kind: Kind) -> Vec<PathBuf> {
     let listed = |setting| config.texts(setting).into_iter().map(|folder| PathBuf::from(&*folder));
     let by_kind =
         listed("module_dirs").flat_map(|it| [it.join(kind.folder), it.join(format!("_{}", kind.folder))]);
@@ -104,6 +104,15 @@ pub fn scan(folders: &[PathBuf], origin: Origin) -> Vec<Rc<File>> {
         renaming_lines: OnceCell::new(),
     };
     files.into_iter().map(file).map(Rc::new).collect()
+}
+
+/// The files in `folders` that could supply a module.
+pub fn suppliers(folders: &[PathBuf], module: &str) -> Vec<PathBuf> {
+    scan(folders, Origin::Tree)
+        .iter()
+        .filter(|file| file.may_supply(module))
+        .map(|file| file.path.clone())
+        .collect()
 }
 
 fn module_at(path: &Path) -> Option<(String, PathBuf)> {

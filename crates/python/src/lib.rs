@@ -16,6 +16,8 @@ mod states;
 use brine_runtime::{Context, Extensions, Function, Kind, Lookup, Plan};
 use brine_value::{Args, Data, Dict, Result, Value};
 
+pub use crate::bundle::stand_in;
+pub use crate::catalog::{suppliers, tree_folders as folders};
 use crate::kept_grains::KeptGrains;
 use crate::session::Session;
 use crate::signature::Signatures;

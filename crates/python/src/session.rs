@@ -171,7 +171,7 @@ impl Session {
             "path" => file.path.as_path(),
             "generation" => self.generation.get(),
             "synced" => context.config().path("extension_modules"),
-            "utils" => catalog::tree_folders(context, Kind::UTILS),
+            "utils" => catalog::tree_folders(context.config(), Kind::UTILS),
         }
     }
 
@@ -197,7 +197,7 @@ impl Session {
     }
 
     fn tree_files(&self, context: &Context, kind: Kind) -> Files {
-        let scan = || catalog::scan(&catalog::tree_folders(context, kind), Origin::Tree).into();
+        let scan = || catalog::scan(&catalog::tree_folders(context.config(), kind), Origin::Tree).into();
         self.tree.borrow_mut().entry(kind).or_insert_with(scan).clone()
     }
 

@@ -13,6 +13,7 @@ use brine_runtime::Registry;
 
 pub use master::start;
 pub use minion::DUTY;
+pub use rules::sources;
 
 pub fn register(registry: &mut Registry) {
     registry.runners.add(&[&runner::MODULE]);

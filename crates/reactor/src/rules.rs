@@ -39,6 +39,12 @@ pub(crate) fn entries(config: &Config) -> Result<Vec<Data>> {
     }
 }
 
+/// Each file, or pattern of files, that the setting lists.
+pub fn sources(config: &Config) -> Result<Vec<Str>> {
+    let rules = entries(config)?.iter().map(of_entry).collect::<Result<Vec<_>>>()?;
+    Ok(rules.into_iter().flatten().map(|rule| rule.source).collect())
+}
+
 /// A bad entry is logged, and leaves the others.
 pub(crate) fn rules(entries: &[Data]) -> Vec<Rule> {
     let mut all = Vec::new();

@@ -11,5 +11,6 @@ mod pipeline;
 mod source;
 
 pub use document::Document;
-pub use jinja::{OnlyLooking, salt as salt_functions};
-pub use pipeline::{Engine, Renderers, Step};
+pub use filters::FilterGate;
+pub use jinja::{OnlyLooking, check_filter, salt as salt_functions};
+pub use pipeline::{Engine, Renderers, Step, parse as parse_pipeline, shebang};

@@ -154,12 +154,12 @@ impl Renderer for Renderers {
 }
 
 /// The pipeline on the first line. `#!/` begins a script and not a pipeline.
-fn shebang(text: &str) -> Option<&str> {
+pub fn shebang(text: &str) -> Option<&str> {
     text.lines().next()?.strip_prefix("#!").filter(|line| !line.starts_with('/'))
 }
 
 /// Each renderer's name and arguments. Old names, such as `yaml_jinja`, give the format first.
-fn parse(pipeline: &str) -> Vec<(&str, &str)> {
+pub fn parse(pipeline: &str) -> Vec<(&str, &str)> {
     match pipeline.trim().split_once('_') {
         Some((format @ ("yaml" | "json" | "yamlex"), language @ ("jinja" | "mako" | "wempy"))) => {
             vec![(language, ""), (format, "")]

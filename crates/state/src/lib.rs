@@ -12,6 +12,8 @@ mod states;
 mod store;
 
 use brine_runtime::Registry;
+pub use module::draw_as_dot;
+pub use run::inspect;
 
 /// Adds the `state` execution module, and the `test` and `module` state modules.
 pub fn register(registry: &mut Registry) {

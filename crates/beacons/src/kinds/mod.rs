@@ -46,6 +46,10 @@ fn built_in(module: &str) -> Option<&'static (&'static str, Read)> {
     BUILT_IN.iter().find(|(name, _)| *name == module)
 }
 
+pub fn is_built_in(module: &str) -> bool {
+    built_in(module).is_some()
+}
+
 /// Whether the user's own Python supplies this kind. The error is why it did not load.
 fn is_custom(view: &View, module: &str) -> Result<bool> {
     Ok(view.find_extension(Kind::BEACONS, &format!("{module}.beacon"), built_in(module).is_some())?.is_some())

@@ -27,6 +27,7 @@ pub use flags::{ConfigFlags, LogFlags};
 pub use groups::{GroupFlag, Groups};
 pub use login::{Caller, LoginFlags, is_guest};
 pub use overview::{Overview, OverviewFlags};
+pub use partial::unserved;
 pub use printer::{OutputFlags, Printer};
 
 /// Salt's exit status for a command line that makes no sense.

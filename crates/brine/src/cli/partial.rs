@@ -1,7 +1,7 @@
 //! Settings that name modules, and that Brine honours for only some of them.
 
 use brine_config::Config;
-use brine_value::Value;
+use brine_value::{Str, Value};
 
 type ModuleTest = fn(&str) -> bool;
 
@@ -13,13 +13,19 @@ const UNSERVED: [(&str, ModuleTest); 2] = [
 
 /// A sentence for each module that a setting names in vain.
 pub fn notices(config: &Config) -> Vec<String> {
-    let mut notices = Vec::new();
+    let notice = |(setting, module)| format!("The setting '{setting}' has no effect on '{module}'");
+    unserved(config).into_iter().map(notice).collect()
+}
+
+/// Each setting, with a module that it names in vain.
+pub fn unserved(config: &Config) -> Vec<(&'static str, Str)> {
+    let mut found = Vec::new();
     for (setting, is_unserved) in UNSERVED {
         let Some(given) = config.given(setting).map(Value::from) else { continue };
         let modules = given.as_dict().map(|providers| providers.keys()).or_else(|| given.to_vec());
         for module in modules.iter().flatten().map(Value::to_str).filter(|name| is_unserved(name)) {
-            notices.push(format!("The setting '{setting}' has no effect on '{module}'"));
+            found.push((setting, module));
         }
     }
-    notices
+    found
 }

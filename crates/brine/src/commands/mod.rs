@@ -4,13 +4,16 @@ mod agentless;
 mod api;
 mod bootstrap;
 mod call;
+mod check;
 mod complete;
 mod cp;
 mod demo;
 mod exec;
+mod explain;
 mod functions;
 mod key;
 mod link;
+mod lint;
 mod manuals;
 mod master;
 mod minion;
@@ -51,6 +54,9 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "cp", salt_name: Some("salt-cp"), summary: "Copy files to minions", run: cp::run },
     Command { name: "ssh", salt_name: Some("salt-ssh"), summary: "Run a function on hosts over SSH", run: ssh::run },
     Command { name: "bootstrap", salt_name: None, summary: "Install or upgrade minions over SSH", run: bootstrap::run },
+    Command { name: "lint", salt_name: None, summary: "Find the mistakes in a state tree", run: lint::run },
+    Command { name: "explain", salt_name: None, summary: "Say where a pillar value or a state comes from", run: explain::run },
+    Command { name: "check", salt_name: None, summary: "Say whether a Salt installation can switch", run: check::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },

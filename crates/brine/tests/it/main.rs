@@ -3,3 +3,4 @@
 mod fleet;
 mod jinja;
 mod layers;
+mod lint;

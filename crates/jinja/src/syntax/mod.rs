@@ -9,6 +9,7 @@ pub(crate) mod tree;
 
 use brine_text::lines::Quotable;
 use brine_value::{Error, ErrorKind, Place, Result, Str};
+pub use lexer::Token;
 pub use options::Syntax;
 use tree::{Block, Routine};
 
@@ -39,6 +40,11 @@ impl Template {
             error
         })
     }
+}
+
+/// The tokens of a template whose lines end in `\n`, each with its line, up to its first mistake.
+pub fn tokens<'a>(source: &'a str, syntax: &'a Syntax) -> Vec<(Token<'a>, u32)> {
+    lexer::tokenize(source, syntax).tokens
 }
 
 fn syntax_error(message: impl Into<String>, line: u32) -> Error {

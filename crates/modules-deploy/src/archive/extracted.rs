@@ -91,7 +91,11 @@ pub fn extracted(
     name: &str,
     #[group] sources: SourceArguments,
     #[group] settings: Settings,
+    kwargs: Keywords,
 ) -> Result<Plan> {
+    for unused in kwargs.0.keys() {
+        log::warn!("archive.extracted has no use for the argument '{unused}'");
+    }
     if settings.source_hash_update && !sources.source_hash.is_true() {
         log::warn!("The 'source_hash_update' argument is ignored when 'source_hash' is not also specified.");
     }

@@ -1,11 +1,13 @@
 //! Top files, which give each minion its SLS files. States and pillar share their form, but not
 //! the way in which those of several environments combine.
 
+mod entries;
 mod file;
 pub(crate) mod pillar;
 mod rule;
 mod states;
 
+pub use entries::{Entry, entries};
 pub use rule::is_targeted;
 pub use states::{Assigned, MasterTops, state_matches};
 

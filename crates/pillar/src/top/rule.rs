@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use brine_runtime::{Origins, View};
 use brine_target::{Subject, Target};
-use brine_value::{Dict, Error, ErrorKind, FromValue, Result, Str, Value, str_repr};
+use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, str_repr};
 
 /// A key or an item of rendered data, whose line is looked up only to report it.
 #[derive(Clone)]
@@ -27,8 +27,12 @@ impl Site {
         self.locate(Error::new(ErrorKind::Render, message))
     }
 
+    pub fn place(&self) -> Option<Place> {
+        self.origins.place(self.container, self.index)
+    }
+
     pub fn locate(&self, mut error: Error) -> Error {
-        error.places_mut().extend(self.origins.place(self.container, self.index));
+        error.places_mut().extend(self.place());
         error
     }
 }
@@ -108,14 +112,18 @@ impl Rule {
 
     /// As in Salt, a target that does not parse is logged and matches no minion.
     pub fn applies(&self, view: &View) -> Result<bool> {
-        let kind = self.kind.as_deref().unwrap_or("compound");
-        match is_targeted(view, &view.node().id, kind, &self.target, ":") {
+        match self.try_applies(view) {
             Err(error) if error.kind() == ErrorKind::Invocation => {
-                log::error!("{}", self.site.locate(error));
+                log::error!("{error}");
                 Ok(false)
             }
-            answer => answer.map_err(|error| self.site.locate(error)),
+            answer => answer,
         }
+    }
+
+    pub fn try_applies(&self, view: &View) -> Result<bool> {
+        let kind = self.kind.as_deref().unwrap_or("compound");
+        is_targeted(view, &view.node().id, kind, &self.target, ":").map_err(|error| self.site.locate(error))
     }
 }
 

@@ -79,7 +79,7 @@ fn environments(view: &View) -> Result<IndexSet<Str>> {
     Ok(["base".into()].into_iter().chain(configured).chain(served).collect())
 }
 
-fn load(view: &View, saltenv: &str, location: &str) -> Result<Vec<TopFile>> {
+pub(super) fn load(view: &View, saltenv: &str, location: &str) -> Result<Vec<TopFile>> {
     let Some(main) = TopFile::fetch(view, saltenv, location)? else { return Ok(Vec::new()) };
     let included = main.includes(view, saltenv)?;
     let included = included.iter().filter_map(|name| TopFile::include(view, saltenv, name).transpose());

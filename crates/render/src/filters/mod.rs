@@ -35,16 +35,18 @@ pub static LIBRARY: Library = Library {
         ("date_format", strings::strftime),
         ("dict_to_sls_yaml_params", serializers::dict_to_sls_yaml_params),
         ("difference", sets::difference),
-        ("dns_check", machine::dns_check),
+        ("dns_check", |runtime, value, args| machine::dns_check(gate(runtime, "dns_check")?, value, args)),
         ("exactly_n_true", collections::exactly_n_true),
         ("exactly_one_true", collections::exactly_one_true),
         ("extend_dict_key_value", |_, value, args| nested::grow("extend", value, args)),
-        ("file_hashsum", machine::file_hashsum),
+        ("file_hashsum", |runtime, value, args| {
+            machine::file_hashsum(gate(runtime, "file_hashsum")?, value, args)
+        }),
         ("filter_by_networks", network::filter_by_networks),
         ("flatten", nested::flatten),
         ("from_entries", collections::from_entries),
         ("gen_mac", random::gen_mac),
-        ("get_uid", machine::get_uid),
+        ("get_uid", |runtime, value, args| machine::get_uid(gate(runtime, "get_uid")?, value, args)),
         ("hmac", digests::hmac),
         ("hmac_compute", digests::hmac_compute),
         ("http_query", machine::http_query),
@@ -55,22 +57,26 @@ pub static LIBRARY: Library = Library {
         ("ipv4", |_, value, args| network::select("ipv4", &[4], value, args)),
         ("ipv6", |_, value, args| network::select("ipv6", &[6], value, args)),
         ("ipwrap", network::ipwrap),
-        ("is_bin_file", machine::is_bin_file),
-        ("is_empty", machine::is_empty),
+        ("is_bin_file", |runtime, value, args| {
+            machine::is_bin_file(gate(runtime, "is_bin_file")?, value, args)
+        }),
+        ("is_empty", |runtime, value, args| machine::is_empty(gate(runtime, "is_empty")?, value, args)),
         ("is_hex", strings::is_hex),
         ("is_ip", |_, value, args| network::is_address("is_ip", &[4, 6], value, args)),
         ("is_ipv4", |_, value, args| network::is_address("is_ipv4", &[4], value, args)),
         ("is_ipv6", |_, value, args| network::is_address("is_ipv6", &[6], value, args)),
         ("is_iter", collections::is_iter),
         ("is_list", |runtime, value, args| is_list(runtime, value, args).map(Value::from)),
-        ("is_text_file", machine::is_text_file),
+        ("is_text_file", |runtime, value, args| {
+            machine::is_text_file(gate(runtime, "is_text_file")?, value, args)
+        }),
         ("json", serializers::json),
         ("json_decode_dict", nested::encode_dict),
         ("json_decode_list", nested::encode_list),
         ("json_encode_dict", nested::encode_dict),
         ("json_encode_list", nested::encode_list),
         ("json_query", query::json_query),
-        ("list_files", machine::list_files),
+        ("list_files", |runtime, value, args| machine::list_files(gate(runtime, "list_files")?, value, args)),
         ("load_json", serializers::load_json),
         ("load_text", serializers::load_text),
         ("load_yaml", serializers::load_yaml),
@@ -119,7 +125,7 @@ pub static LIBRARY: Library = Library {
         ("unique", sets::unique),
         ("update_dict_key_value", |_, value, args| nested::grow("update", value, args)),
         ("uuid", digests::uuid),
-        ("which", machine::which),
+        ("which", |runtime, value, args| machine::which(gate(runtime, "which")?, value, args)),
         ("xml", xml::xml),
         ("yaml", serializers::yaml),
         ("yaml_dquote", serializers::yaml_dquote),
@@ -136,6 +142,14 @@ pub static LIBRARY: Library = Library {
     ],
     ..Library::EMPTY
 };
+
+/// Attached to a node to hear of, and perhaps refuse, each filter that looks at the machine or the network.
+pub struct FilterGate(pub fn(&Context, &str) -> Result<()>);
+
+fn gate<'a, 'b>(runtime: &'a Runtime<'b>, filter: &str) -> Result<&'a Runtime<'b>> {
+    let context = context(runtime)?;
+    context.node().attachments.get().map_or(Ok(()), |FilterGate(ask)| ask(context, filter)).map(|()| runtime)
+}
 
 fn is_list(_: &Runtime, value: Value, args: Args) -> Result<bool> {
     no_arguments("is_list", args).map(|()| value.as_list().is_some())

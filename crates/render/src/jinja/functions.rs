@@ -4,7 +4,7 @@ use brine_jinja::{Dynamic, Runtime, Undefined, bind, callable, collect, dynamic,
 use brine_runtime::Body;
 use brine_runtime::Context;
 use brine_value::bail;
-use brine_value::{Args, Object, Result, Value};
+use brine_value::{Args, Object, Result, Str, Value};
 
 /// What templates know as `salt`.
 pub fn salt(context: &Context) -> Value {
@@ -15,12 +15,12 @@ pub fn salt(context: &Context) -> Value {
 #[derive(Clone)]
 struct Functions {
     context: Context,
-    module: Option<&'static str>,
+    module: Option<Str>,
 }
 
 impl Functions {
     fn full_name(&self, name: &str) -> String {
-        self.module.map_or_else(|| name.into(), |module| format!("{module}.{name}"))
+        self.module.as_ref().map_or_else(|| name.into(), |module| format!("{module}.{name}"))
     }
 
     fn function(&self, name: &str) -> Option<Value> {
@@ -30,8 +30,10 @@ impl Functions {
     }
 
     fn module(&self, name: &str) -> Option<Value> {
-        let module = self.context.registry().functions.modules().iter().find(|module| module.name == name)?;
-        Some(dynamic(Self { context: self.context.clone(), module: Some(module.name) }))
+        let functions = &self.context.registry().functions;
+        let exists = functions.modules().iter().any(|module| module.name == name)
+            || !functions.starting_with(&self.context, &format!("{name}.")).is_empty();
+        exists.then(|| dynamic(Self { context: self.context.clone(), module: Some(name.into()) }))
     }
 
     /// The two methods of a mapping that make sense for it.
@@ -82,7 +84,7 @@ impl Dynamic for Functions {
     fn attribute(&self, _: &Runtime, name: &str) -> Result<Option<Value>> {
         Ok(match self.module.is_some() || name.contains('.') {
             true => self.function(name),
-            false => self.module(name).or_else(|| self.method(name)),
+            false => self.method(name).or_else(|| self.module(name)),
         })
     }
 

@@ -18,6 +18,11 @@ use crate::{Document, Engine, Step, filters};
 
 static LIBRARIES: &[&Library] = &[&filters::LIBRARY, &TAGS];
 
+/// Fails, with a hint, unless templates have a filter of this name.
+pub fn check_filter(name: &str) -> Result<()> {
+    Libraries(LIBRARIES).filter(name).map(drop)
+}
+
 static TAGS: Library = Library {
     tags: &[
         ("import_yaml", Tag::Import { filter: "load_yaml" }),

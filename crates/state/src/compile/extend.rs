@@ -8,8 +8,8 @@ use foldhash::HashMap;
 
 use super::exclude::excluded_files;
 use super::findings::Spot;
-use super::first_entry;
 use super::high::{Bodies, Declaration, High, Home, Item, MAX_ARGUMENTS};
+use super::{Fault, Reference, first_entry};
 use crate::keywords;
 
 pub fn apply(high: &mut High) {
@@ -22,7 +22,7 @@ pub fn apply(high: &mut High) {
         }
         let by_id = high.bodies.get_index_of(&id);
         let Some(target) = by_id.or_else(|| finder.only(&high.bodies, &first.module, &id)) else {
-            cannot_extend(high, &id, &extension.home, extension.spot);
+            cannot_extend(high, ("extend", "id".into()), &id, &extension.home, extension.spot);
             continue;
         };
         for declaration in extension.declarations {
@@ -37,7 +37,13 @@ pub fn apply(high: &mut High) {
     }
 }
 
-pub fn cannot_extend(high: &mut High, id: &Value, home: &Home, spot: Spot) {
+pub fn cannot_extend(
+    high: &mut High,
+    (keyword, kind): (&'static str, Str),
+    id: &Value,
+    home: &Home,
+    spot: Spot,
+) {
     let (saltenv, sls) = (home.saltenv_name(), home.sls.as_deref().unwrap_or("base"));
     let sentence = format!(
         "Cannot extend ID '{id}' in '{saltenv}:{sls}'. It is not part of the high state.\nThis is likely due \
@@ -53,7 +59,8 @@ pub fn cannot_extend(high: &mut High, id: &Value, home: &Home, spot: Spot) {
         (None, Some(known)) => format!("did you mean '{known}'?"),
         (None, None) => "name a state by its ID, or by a name that only one state has".into(),
     });
-    high.findings.mistake(spot, sentence, hint);
+    let fault = Fault::MissingTarget(Reference { keyword, kind, name: id.to_str() });
+    high.findings.fault(fault, spot, sentence, hint);
 }
 
 /// Lays items over a declaration: requisites add up, and anything else replaces what is there.

@@ -7,15 +7,14 @@ use std::rc::Rc;
 use brine_pillar::sls;
 use brine_pillar::top::Assigned;
 use brine_runtime::{Source, Template, View};
-use brine_text::suggest;
 use brine_value::{Dict, Error, ErrorKind, Result, Str, Value, dict};
 use foldhash::{HashMap, HashSet};
 
 use super::findings::Spot;
-use super::first_entry;
 use super::high::{High, Home, Item};
 use super::index::is_pattern;
 use super::parse::Include;
+use super::{Fault, first_entry};
 use crate::dialect::Dialect;
 
 const MAX_INCLUDE_DEPTH: usize = 500;
@@ -52,7 +51,11 @@ impl<'a> Gatherer<'a> {
             patterns.iter().for_each(|pattern| sls::expect(view.files(), saltenv, pattern));
             for pattern in patterns {
                 if let Err(error) = gatherer.add_matching(saltenv, pattern, &[], Spot::default()) {
-                    gatherer.high.findings.add(Spot::default(), assigned.locate(saltenv, pattern, error));
+                    gatherer.high.findings.add(
+                        Fault::MissingFile,
+                        Spot::default(),
+                        assigned.locate(saltenv, pattern, error),
+                    );
                 }
             }
         }
@@ -68,7 +71,7 @@ impl<'a> Gatherer<'a> {
             gatherer.add_file(wanted, path, Path::new(path));
         } else {
             let sentence = format!("Specified SLS {path} on local filesystem cannot be found.");
-            gatherer.high.findings.add(spot, Error::new(ErrorKind::NotFound, sentence));
+            gatherer.high.findings.add(Fault::MissingFile, spot, Error::new(ErrorKind::NotFound, sentence));
         }
         gatherer.high
     }
@@ -119,7 +122,11 @@ impl<'a> Gatherer<'a> {
                     None => error,
                 };
                 let sentence = |cause: &str| format!("Rendering SLS '{saltenv}:{sls}' failed: {cause}");
-                return self.high.findings.add(included_at, error.reword(ErrorKind::Render, sentence));
+                return self.high.findings.add(
+                    Fault::Unrendered,
+                    included_at,
+                    error.reword(ErrorKind::Render, sentence),
+                );
             }
         };
         let data = rendered.data.clone();
@@ -144,7 +151,9 @@ impl<'a> Gatherer<'a> {
         }
         for include in includes {
             if let Err(error) = self.include(&home, name, &include) {
-                self.high.findings.add(include.spot, error);
+                let fault =
+                    if error.kind() == ErrorKind::NotFound { Fault::MissingFile } else { Fault::Malformed };
+                self.high.findings.add(fault, include.spot, error);
             }
         }
         self.number(own);
@@ -228,7 +237,12 @@ impl<'a> Gatherer<'a> {
         let sentence = if included_from.is_empty() {
             if !self.exists(saltenv)? {
                 let sentence = format!("No matching salt environment for environment '{saltenv}' found");
-                self.high.findings.mistake(Spot::default(), sentence, "add it to 'file_roots'");
+                self.high.findings.fault(
+                    Fault::MissingFile,
+                    Spot::default(),
+                    sentence,
+                    "add it to 'file_roots'",
+                );
             }
             format!("No matching sls found for '{sls}' in env '{saltenv}'")
         } else if self.saltenvs.contains(saltenv) {
@@ -240,30 +254,11 @@ impl<'a> Gatherer<'a> {
             unknown_include(saltenv, sls, saltenv)
         };
         let error = Error::new(ErrorKind::NotFound, sentence);
-        Ok(match self.advice_on_missing(saltenv, sls)? {
+        let available = self.available(saltenv)?;
+        Ok(match sls::advice_on_missing(self.view.files(), saltenv, sls, &available) {
             Some(hint) => error.with_hint(hint),
             None => error,
         })
-    }
-
-    fn advice_on_missing(&mut self, saltenv: &Str, sls: &str) -> Result<Option<String>> {
-        let available = self.available(saltenv)?;
-        let is_available = |name: &str| available.iter().any(|known| &**known == name);
-        if is_available(sls) {
-            return Ok(Some("a dot in an SLS name means a folder, so rename the file without one".into()));
-        }
-        let path = sls.strip_suffix("/init.sls").or_else(|| sls.strip_suffix(".sls")).unwrap_or(sls);
-        let dotted = path.trim_start_matches("salt://").trim_matches('/').replace('/', ".");
-        if is_available(&dotted) {
-            return Ok(Some(format!("did you mean '{dotted}'?")));
-        }
-        for suffix in [".yaml", ".yml", "/init.yaml", "/init.yml"] {
-            let file = dotted.replace('.', "/") + suffix;
-            if self.view.files().fetch(saltenv, &file).is_ok_and(|found| found.is_some()) {
-                return Ok(Some(format!("rename {file} to end in .sls")));
-            }
-        }
-        Ok(suggest::closest(&dotted, available.iter()).map(|known| format!("did you mean '{known}'?")))
     }
 
     fn exists(&self, saltenv: &str) -> Result<bool> {

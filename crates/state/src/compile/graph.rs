@@ -1,11 +1,11 @@
 //! The graph of requisites.
 
-use brine_value::{Error, ErrorKind, Str, Value};
+use brine_value::{Str, Value};
 use foldhash::HashMap;
 
 use super::findings::{Findings, Spot};
 use super::index::{Index, is_pattern};
-use super::{Chunk, first_entry, listed};
+use super::{Chunk, Fault, Reference, first_entry, listed};
 use crate::keywords::Requisite;
 
 /// Pairs of a state and one that it depends on. `sls:` and wildcard requisites multiply them.
@@ -73,7 +73,7 @@ pub fn build(chunks: &[Chunk], disabled: &[Str], findings: &mut Findings) -> Gra
     graph
 }
 
-/// The chunks that one requisite names, each once. `None` once a mistake is recorded.
+/// The chunks that one requisite names, each once. `None` once a mistake is recorded, but in a survey.
 fn resolve(
     chunk: &Chunk,
     kind: Requisite,
@@ -87,9 +87,10 @@ fn resolve(
         let target_kind = target_kind.to_str();
         let target_kind = target_kind.split('.').next().unwrap_or_default();
         let (keyword, state, sls) = (kind.keyword(), &chunk.name, chunk.sls_name());
-        let (sentence, hint) = match name.as_str() {
+        let (fault, sentence, hint) = match name.as_str() {
             None if name.is_none() => continue,
             None => (
+                Fault::Malformed,
                 format!(
                     "Requisite [{keyword}: {target_kind}] in state [{state}] in SLS [{sls}] must have a \
                      string as the value"
@@ -106,16 +107,20 @@ fn resolve(
                     "Referenced state does not exist for requisite [{keyword}: ({target_kind}: {name})] in \
                      state [{state}] in SLS [{sls}]"
                 );
-                (sentence, findings.advise(|| index.advice(target_kind, name)))
+                let reference = Reference { keyword, kind: target_kind.into(), name: name.into() };
+                (
+                    Fault::MissingTarget(reference),
+                    sentence,
+                    findings.advise(|| index.advice(target_kind, name)),
+                )
             }
         };
         let in_list = references.as_list().map(|list| Spot::item(list, position));
         let spots = Spot::within(reference).into_iter().chain(in_list).chain([chunk.spot_of(keyword)]);
-        findings.add(
-            findings.sources.first_known(spots),
-            Error::new(ErrorKind::Render, sentence).with_hint(hint),
-        );
-        return None;
+        findings.fault(fault, findings.sources.first_known(spots), sentence, hint);
+        if !findings.is_survey() {
+            return None;
+        }
     }
     Some(targets)
 }
@@ -151,6 +156,12 @@ impl Graph {
             self.join(need.step(), check, need.kind);
         }
         check
+    }
+
+    /// Undoes every [`Self::join`] of two steps.
+    pub fn cut(&mut self, before: usize, after: usize) {
+        self.steps[after].needs.retain(|need| need.step() != before);
+        self.dependants[before].retain(|need| need.step() != after);
     }
 
     fn join(&mut self, before: usize, after: usize, kind: Requisite) {

@@ -106,6 +106,13 @@ impl Declaration {
         self.items.iter().filter_map(|item| first_entry(&item.value).map(|(key, value)| (key, value, item)))
     }
 
+    /// All that a requisite could know it by.
+    pub(super) fn aliases(&self, id: &Value, home: &Home) -> Vec<Str> {
+        let given = self.items.iter().map(|item| &item.value).chain(&self.malformed);
+        let names = given.filter_map(|arguments| arguments.get("name")).map(|name| name.to_str());
+        names.chain([id.to_str()]).chain(home.sls.clone()).collect()
+    }
+
     /// Records a mistake if there are too many arguments.
     pub(super) fn check_size(&self, id: &Value, findings: &mut Findings) {
         if self.items.len() > MAX_ARGUMENTS {

@@ -15,6 +15,7 @@ mod low;
 mod order;
 mod parse;
 mod reverse;
+mod survey;
 mod verify;
 
 use std::rc::Rc;
@@ -28,6 +29,7 @@ pub use graph::{Need, Step};
 pub use high::High;
 pub use index::Index;
 pub use low::Chunk;
+pub use survey::{Fault, Reference, Survey};
 
 pub use crate::keywords::Requisite;
 
@@ -128,11 +130,11 @@ fn disabled_requisites(view: &View) -> Vec<Str> {
 }
 
 /// The items of a list, or anything else as a list of one.
-pub(crate) fn listed(value: &Value) -> Vec<Value> {
+pub fn listed(value: &Value) -> Vec<Value> {
     value.to_vec().unwrap_or_else(|| vec![value.clone()])
 }
 
 /// The first entry of a dict, which is how SLS files spell a pair: `- pkg: vim`.
-pub(crate) fn first_entry(value: &Value) -> Option<(Value, Value)> {
+pub fn first_entry(value: &Value) -> Option<(Value, Value)> {
     value.as_dict()?.entries().first().map(|(key, value)| (key.clone(), value.clone()))
 }

@@ -7,7 +7,7 @@ use brine_value::{Dict, Str, Value};
 
 use super::findings::Spot;
 use super::high::{Body, Declaration, High, Home, Item, is_hidden};
-use super::listed;
+use super::{Fault, listed};
 
 /// One item of an `include` list.
 pub struct Include {
@@ -97,6 +97,7 @@ impl High {
             _ => {
                 let sentence = format!("ID {id} in SLS {} is not a dictionary", home.sls_name());
                 let hint = "indent a state function under the ID, such as 'pkg.installed:', with no '- '";
+                self.findings.set_aside(home.sls.iter().cloned().chain([id.to_str()]));
                 return self.findings.mistake(spot, sentence, hint);
             }
         };
@@ -110,8 +111,16 @@ impl High {
                 home.sls_name(),
             );
             let first = self.findings.sources.place(earlier.spot);
+            let fault = Fault::DuplicateId(id.to_str(), first.clone());
+            self.findings
+                .set_aside(earlier.declarations.iter().flat_map(|it| it.aliases(&id, &earlier.home)));
             let first = first.map(|place| format!("it is first declared at {place}; ")).unwrap_or_default();
-            self.findings.mistake(spot, sentence, format!("{first}rename one, or change it with 'extend'"));
+            self.findings.fault(
+                fault,
+                spot,
+                sentence,
+                format!("{first}rename one, or change it with 'extend'"),
+            );
         }
     }
 

@@ -67,7 +67,7 @@ fn extend_target(high: &mut High, finder: &mut Finder, name: &Value, extension: 
     let Some(first) = extension.declarations.first() else { return };
     let by_id = position_of(&high.bodies, &first.module, name);
     let Some(target) = by_id.or_else(|| finder.only(&high.bodies, &first.module, name)) else {
-        return extend::cannot_extend(high, name, &extension.home, first.spot);
+        return extend::cannot_extend(high, ("_in", first.module.clone()), name, &extension.home, first.spot);
     };
     for Declaration { module, items, spot, .. } in extension.declarations {
         match high.bodies[target].declarations.iter_mut().find(|existing| existing.module == module) {

@@ -4,24 +4,45 @@ use brine_value::{List, Value};
 
 use super::findings::{Findings, Spot};
 use super::first_entry;
-use super::high::{Declaration, High, Item, is_hidden};
+use super::high::{Body, Declaration, High, Item, is_hidden};
 use crate::keywords;
 
 const LIST_HINT: &str = "put each item on a line of its own, after '- '";
 
 pub fn check(high: &mut High) {
     for (id, body) in high.bodies.iter().filter(|(id, _)| !is_hidden(id)) {
-        let sls = body.home.sls_name();
-        if id.as_str().is_none() {
-            let sentence = format!(
-                "ID '{id}' in SLS '{sls}' is not formed as a string, but is type {}. It may need to be \
-                 quoted.",
-                id.type_name()
-            );
-            high.findings.mistake(body.spot, sentence, "put the ID in quotes");
-        }
-        let mut checker = Checker { id, sls, findings: &mut high.findings };
+        check_id(id, body, &mut high.findings);
+        let mut checker = Checker { id, sls: body.home.sls_name(), findings: &mut high.findings };
         body.declarations.iter().for_each(|declaration| checker.declaration(declaration));
+    }
+}
+
+/// As [`check`], also removing each declaration that has a mistake, so that later stages can go on.
+pub fn set_aside_unsound(high: &mut High) {
+    let findings = &mut high.findings;
+    for (id, body) in high.bodies.iter_mut().filter(|(id, _)| !is_hidden(id)) {
+        check_id(id, body, findings);
+        body.declarations.retain(|declaration| {
+            let before = findings.count();
+            Checker { id, sls: body.home.sls_name(), findings }.declaration(declaration);
+            let is_sound = findings.count() == before;
+            if !is_sound {
+                findings.set_aside(declaration.aliases(id, &body.home));
+            }
+            is_sound
+        });
+    }
+}
+
+fn check_id(id: &Value, body: &Body, findings: &mut Findings) {
+    let sls = body.home.sls_name();
+    if id.as_str().is_none() {
+        let sentence = format!(
+            "ID '{id}' in SLS '{sls}' is not formed as a string, but is type {}. It may need to be \
+                 quoted.",
+            id.type_name()
+        );
+        findings.mistake(body.spot, sentence, "put the ID in quotes");
     }
 }
 

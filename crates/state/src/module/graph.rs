@@ -31,7 +31,7 @@ pub fn graph_highstate(context: &Context, _queue: Option<Value>, kwargs: Keyword
     answer(context, || Ok(draw(&compile_top(context, &kwargs)?).into()))
 }
 
-fn draw(program: &Program) -> String {
+pub fn draw(program: &Program) -> String {
     let node = |step: usize| {
         let suffix = if program.steps[step].is_check { "_|-__prereq_test__" } else { "" };
         format!("\"{}{suffix}\"", escape(&program.chunk_of(step).tag))

@@ -11,6 +11,7 @@ mod session;
 mod show;
 
 use brine_runtime::Module;
+pub use graph::draw as draw_as_dot;
 
 pub static MODULE: Module = Module::new(
     "state",

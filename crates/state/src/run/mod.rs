@@ -5,6 +5,7 @@ mod arguments;
 mod events;
 mod exit_status;
 mod guards;
+pub mod inspect;
 mod listen;
 mod notices;
 mod parallel;

@@ -67,7 +67,7 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
 
 /// Whether `**kwargs` may lead to a function that takes `key`: the module's `mod_watch`, an execution
 /// function of the same module, the query that `http` repeats, or what `module.run` names.
-fn is_passed_on(view: &View, chunk: &Chunk, key: &str) -> bool {
+pub(super) fn is_passed_on(view: &View, chunk: &Chunk, key: &str) -> bool {
     let registry = view.registry();
     let modules = registry.functions.modules().iter().filter(|module| module.name == &*chunk.module);
     (modules.flat_map(|module| module.entries().map(|(_, function)| function)))
@@ -77,6 +77,6 @@ fn is_passed_on(view: &View, chunk: &Chunk, key: &str) -> bool {
         .any(|function| takes(function, key))
 }
 
-fn takes(function: &'static Function, key: &str) -> bool {
+pub(super) fn takes(function: &'static Function, key: &str) -> bool {
     function.params().iter().any(|param| param.is_named() && param.name == key)
 }

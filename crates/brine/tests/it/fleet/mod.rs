@@ -16,6 +16,7 @@ mod faults;
 mod git;
 mod jobs;
 mod keys;
+mod lint;
 mod logging;
 mod masterless;
 mod masters;

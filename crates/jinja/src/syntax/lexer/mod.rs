@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use brine_text::lines::is_space;
 use brine_value::{Error, Result, str_repr};
 use openings::{Opening, Tag};
-pub(super) use token::Token;
+pub use token::Token;
 
 use super::{Syntax, syntax_error};
 

@@ -1,0 +1,7 @@
+- id: brine-lint
+  name: brine lint
+  description: Finds the mistakes in a Salt state tree. It needs brine on PATH.
+  entry: brine lint
+  language: system
+  files: \.(sls|jinja|j2|ya?ml)$
+  require_serial: true
