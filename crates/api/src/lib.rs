@@ -5,6 +5,7 @@
 
 mod addresses;
 mod clients;
+mod console;
 mod content;
 mod gate;
 mod handlers;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use brine_link::local::Address;
 use brine_link::web;
 use brine_master::Master;
+use brine_protocol::login::Credentials;
 use brine_runtime::Node;
 use brine_value::{Error, Result};
 use tokio::net::TcpListener;
@@ -47,6 +49,7 @@ struct Site {
     settings: Settings,
     routes: Vec<Route>,
     gate: Gate,
+    ticket: console::session::Ticket,
     stats: handlers::stats::Stats,
     /// A permit for each byte.
     body_memory: Arc<Semaphore>,
@@ -80,6 +83,7 @@ impl Api {
         let site = Site {
             routes: routes::table(&settings),
             gate: Gate::new(way),
+            ticket: Default::default(),
             stats: handlers::stats::Stats::starting_now(),
             body_memory: Arc::new(Semaphore::new(request::BODY_MEMORY)),
             parsing: Arc::new(Semaphore::new(request::MAX_PARSING)),
@@ -94,6 +98,11 @@ impl Api {
     /// With no slash at the end.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// An address of the console that logs its first visitor in with these credentials.
+    pub fn one_time_login(&self, credentials: Credentials) -> Result<String> {
+        Ok(format!("{}/console/#ticket={}", self.url, self.site.ticket.issue(credentials)?))
     }
 
     pub async fn serve(self) -> Infallible {

@@ -157,6 +157,10 @@ impl Failure {
         Self { status, message: message.into(), refusal: None }
     }
 
+    pub fn is_refusal(&self) -> bool {
+        self.refusal.is_some()
+    }
+
     pub fn bad_request(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
     }

@@ -4,6 +4,7 @@ use std::pin::Pin;
 
 use hyper::{Method, StatusCode};
 
+use crate::console::{assets, drift, fleet, jobs, run, session};
 use crate::gate::Login;
 use crate::handlers::{events, files, functions, hook, sessions, stats, websocket};
 use crate::openapi;
@@ -100,6 +101,21 @@ pub(crate) fn table(settings: &Settings) -> Vec<Route> {
             post("/minions", token!(functions::start_jobs), "Start jobs, and do not wait").taking("Job").accepting(),
             get("/jobs", token!(functions::list_jobs), "List the jobs"),
             get("/jobs", token!(functions::show_job), "Show a job and its returns").then(Segment("jid")),
+            get("/console/api/session", open!(session::describe), "Say who is logged in, if anyone"),
+            post("/console/api/ticket", credentials!(session::redeem), "Log in with the one-time code of `brine demo`").taking("Anything"),
+            get("/console/api/tags", token!(session::stream_tags), "Follow the events' tags").giving("text/event-stream"),
+            get("/console/api/fleet", token!(fleet::list), "List the minions that match ?tgt and ?tgt_type, with the ?grains"),
+            get("/console/api/fleet", token!(fleet::show_grains), "Show the grains that the master has of a minion").then(Segment("mid")),
+            get("/console/api/matches", token!(fleet::preview), "Count the minions that match ?tgt and ?tgt_type"),
+            get("/console/api/keys", token!(fleet::list_keys), "List the keys, or the ?pending ones, with fingerprints"),
+            get("/console/api/drift", token!(drift::show), "Sum up each minion's last highstate, or its last ?dry one"),
+            get("/console/api/jobs", token!(jobs::list), "List a page of the jobs ?before one that fit a ?search, newest first"),
+            post("/console/api/jobs", token!(run::start), "Start a job, whose arguments may be one `line`").taking("Job"),
+            get("/console/api/jobs", token!(jobs::show), "Show a job's targets, grouped by result").then(Segment("jid")),
+            get("/console/api/tallies", token!(jobs::tally), "Count a job's targets").then(Segment("jid")),
+            get("/console/api/returns", token!(jobs::show_return), "Show the return of one ?id").then(Segment("jid")),
+            get("/console/api/functions", token!(run::list_functions), "List the built-in functions, with signatures and help"),
+            get("/console", open!(assets::file), "The web console").then(Rest("path")).giving("*/*"),
         ]);
     }
     routes.push(post(&settings.hook_path, hook, "Fire an event under salt/netapi/hook").then(Rest("tag")).taking("Anything"));

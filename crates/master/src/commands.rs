@@ -81,6 +81,7 @@ impl Master {
                 self.show_pillar_cache(target, pillarenv, &answers).await
             }
             Command::Presence { target } => self.report_presence(target, &answers).await,
+            Command::Survey { survey } => self.survey(survey, &answers).await,
             Command::As { .. } => bail!(Invocation, "A command can carry only one login"),
             Command::LogIn { seconds } => self.log_in(operator, seconds, &answers).await,
             Command::DescribeSession {} | Command::ApproveSsh { .. } => {
@@ -174,7 +175,7 @@ impl Master {
     }
 }
 
-fn progress(status: TargetStatus) -> Progress {
+pub(crate) fn progress(status: TargetStatus) -> Progress {
     match status {
         TargetStatus::Held | TargetStatus::Queued | TargetStatus::Sent => Progress::Queued,
         TargetStatus::Delivered => Progress::Delivered,

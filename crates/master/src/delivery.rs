@@ -137,6 +137,7 @@ impl Master {
                 self.bus.wake();
                 self.watchers.settle(&jid, News::returned(id.clone(), shown));
                 self.announce_failed_states(id, &jid, &result).await?;
+                self.note_highstate(id, &jid, &result).await?;
             }
             Receipt::Duplicate => {}
             Receipt::Unexpected => {

@@ -63,6 +63,12 @@ pub trait Store: Send + Sync {
     /// A page of jobs, in order of jid.
     fn jobs(&self, after: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>>;
 
+    /// A page of jobs, newest first.
+    fn recent_jobs(&self, before: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>>;
+
+    /// It reads no return.
+    fn tally(&self, jid: Jid) -> Eventually<'_, Tally>;
+
     /// A page of a job's targets, in order of id.
     fn targets(&self, jid: Jid, after: Option<MinionId>, limit: usize) -> Eventually<'_, Vec<TargetRecord>>;
 
@@ -80,7 +86,13 @@ pub trait Store: Send + Sync {
 
     fn sightings(&self) -> Eventually<'_, Vec<(MinionId, i64)>>;
 
-    /// Removes a minion's grains, pillar, mine and sighting. Its returns stay in the history.
+    /// Replaces the summary of a minion's last highstate, or of its last dry run. Pruning leaves it.
+    fn save_highstate(&self, id: MinionId, is_dry: bool, summary: Data) -> Eventually<'_, ()>;
+
+    /// In order of id.
+    fn highstates(&self, is_dry: bool) -> Eventually<'_, Vec<(MinionId, Data)>>;
+
+    /// Removes a minion's grains, pillar, mine, sighting and highstates. Its returns stay in the history.
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()>;
 
     /// Keeps a login under the SHA-256 of its token, and removes those that had expired at its start.
@@ -124,6 +136,16 @@ pub enum Receipt {
     Duplicate,
     /// The job awaits nothing from this minion.
     Unexpected,
+}
+
+/// The numbers of a job's targets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub targets: i64,
+    pub open: i64,
+    pub returned: i64,
+    /// Among those that returned.
+    pub failed: i64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

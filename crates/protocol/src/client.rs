@@ -7,6 +7,7 @@ use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
 use crate::login::{Refusal, Session, Visitor};
+use crate::survey::Survey;
 use crate::{
     Activity, Batch, Call, Event, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, TargetSpec,
 };
@@ -99,6 +100,10 @@ pub enum Command {
     Presence {
         target: TargetSpec,
     },
+    /// Each kind says what answers it.
+    Survey {
+        survey: Survey,
+    },
     /// Carries out a command with the rights of a login, in place of those of the socket's user. What the login
     /// may not see is left out of the answers. Of events, it may fire only those under `salt/netapi/hook`.
     /// Its `Listen` ends with `Refused` soon after its token stops working.
@@ -181,6 +186,7 @@ impl Command {
             | Self::ShowPillarCache { .. } => 2,
             Self::As { .. }
             | Self::FollowAll {}
+            | Self::Survey { .. }
             | Self::LogIn { .. }
             | Self::DescribeSession {}
             | Self::LogOut {}

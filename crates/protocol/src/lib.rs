@@ -17,6 +17,7 @@ pub mod login;
 mod progress;
 pub mod publication;
 mod request;
+pub mod survey;
 mod version;
 pub mod worker;
 

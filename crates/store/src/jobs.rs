@@ -36,10 +36,10 @@ pub(crate) fn record_return(
     result: &JobReturn,
 ) -> Attempt<Receipt> {
     let mut update = database.prepare_cached(
-        "UPDATE targets SET status = 'returned', result = ?
+        "UPDATE targets SET status = 'returned', result = ?, retcode = ?
          WHERE jid = ? AND minion = ? AND connection IS NOT NULL AND status != 'returned'",
     )?;
-    if update.execute(params![pack(result)?, &*jid, &*id])? > 0 {
+    if update.execute(params![pack(result)?, result.retcode, &*jid, &*id])? > 0 {
         events::note(database, JobNews::Return, &jid, Some(&id))?;
         return Ok(Receipt::Stored);
     }
@@ -109,7 +109,7 @@ pub(crate) fn prune(database: &Connection, before: i64) -> Attempt<()> {
     events::prune(database, before)
 }
 
-fn read_job(row: &Row) -> Attempt<JobRecord> {
+pub(crate) fn read_job(row: &Row) -> Attempt<JobRecord> {
     Ok(unpack(&row.get::<_, Vec<u8>>(0)?)?)
 }
 

@@ -10,6 +10,7 @@ mod minions;
 mod schema;
 mod sessions;
 mod status;
+mod surveys;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -18,12 +19,12 @@ use std::sync::{Mutex, PoisonError};
 
 use brine_master::store::{
     Bookmarks, Cursor, EventPage, Fired, Inventory, Lease, MinionRecord, Placement, Receipt, TagFilter,
-    TargetRecord, TargetStatus, TokenHash, Via,
+    Tally, TargetRecord, TargetStatus, TokenHash, Via,
 };
 use brine_master::{Eventually, Store};
 use brine_protocol::login::Session;
 use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId};
-use brine_value::{Result, Str};
+use brine_value::{Data, Result, Str};
 use rusqlite::Connection;
 
 use committer::Committer;
@@ -104,6 +105,14 @@ impl Store for SqliteStore {
         self.run(move |database| jobs::page(database, after.as_deref(), limit))
     }
 
+    fn recent_jobs(&self, before: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>> {
+        self.run(move |database| surveys::recent_jobs(database, before.as_deref(), limit))
+    }
+
+    fn tally(&self, jid: Jid) -> Eventually<'_, Tally> {
+        self.run(move |database| surveys::tally(database, &jid))
+    }
+
     fn targets(&self, jid: Jid, after: Option<MinionId>, limit: usize) -> Eventually<'_, Vec<TargetRecord>> {
         self.run(move |database| jobs::targets(database, &jid, after.as_deref(), limit))
     }
@@ -130,6 +139,14 @@ impl Store for SqliteStore {
 
     fn sightings(&self) -> Eventually<'_, Vec<(MinionId, i64)>> {
         self.run(minions::sightings)
+    }
+
+    fn save_highstate(&self, id: MinionId, is_dry: bool, summary: Data) -> Eventually<'_, ()> {
+        self.run(move |database| surveys::save_highstate(database, &id, is_dry, &summary))
+    }
+
+    fn highstates(&self, is_dry: bool) -> Eventually<'_, Vec<(MinionId, Data)>> {
+        self.run(move |database| surveys::highstates(database, is_dry))
     }
 
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()> {

@@ -51,6 +51,7 @@ pub(crate) fn sightings(database: &Connection) -> Attempt<Vec<(MinionId, i64)>> 
 
 pub(crate) fn forget(database: &Connection, id: &str) -> Attempt<()> {
     database.prepare_cached("DELETE FROM minions WHERE id = ?")?.execute([id])?;
+    database.prepare_cached("DELETE FROM highstates WHERE minion = ?")?.execute([id])?;
     database.prepare_cached("DELETE FROM sightings WHERE minion = ?")?.execute([id])?;
     Ok(())
 }

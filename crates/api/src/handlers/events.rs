@@ -54,9 +54,13 @@ pub async fn stream(request: Request, login: Login) -> Outcome {
             "The /events endpoint takes no query parameters; send the token in X-Auth-Token or the session cookie",
         ));
     }
-    let events = stream::unfold(Feed::open(&request, &login).await?, |mut feed| async {
+    stream_as(&request, &login, |event| format!("tag: {}\n{}", event.tag, data_line(event))).await
+}
+
+pub async fn stream_as(request: &Request, login: &Login, word: fn(&Event) -> String) -> Outcome {
+    let events = stream::unfold(Feed::open(request, login).await?, move |mut feed| async move {
         let text = match timeout(HEARTBEAT, feed.next()).await {
-            Ok(event) => event.map(|event| format!("tag: {}\n{}", event.tag, data_line(&event)))?,
+            Ok(event) => word(&event?),
             Err(_) => ":\n".into(),
         };
         Some((text, feed))

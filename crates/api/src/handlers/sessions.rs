@@ -28,8 +28,12 @@ pub async fn log_in(request: Request) -> Outcome {
     if !request.is_from_own_origin() {
         return Ok(reply);
     }
-    let seconds = (session.expire - session.start) / 1_000_000;
-    Ok(reply.with(SET_COOKIE, &cookie(&request, login.token(), seconds)))
+    Ok(with_cookie(reply, &request, &login))
+}
+
+pub fn with_cookie(reply: Reply, request: &Request, login: &Login) -> Reply {
+    let seconds = (login.session.expire - login.session.start) / 1_000_000;
+    reply.with(SET_COOKIE, &cookie(request, login.token(), seconds))
 }
 
 pub async fn log_out(request: Request, login: Login) -> Outcome {

@@ -1,5 +1,6 @@
 //! `brine demo`: a master and three minions in this process, on loopback, in a temporary folder.
 
+mod console;
 mod folder;
 
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::pin::pin;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
+use brine_api::Api;
 use brine_link::PkiDir;
 use brine_master::{KeyStatus, KeyStore};
 use brine_text::shell;
@@ -20,7 +22,7 @@ use tokio::time::{Instant, sleep};
 use self::folder::{Folder, MINIONS};
 use super::{master, minion};
 use crate::cli::{self, Invocation};
-use crate::{daemon, logging};
+use crate::{daemon, logging, wiring};
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(60);
 const CONNECTION_CHECK: Duration = Duration::from_millis(10);
@@ -40,6 +42,19 @@ const TOUR: &[(&str, &[&str])] = &[
     ("A second run finds nothing to change.", &["salt", "*", "state.apply", "--state-verbose=False"]),
 ];
 
+/// Run unseen before the console is offered, to leave a fleet that has drifted. Some are meant to fail.
+const DRIFT: &[&[&str]] = &[
+    &["salt", "*", "cmd.run", "uname -s"],
+    &["salt", "web2", "file.append", "FOLDER/web2/etc/web/site.conf", "location /debug;"],
+    &["salt", "db1", "file.remove", "FOLDER/db1/etc/db/password"],
+    &["salt", "db1", "file.mkdir", "FOLDER/db1/etc/db/password"],
+    &["salt", "*", "state.apply", "test=True"],
+    &["salt", "*", "state.apply"],
+    &["salt", "db1", "file.rmdir", "FOLDER/db1/etc/db/password"],
+];
+/// It joins last, and its key is left for the console.
+const NEWCOMER: (&str, &str) = ("web3", "web");
+
 const TO_TRY: &str = "\
 salt '*' grains.item os role
 salt db1 pillar.items
@@ -50,7 +65,7 @@ salt-run jobs.list_jobs";
 /// Starts a master and three minions in a temporary folder, and applies an example tree. It needs no root.
 #[derive(Parser)]
 struct Flags {
-    /// Keep the fleet up afterwards, to try commands on it
+    /// Keep the fleet up afterwards, to try commands and the web console on it
     #[arg(long)]
     stay: bool,
 }
@@ -68,7 +83,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
     folder.remove()?;
     cli::say("\nThe fleet is stopped, and its folder removed.");
     if !flags.stay {
-        cli::say("With --stay, it stays up for you to try commands.");
+        cli::say("With --stay, it stays up for you to try commands and the web console.");
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -90,10 +105,12 @@ async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()
     let config = folder.master_config()?;
     let (_, address, serving) = master::start(config.clone()).await?;
     fleet.spawn(async { match serving.await {} });
-    for (id, role) in MINIONS {
+    let add_minion = |fleet: &mut JoinSet<()>, (id, role): (&str, &str)| -> Result<()> {
         let minion = minion::prepare(folder.minion_config(id, role, address)?)?;
         fleet.spawn(async move { minion.run(std::future::pending()).await });
-    }
+        Ok(())
+    };
+    MINIONS.into_iter().try_for_each(|minion| add_minion(fleet, minion))?;
     cli::say(format_args!(
         "A master on {address} and three minions are running in {}",
         folder.path().display()
@@ -109,6 +126,19 @@ async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()
         }
     }
     if stay {
+        for words in DRIFT {
+            let mut step = command(folder, &expanded(folder, words));
+            let ran = step.stdout(Stdio::null()).stderr(Stdio::null()).status().await;
+            ran.map_err(|cause| Error::io("run salt", cause))?;
+        }
+        add_minion(fleet, NEWCOMER)?;
+        let api = Api::beside_master(wiring::local_node(config.clone())?)?;
+        let invitation = console::invitation(&api, &config)?;
+        fleet.spawn(async { match api.serve().await {} });
+        cli::say(format_args!(
+            "\nSince then web2 and db1 have drifted, and web3 asks to join. See it in the web console, at an address \
+             that logs you in once:\n\n{invitation}"
+        ));
         invite(folder);
         stop.await;
     }
@@ -126,17 +156,26 @@ async fn await_keys(keys: &PkiDir) -> Result<()> {
     Ok(())
 }
 
-async fn run_step(folder: &Folder, remark: &str, words: &[&str]) -> Result<()> {
-    let words: Vec<_> =
-        words.iter().map(|word| word.replace("FOLDER", &folder.path().to_string_lossy())).collect();
-    let [name, args @ ..] = &words[..] else { return Ok(()) };
-    let shown: Vec<_> = words.iter().map(|word| shell::quote(word)).collect();
-    cli::say(format_args!("\n# {remark}\n$ {}", shown.join(" ")));
-    let mut command = tokio::process::Command::new(folder.commands().join(name));
+fn expanded(folder: &Folder, words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| word.replace("FOLDER", &folder.path().to_string_lossy())).collect()
+}
+
+fn command(folder: &Folder, words: &[String]) -> tokio::process::Command {
+    let mut command = tokio::process::Command::new(folder.commands().join(&words[0]));
     // Neither the user's Saltfile nor a Ctrl-C is meant for this command.
-    command.args(args).env("SALT_CONFIG_DIR", folder.master()).env("SALT_SALTFILE", folder.saltfile());
+    command.args(&words[1..]).env("SALT_CONFIG_DIR", folder.master()).env("SALT_SALTFILE", folder.saltfile());
     command.process_group(0).stdin(Stdio::null());
-    match command.status().await.map_err(|cause| Error::io(format_args!("run {name}"), cause))? {
+    command
+}
+
+async fn run_step(folder: &Folder, remark: &str, words: &[&str]) -> Result<()> {
+    let (name, words) = (words[0], expanded(folder, words));
+    cli::say(format_args!("\n# {remark}\n$ {}", shell::join(&words)));
+    match command(folder, &words)
+        .status()
+        .await
+        .map_err(|cause| Error::io(format_args!("run {name}"), cause))?
+    {
         status if status.success() => Ok(()),
         status => bail!(Execution, "The demo's {name} failed ({status})"),
     }

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use brine_host::Host;
-use brine_protocol::client::{Answer, Command, Library, Submission};
+use brine_protocol::client::{Answer, Cached, Command, Library, Submission};
 use brine_protocol::login::{Refusal, Visitor};
+use brine_protocol::survey::Survey;
 use brine_value::{Error, ErrorKind, Result};
 
 use super::audit::{self, Entry};
 use super::calls::check_target;
+use super::rules::bare;
 use super::screen::Screen;
 use super::user::{Origin, Proof, User};
 use super::{Operator, Standing};
@@ -187,6 +189,7 @@ impl Master {
                 check_target(user, target)?;
                 return Ok(Screen::for_cache(self, user, part).await);
             }
+            Command::Survey { survey } => return self.judge_survey(user, survey).await,
             Command::Listen { .. } | Command::FollowAll {} => return Ok(Some(Screen::for_events(user))),
             Command::LogIn { .. } => {
                 require(user.proof == Proof::Password, || "a login needs a password".into())?
@@ -205,5 +208,27 @@ impl Master {
             }
         }
         Ok(None)
+    }
+
+    async fn judge_survey(&self, user: &Arc<User>, survey: &Survey) -> Judged<Option<Screen>> {
+        Ok(match survey {
+            Survey::Grains { target, .. } => {
+                check_target(user, target)?;
+                Screen::for_cache(self, user, &Cached::Grains).await
+            }
+            Survey::Highstates { target, .. } => {
+                check_target(user, target)?;
+                Screen::for_highstates(self, user).await
+            }
+            Survey::Jobs { .. } => Screen::for_jobs(user),
+            Survey::Tally { jid } | Survey::Target { jid, .. } => Screen::for_job(self, user, jid).await?,
+            Survey::Keys { .. } => {
+                let may_list = user.rules.on_master(Library::Wheel, &bare("key.finger"));
+                require(may_list, || {
+                    format!("{} may not run the wheel function 'key.finger'", user.session.user)
+                })?;
+                None
+            }
+        })
     }
 }

@@ -77,6 +77,15 @@ impl Screen {
             .filter(|_| !user.rules.on_master(Library::Runner, &bare(runner)))
     }
 
+    /// A highstate is seen where the user could run one, by either name.
+    pub async fn for_highstates(master: &Master, user: &Arc<User>) -> Option<Self> {
+        let [mut grant, other] =
+            ["state.apply", "state.highstate"].map(|name| user.rules.on_minions(&bare(name)));
+        grant.on_any_target |= other.on_any_target;
+        grant.within.extend(other.within);
+        Self::unless_needless(user, Subject::Minions(master.reach([grant], Instant::now()).await))
+    }
+
     pub fn for_events(user: &Arc<User>) -> Self {
         Self::new(user, Subject::Events(HashMap::new()))
     }
@@ -112,6 +121,7 @@ impl Screen {
                 let reach = master.reach_in(&self.user, &record, self.start).await;
                 master.touches(&reach, &record.order.jid).await?.then(|| narrowed(record, &reach))
             }
+            (Subject::Jobs, place @ Answer::Data { .. }) => Some(place),
             (Subject::Minions(reach), Answer::Job { record }) => Some(narrowed(record, reach)),
             (Subject::Minions(reach), answer) => match &answer {
                 Answer::Target { id, .. }

@@ -7,7 +7,7 @@ use brine_master::store::TargetStatus::{
     self, Delivered, Held, Lost, Queued, Returned, Running, Sent, Undelivered,
 };
 use brine_master::store::{
-    Bookmarks, Cursor, Fired, Happening, Inventory, MinionRecord, Placement, Receipt, StoredEvent, Via,
+    Bookmarks, Cursor, Fired, Happening, Inventory, MinionRecord, Placement, Receipt, StoredEvent, Tally, Via,
 };
 use brine_protocol::login::Session;
 use brine_protocol::{
@@ -30,6 +30,8 @@ macro_rules! suite {
             pruning_spares_new_and_open_jobs,
             minions_are_replaced_and_forgotten,
             sessions_are_kept_until_removed_or_expired,
+            the_history_is_read_backwards_and_tallied,
+            highstates_outlast_jobs_but_not_minions,
             a_lease_has_one_holder_and_fences_the_last,
             events_follow_changes_in_order,
             fired_events_are_kept_once_and_bounded,
@@ -219,6 +221,30 @@ pub async fn sessions_are_kept_until_removed_or_expired(store: Arc<dyn Store>) {
     store.remove_session([3; 32]).await.unwrap();
     let user = async |hash| store.session([hash; 32]).await.unwrap().map(|session| session.user);
     assert_eq!([user(1).await, user(2).await, user(3).await], [None, Some("user2".into()), None]);
+}
+
+pub async fn the_history_is_read_backwards_and_tallied(store: Arc<dyn Store>) {
+    for number in 1..=3 {
+        create(&*store, number, &[("a", Sent), ("b", Sent), ("c", Running), ("d", Undelivered)]).await;
+    }
+    assert_eq!(store.recent_jobs(None, 2).await.unwrap(), [job(3), job(2)]);
+    assert_eq!(store.recent_jobs(Some(jid(2)), 2).await.unwrap(), [job(1)]);
+    store.record_return(jid(2), id("a"), result("bad")).await.unwrap();
+    store.record_return(jid(2), id("b"), JobReturn { retcode: 0, ..result("good") }).await.unwrap();
+    assert_eq!(store.tally(jid(2)).await.unwrap(), Tally { targets: 4, open: 1, returned: 2, failed: 1 });
+    assert_eq!(store.tally(jid(9)).await.unwrap(), Tally::default());
+}
+
+pub async fn highstates_outlast_jobs_but_not_minions(store: Arc<dyn Store>) {
+    for (name, is_dry, summary) in [("b", false, 1), ("a", false, 2), ("a", true, 3), ("a", false, 4)] {
+        store.save_highstate(id(name), is_dry, Data::Int(summary)).await.unwrap();
+    }
+    store.prune(1_000_000).await.unwrap();
+    assert_eq!(store.highstates(false).await.unwrap(), [(id("a"), Data::Int(4)), (id("b"), Data::Int(1))]);
+    assert_eq!(store.highstates(true).await.unwrap(), [(id("a"), Data::Int(3))]);
+    store.forget_minion(id("a")).await.unwrap();
+    assert_eq!(store.highstates(false).await.unwrap(), [(id("b"), Data::Int(1))]);
+    assert_eq!(store.highstates(true).await.unwrap(), []);
 }
 
 pub async fn a_lease_has_one_holder_and_fences_the_last(store: Arc<dyn Store>) {

@@ -79,6 +79,7 @@ impl Folder {
             "file_roots" => roots("salt"),
             "pillar_roots" => roots("pillar"),
         };
+        settings.update(&super::console::settings()?);
         configure(Role::Master, &self.master(), settings)
     }
 

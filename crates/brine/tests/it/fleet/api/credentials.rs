@@ -10,12 +10,24 @@ use crate::fleet::rig::{Fleet, MASTER, until};
 const FOR_ANYONE: &[&str] = &[
     "GET /",
     "GET /app/{path}",
+    "GET /console/api/session",
+    "GET /console/{path}",
     "GET /favicon.ico",
     "GET /login",
     "GET /openapi.json",
     "GET /static/{path}",
 ];
 const FOR_ANY_USER: &[&str] = &[
+    "GET /console/api/drift",
+    "GET /console/api/fleet",
+    "GET /console/api/fleet/{mid}",
+    "GET /console/api/functions",
+    "GET /console/api/jobs",
+    "GET /console/api/jobs/{jid}",
+    "GET /console/api/matches",
+    "GET /console/api/returns/{jid}",
+    "GET /console/api/tags",
+    "GET /console/api/tallies/{jid}",
     "GET /events",
     "GET /stats",
     "GET /ws",
@@ -25,6 +37,8 @@ const FOR_ANY_USER: &[&str] = &[
     "POST /logout",
     "POST /token",
 ];
+/// Only the code that `brine demo` prints opens it.
+const FOR_NO_LOGIN: &str = "POST /console/api/ticket";
 /// Its `ssh` leaves a mark, and connects to nothing.
 const ROSTER: &str = "box: {host: 127.0.0.1, ssh_options: ['ProxyCommand=touch ROOT/ran-ssh']}";
 
@@ -158,14 +172,16 @@ fn cross(more: &str) {
                 probe.body
             );
         }
-        if !FOR_ANY_USER.contains(&&*probe.route) {
+        if probe.route == FOR_NO_LOGIN {
+            probe.send(&http, &probe.fitting(&http, "ada", "lovelace")).fails(401, "unauthenticated");
+        } else if !FOR_ANY_USER.contains(&&*probe.route) {
             probe.send(&http, &probe.fitting(&http, "bob", "builder")).fails(401, "forbidden");
         }
     }
     assert_eq!(effects(&fleet, &http, &ada, &mut stream), (0, 0, false, 0));
 
     // The same requests work for a user who may make them.
-    for probe in &probes {
+    for probe in probes.iter().filter(|probe| probe.route != FOR_NO_LOGIN) {
         let response = probe.send(&http, &probe.fitting(&http, "ada", "lovelace"));
         assert!(response.status < 300, "{} {}: {}", probe.route, probe.body, response.text());
     }

@@ -1,0 +1,166 @@
+//! The history, a page at a time, and a job's targets, grouped by result.
+
+use std::collections::HashMap;
+
+use brine_protocol::client::{Answer, Command, Progress};
+use brine_protocol::survey::Survey;
+use brine_protocol::{Jid, JobOrigin, JobRecord, JobReturn, MinionId, frame};
+use brine_text::hash::Algorithm;
+use brine_value::{Data, Result};
+
+use super::{parameter, survey};
+use crate::gate::Login;
+use crate::lowstate::with;
+use crate::reply::{Outcome, Reply};
+use crate::request::Request;
+
+const PAGE: usize = 100;
+/// Of a job's target, and of its arguments, in the history.
+const MAX_CHARACTERS: usize = 200;
+/// Of the results that come with a job. The others are fetched one by one.
+const MAX_SAMPLE_BYTES: usize = 2 << 20;
+/// Two state runs that differ only in these count as the same.
+const TIMINGS: [&str; 2] = ["duration", "start_time"];
+
+/// `next` is the `before` of the following page, or null after the last.
+pub async fn list(request: Request, login: Login) -> Outcome {
+    let before = parameter(&request, "before").map(|jid| Jid::new(&jid)).transpose()?;
+    let search = parameter(&request, "search").map(|text| text.to_lowercase()).unwrap_or_default();
+    let mut answers = login.ask(Command::Survey { survey: Survey::Jobs { before } }).await?;
+    let (mut jobs, mut next) = (Vec::new(), Data::None);
+    while next == Data::None {
+        match answers.next().await? {
+            Some(Answer::Job { record }) => {
+                let job = in_brief(&record);
+                jobs.extend(has_words(&job, &search).then_some(job));
+                if jobs.len() == PAGE {
+                    next = record.order.jid.to_str().into();
+                }
+            }
+            Some(Answer::Data { data }) => next = data,
+            _ => break,
+        }
+    }
+    Ok(Reply::returning(Data::map([("jobs", Data::list(jobs)), ("next", next)])))
+}
+
+fn described(JobRecord { order, target, created, origin, .. }: &JobRecord) -> Data {
+    let started_by = match (&order.handling.schedule, origin) {
+        (Some(_), _) => "schedule",
+        (None, JobOrigin::Reported) => "minion",
+        (None, JobOrigin::Runner) => "runner",
+        (None, JobOrigin::Published) => "master",
+    };
+    let expression = match target.expression.as_list() {
+        Some(ids) => Vec::from_iter(ids.iter().map(Data::to_string)).join(","),
+        None => target.expression.to_string(),
+    };
+    Data::map([
+        ("jid", order.jid.to_str().into()),
+        ("time", Data::Int(*created)),
+        ("user", order.user.clone().into()),
+        ("started_by", started_by.into()),
+        ("fun", order.call.function.clone().into()),
+        ("line", super::run::line_of(&order.call).into()),
+        ("tgt", expression.into()),
+        ("tgt_type", target.kind.clone().into()),
+    ])
+}
+
+fn in_brief(record: &JobRecord) -> Data {
+    ["line", "tgt"].into_iter().fold(described(record), |job, name| {
+        let text = job.get(name).and_then(Data::as_str).unwrap_or_default();
+        with(&job, name, text.chars().take(MAX_CHARACTERS).collect::<String>())
+    })
+}
+
+fn has_words(job: &Data, search: &str) -> bool {
+    let texts = || job.as_map().unwrap_or_default().iter().filter_map(|(_, value)| value.as_str());
+    search.split_whitespace().all(|word| texts().any(|text| text.to_lowercase().contains(word)))
+}
+
+/// Null for a user who sees only some of the targets.
+pub async fn tally(request: Request, login: Login) -> Outcome {
+    match survey(&login, Survey::Tally { jid: Jid::new(&request.tail)? }).await?.pop() {
+        Some(Answer::Data { data }) => Ok(Reply::returning(data)),
+        _ => Ok(Reply::returning(Data::None)),
+    }
+}
+
+/// Null for a job that does not exist, or that the user may not see.
+pub async fn show(request: Request, login: Login) -> Outcome {
+    let mut answers = login.ask(Command::DescribeJob { jid: Jid::new(&request.tail)? }).await?;
+    let Some(Answer::Job { record }) = answers.next().await? else { return Ok(Reply::returning(Data::None)) };
+    let mut groups = Groups::default();
+    while let Some(Answer::Target { id, progress, result }) = answers.next().await? {
+        groups.add(&id, progress, result.map(|result| unwrapped(result, record.origin)))?;
+    }
+    let groups = groups.all.into_iter().map(|(about, ids)| with(&about, "ids", Data::list(ids)));
+    Ok(Reply::returning(with(&described(&record), "groups", Data::list(groups))))
+}
+
+pub async fn show_return(request: Request, login: Login) -> Outcome {
+    let Some(id) = parameter(&request, "id") else { return Ok(Reply::returning(Data::None)) };
+    let wanted = Survey::Target { jid: Jid::new(&request.tail)?, id: MinionId::new(&id)? };
+    match survey(&login, wanted).await?.pop() {
+        Some(Answer::Target { result: Some(result), .. }) => Ok(Reply::returning(result.value)),
+        _ => Ok(Reply::returning(Data::None)),
+    }
+}
+
+/// A runner's return is stored inside the event that told of it.
+fn unwrapped(result: JobReturn, origin: JobOrigin) -> JobReturn {
+    match result.value.get("return").filter(|_| origin == JobOrigin::Runner).cloned() {
+        Some(value) => JobReturn { value, ..result },
+        None => result,
+    }
+}
+
+#[derive(Default)]
+struct Groups {
+    all: Vec<(Data, Vec<Data>)>,
+    /// By status, exit code and the hash of the result.
+    places: HashMap<(&'static str, Option<i32>, Vec<u8>), usize>,
+    sample_bytes: usize,
+}
+
+impl Groups {
+    fn add(&mut self, id: &MinionId, progress: Progress, result: Option<JobReturn>) -> Result<()> {
+        let packed = frame::pack(&result.as_ref().map(|result| without_timings(&result.value)))?;
+        let key = (status(progress), result.as_ref().map(|it| it.retcode), Algorithm::Sha256.digest(&packed));
+        let place = *self.places.entry(key).or_insert(self.all.len());
+        if place == self.all.len() {
+            let mut about = vec![("status", Data::from(status(progress)))];
+            if let Some(JobReturn { value, retcode, .. }) = result {
+                about.push(("retcode", retcode.into()));
+                if self.sample_bytes + packed.len() <= MAX_SAMPLE_BYTES {
+                    self.sample_bytes += packed.len();
+                    about.push(("value", value));
+                }
+            }
+            self.all.push((Data::map(about), Vec::new()));
+        }
+        self.all[place].1.push(id.to_str().into());
+        Ok(())
+    }
+}
+
+fn without_timings(value: &Data) -> Data {
+    let is_kept = |(name, _): &&(Data, Data)| !name.as_str().is_some_and(|name| TIMINGS.contains(&name));
+    let plain = |(key, state): &(Data, Data)| match state.get("__run_num__").and(state.as_map()) {
+        Some(fields) => (key.clone(), Data::map(fields.iter().filter(is_kept).cloned())),
+        None => (key.clone(), state.clone()),
+    };
+    value.as_map().map_or_else(|| value.clone(), |entries| Data::map(entries.iter().map(plain)))
+}
+
+fn status(progress: Progress) -> &'static str {
+    match progress {
+        Progress::Queued => "queued",
+        Progress::Delivered => "delivered",
+        Progress::Running => "running",
+        Progress::Returned => "returned",
+        Progress::Lost => "lost",
+        Progress::Undelivered => "undelivered",
+    }
+}
