@@ -93,26 +93,32 @@ pub(crate) async fn place(
     transaction.query(statement, parameters).await
 }
 
+/// With the packed result, and its exit code.
+type NewReturn = (Jid, MinionId, Vec<u8>, i32);
+
 pub(crate) async fn record_returns(
     transaction: Transaction,
-    returns: Arc<Vec<(Jid, MinionId, Vec<u8>)>>,
+    returns: Arc<Vec<NewReturn>>,
 ) -> Attempt<Vec<Receipt>> {
     let mut seen = HashSet::new();
-    let firsts: Vec<_> = returns.iter().filter(|(jid, id, _)| seen.insert((jid, id))).collect();
-    let update = "INSERT INTO targets (jid, minion, status, result)
-        SELECT jid, minion, 'returned', result FROM unnest($1::text[], $2::text[], $3::bytea[]) AS new (jid, minion, result)
+    let firsts: Vec<_> = returns.iter().filter(|(jid, id, ..)| seen.insert((jid, id))).collect();
+    let update = "INSERT INTO targets (jid, minion, status, result, retcode)
+        SELECT jid, minion, 'returned', result, code
+        FROM unnest($1::text[], $2::text[], $3::bytea[], $4::integer[]) AS new (jid, minion, result, code)
         WHERE (SELECT connection IS NOT NULL AND status <> 'returned' FROM targets
             WHERE jid = new.jid AND minion = new.minion)
-        ON CONFLICT (jid, minion) DO UPDATE SET status = 'returned', result = excluded.result RETURNING jid, minion";
+        ON CONFLICT (jid, minion) DO UPDATE SET status = 'returned', result = excluded.result, retcode = excluded.retcode
+        RETURNING jid, minion";
     let (jids, ids) = (column(&firsts, |it| &*it.0), column(&firsts, |it| &*it.1));
-    let stored = transaction.query(update, &[&jids, &ids, &column(&firsts, |it| &it.2)]).await?;
+    let (results, codes) = (column(&firsts, |it| &it.2), column(&firsts, |it| it.3));
+    let stored = transaction.query(update, &[&jids, &ids, &results, &codes]).await?;
     let (mut stored, mut returned): (HashSet<_>, HashSet<_>) = (each(stored, rows::target)?, HashSet::new());
     if stored.len() < returns.len() {
         let select = "SELECT * FROM unnest($1::text[], $2::text[]) AS new (jid, minion)
             WHERE (SELECT status = 'returned' FROM targets WHERE jid = new.jid AND minion = new.minion)";
         returned = each(transaction.query(select, &[&jids, &ids]).await?, rows::target)?;
     }
-    let receipt = |(jid, id, result): &(Jid, MinionId, Vec<u8>)| {
+    let receipt = |(jid, id, result, _): &NewReturn| {
         let target = (jid.clone(), id.clone());
         if !stored.remove(&target) {
             return if returned.contains(&target) { Receipt::Duplicate } else { Receipt::Unexpected };

@@ -17,6 +17,7 @@ mod schema;
 mod session;
 mod shared;
 mod store;
+mod surveys;
 mod transaction;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -56,8 +56,8 @@ pub(crate) async fn save_sightings(transaction: Transaction, sightings: Vec<(Min
 }
 
 pub(crate) async fn forget(transaction: Transaction, ids: Vec<MinionId>) -> Attempt<()> {
-    let delete =
-        "WITH seen AS (DELETE FROM sightings WHERE minion = ANY($1)) DELETE FROM minions WHERE id = ANY($1)";
+    let delete = "WITH seen AS (DELETE FROM sightings WHERE minion = ANY($1)),
+        runs AS (DELETE FROM highstates WHERE minion = ANY($1)) DELETE FROM minions WHERE id = ANY($1)";
     transaction.query(delete, &[&names(&ids)]).await?;
     transaction.tell(Topic::Records, ids);
     Ok(())

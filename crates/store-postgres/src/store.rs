@@ -4,18 +4,18 @@ use std::ops::Range;
 
 use brine_master::store::{
     Bookmarks, Cursor, EventPage, Fired, Inventory, Lease, MinionRecord, Placement, Receipt, SharedStore,
-    TagFilter, TargetRecord, TargetStatus, TokenHash, Via,
+    TagFilter, Tally, TargetRecord, TargetStatus, TokenHash, Via,
 };
 use brine_master::{Eventually, Store};
 use brine_protocol::frame::{pack, unpack};
 use brine_protocol::login::Session;
 use brine_protocol::{Jid, JobOrder, JobRecord, JobReturn, MinionId};
-use brine_value::Str;
+use brine_value::{Data, Str};
 
 use crate::committer::Parameter;
 use crate::failure::{Attempt, Failure};
 use crate::rows::{self, each};
-use crate::{PostgresStore, delivery, events, jobs, masters, minions};
+use crate::{PostgresStore, delivery, events, jobs, masters, minions, surveys};
 
 impl Store for PostgresStore {
     fn shared(&self) -> Option<&dyn SharedStore> {
@@ -55,9 +55,9 @@ impl Store for PostgresStore {
 
     fn record_return(&self, jid: Jid, id: MinionId, result: JobReturn) -> Eventually<'_, Receipt> {
         self.run(async move {
-            let result = pack(&result)?;
+            let (retcode, result) = (result.retcode, pack(&result)?);
             let bytes = result.len();
-            self.committer.together((jid, id, result), bytes, jobs::record_returns).await
+            self.committer.together((jid, id, result, retcode), bytes, jobs::record_returns).await
         })
     }
 
@@ -89,6 +89,14 @@ impl Store for PostgresStore {
 
     fn jobs(&self, after: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>> {
         self.run(jobs::page(&self.database, after, limit))
+    }
+
+    fn recent_jobs(&self, before: Option<Jid>, limit: usize) -> Eventually<'_, Vec<JobRecord>> {
+        self.run(surveys::recent_jobs(&self.database, before, limit))
+    }
+
+    fn tally(&self, jid: Jid) -> Eventually<'_, Tally> {
+        self.run(surveys::tally(&self.database, jid))
     }
 
     fn targets(&self, jid: Jid, after: Option<MinionId>, limit: usize) -> Eventually<'_, Vec<TargetRecord>> {
@@ -128,6 +136,18 @@ impl Store for PostgresStore {
                 self.database.query("SELECT minion, seen FROM sightings ORDER BY minion", &[]).await?;
             each(found, |row| Ok((rows::id(row, 0)?, row.try_get(1)?)))
         })
+    }
+
+    fn save_highstate(&self, id: MinionId, is_dry: bool, summary: Data) -> Eventually<'_, ()> {
+        self.run(async move {
+            let packed = pack(&summary)?;
+            let bytes = packed.len();
+            self.committer.together((id, is_dry, packed), bytes, surveys::save_highstates).await
+        })
+    }
+
+    fn highstates(&self, is_dry: bool) -> Eventually<'_, Vec<(MinionId, Data)>> {
+        self.run(surveys::highstates(&self.database, is_dry))
     }
 
     fn forget_minion(&self, id: MinionId) -> Eventually<'_, ()> {

@@ -22,7 +22,7 @@ use tokio::time::{Instant, sleep};
 use self::folder::{Folder, MINIONS};
 use super::{master, minion};
 use crate::cli::{self, Invocation};
-use crate::{daemon, logging, wiring};
+use crate::{daemon, logging};
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(60);
 const CONNECTION_CHECK: Duration = Duration::from_millis(10);
@@ -103,7 +103,7 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()> {
     let mut stop = pin!(stop_signal()?);
     let config = folder.master_config()?;
-    let (_, address, serving) = master::start(config.clone()).await?;
+    let (master, address, serving) = master::start(config.clone()).await?;
     fleet.spawn(async { match serving.await {} });
     let add_minion = |fleet: &mut JoinSet<()>, (id, role): (&str, &str)| -> Result<()> {
         let minion = minion::prepare(folder.minion_config(id, role, address)?)?;
@@ -132,7 +132,7 @@ async fn show(folder: &Folder, fleet: &mut JoinSet<()>, stay: bool) -> Result<()
             ran.map_err(|cause| Error::io("run salt", cause))?;
         }
         add_minion(fleet, NEWCOMER)?;
-        let api = Api::beside_master(wiring::local_node(config.clone())?)?;
+        let api = Api::within(master)?;
         let invitation = console::invitation(&api, &config)?;
         fleet.spawn(async { match api.serve().await {} });
         cli::say(format_args!(

@@ -64,6 +64,13 @@ CREATE TABLE sightings (
     seen bigint NOT NULL
 );
 
+CREATE TABLE highstates (
+    minion text COLLATE "C" NOT NULL,
+    is_dry boolean NOT NULL,
+    summary bytea NOT NULL,
+    PRIMARY KEY (minion, is_dry)
+);
+
 CREATE TABLE presence (
     minion text COLLATE "C" NOT NULL,
     instance bigint NOT NULL,
@@ -94,6 +101,7 @@ CREATE TABLE targets (
     connection bigint,
     spool bigint,
     sole_since bigint,
+    retcode integer,
     result bytea,
     PRIMARY KEY (jid, minion)
 );

@@ -25,6 +25,6 @@ pub fn settings() -> Result<Dict> {
 
 /// An address that logs its first visitor in.
 pub fn invitation(api: &Api, config: &brine_config::Config) -> Result<String> {
-    let password = Secret(config.text("sharedsecret").unwrap_or_default());
+    let password = Secret(config.text("sharedsecret").unwrap_or_default().to_string());
     api.one_time_login(Credentials::Password { eauth: EAUTH.into(), username: USER.into(), password })
 }

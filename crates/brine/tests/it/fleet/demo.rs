@@ -9,7 +9,7 @@ use rustix::process::Signal;
 
 use super::rig::{BRINE, finish, signal};
 
-fn start(temporary: &Path, flags: &[&str]) -> Child {
+pub fn start(temporary: &Path, flags: &[&str]) -> Child {
     let mut command = Command::new(BRINE);
     command.arg("demo").args(flags).env("TMPDIR", temporary);
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()

@@ -1,6 +1,7 @@
 //! The REST API, as `salt-api` and inside the master.
 
 mod browsers;
+mod console;
 mod credentials;
 mod http;
 mod serving;
