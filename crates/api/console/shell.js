@@ -72,7 +72,7 @@ function watchConnection({ light, banner, end, signal }) {
     banner.say("The connection to the master is lost, so this page may be out of date. Trying again…");
   };
   // A stream does not say why it broke.
-  const onbreak = () => get("session").then(({ user }) => (user ? restore() : end(EXPIRED)), lose);
+  const onbreak = () => get("session").then(({ user }) => (user ? fill(light, status("idle", "Connecting")) : end(EXPIRED)), lose);
   trouble.addEventListener("unreachable", lose, { signal });
   trouble.addEventListener("reached", () => banner.hidden || restore(), { signal });
   trouble.addEventListener("expired", () => end(EXPIRED), { signal });

@@ -29,14 +29,14 @@ const address = ({ id, run }) => (run ? link(`jobs/${run.jid}`, { minion: id }) 
 function detail({ run }) {
   if (!run) return null;
   if (run.error) return h("span.toned.bad", { title: run.error }, run.error);
-  const failed = run.failed > 0 && h("span.toned.bad", {}, `${number(run.failed)} failed (${run.failures.join(", ")}), `);
-  return [failed, (run.changed > 0 || failed) && `${number(run.changed)} changed `, faint(`${run.changed || failed ? "of " : ""}${plural(run.states, "state")}`)];
+  if (run.failed) return [`${number(run.failed)} failed `, h("code.faint", { title: run.failures.join(", ") }, run.failures.join(", "))];
+  return run.changed ? [`${number(run.changed)} changed `, faint(`of ${number(run.states)}`)] : faint(plural(run.states, "state"));
 }
 
 const COLUMNS = [
   {
     title: "Minion",
-    width: "minmax(120px, 2fr)",
+    width: "minmax(150px, 2fr)",
     cell: (it) => [h("a", { href: address(it), tabindex: -1 }, code(it.id)), " ", !it.up && badge("idle", "down")],
     order: ({ id }) => id,
   },

@@ -35,8 +35,8 @@ function gist({ text }) {
 
 const COLUMNS = [
   { title: "Received", width: "92px", cell: ({ time }) => faint(time.toLocaleTimeString("sv"), `.${String(time.getMilliseconds()).padStart(3, "0")}`) },
-  { title: "Tag", width: "minmax(160px, 1fr)", cell: ({ tag }) => h("code", { title: tag }, tag) },
-  { title: "Data", width: "minmax(100px, 1.2fr)", cell: gist },
+  { title: "Tag", width: "minmax(400px, 1fr)", cell: ({ tag }) => h("code", { title: tag }, tag) },
+  { title: "Data", width: "minmax(60px, 1.3fr)", cell: gist },
 ];
 
 export default function events({ parameters, signal }) {

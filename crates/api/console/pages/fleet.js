@@ -7,12 +7,12 @@ import { Table, compare } from "../list.js";
 import { keepFresh } from "../live.js";
 import { link, remember } from "../place.js";
 import { only, targetControl } from "../target.js";
-import { asText, showValue } from "../value.js";
+import { asText, isMap, showValue } from "../value.js";
 
 const VERSIONS = ["brineversion", "saltversion"];
 const USUAL_GRAINS = "osfinger, cpuarch, ipv4";
 const TESTS = { all: () => true, up: ({ link }) => link, down: ({ link }) => !link };
-const LINKS = { native: "Brine", salt: "ZeroMQ" };
+const LINKS = { native: "Native", salt: "ZeroMQ" };
 
 function version({ grains }) {
   const [brine, salt] = grains ?? [];
@@ -34,14 +34,16 @@ function columns(names) {
   ];
 }
 
+const onOneLine = ([name, value]) => [name, Array.isArray(value) && value.length && !value.some(isMap) ? value.map(asText).join(", ") : value];
+
 async function showMinion(details, id) {
-  const body = h(".body", { tabindex: 0 }, faint("Loading…"));
+  const body = h(".body.grains", { tabindex: 0 }, faint("Loading…"));
   const filter = input("Filter the grains", "", { placeholder: "Filter the grains", class: "mono grow" });
   details.show(id, h(".bar", {}, filter, h("a.button", { href: link("run", only(id)) }, "Run…")), body);
   try {
     const grains = await get(`fleet/${encodeURIComponent(id)}`);
     if (!grains) return fill(body, empty("No grains to show", "The master has none for this minion, or you may not run grains.items on it."));
-    const all = Object.entries(grains).sort(([a], [b]) => compare(a, b));
+    const all = Object.entries(grains).map(onOneLine).sort(([a], [b]) => compare(a, b));
     const fits = (entry) => asText(entry).toLowerCase().includes(filter.value.trim().toLowerCase());
     const draw = () => fill(body, all.some(fits) ? showValue(Object.fromEntries(all.filter(fits))) : empty("No grain matches"));
     filter.addEventListener("input", draw);

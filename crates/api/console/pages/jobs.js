@@ -7,6 +7,7 @@ import { Table } from "../list.js";
 import { keepFresh } from "../live.js";
 import { go, link, remember } from "../place.js";
 import { results } from "../results.js";
+import { withoutDryRun } from "./run.js";
 
 const STARTERS = { schedule: "schedule", minion: "salt-call", runner: "on the master" };
 /** A row that only scrolls past is not counted. */
@@ -36,7 +37,7 @@ function tally(jid, finished) {
 const starter = (job) => STARTERS[job.started_by] && badge("idle", STARTERS[job.started_by]);
 
 const columns = (finished) => [
-  { title: "Started", width: "140px", cell: ({ time }) => faint(moment(time)) },
+  { title: "Started", width: "156px", cell: ({ time }) => faint(moment(time)) },
   {
     title: "Function",
     width: "minmax(160px, 3fr)",
@@ -86,7 +87,7 @@ function oneJob({ item: jid, parameters, signal }) {
   function onjob(job) {
     if (!facts.hidden) return;
     const { fun, line, tgt, tgt_type } = job;
-    const again = job.started_by !== "runner" && h("a.button", { href: link("run", { tgt, tgt_type, fun, line }) }, "Run again…");
+    const again = job.started_by !== "runner" && h("a.button", { href: link("run", { tgt, tgt_type, fun, line: withoutDryRun(fun, line) }) }, "Run again…");
     const known = {
       Target: [code(tgt), " ", faint(tgt_type)],
       Arguments: line ? code(line) : faint("none"),

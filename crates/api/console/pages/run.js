@@ -15,6 +15,9 @@ const HAS_DRY_RUN = /^state\.(apply|highstate|sls|sls_id|single|top)$/;
 /** A job for more minions than this is confirmed first. */
 const MANY = 10;
 
+/** For the form, whose buttons say whether a run is dry. */
+export const withoutDryRun = (fun, line) => (HAS_DRY_RUN.test(fun) ? line.replace(/(^| )test=True$/, "") : line);
+
 function showMatches(found) {
   if (!found) return faint("The minions that match appear here.");
   const { count, up, first } = found;
