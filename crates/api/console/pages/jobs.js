@@ -21,17 +21,21 @@ function showTally({ targets, open, returned, failed }) {
   return missing ? status("changed", `${number(missing)} of ${number(targets)} missing`) : status("good", `${number(returned)} returned`);
 }
 
+/** One count is asked for at a time, which leaves the browser's few connections to the rest. */
+let turn = Promise.resolve();
+
 /** It is counted while its row is in view, until the job is over. */
 function tally(jid, finished) {
   const cell = h("span");
+  const later = (milliseconds) => setTimeout(() => (turn = turn.then(count)), milliseconds);
   async function count() {
     if (!cell.isConnected) return;
     const counts = document.hidden ? undefined : await get(`tallies/${jid}`).catch(() => undefined);
     if (counts !== undefined) fill(cell, counts ? showTally(counts) : faint("partly visible"));
-    if (counts === undefined || counts?.open) setTimeout(count, RECOUNT_MS);
+    if (counts === undefined || counts?.open) later(RECOUNT_MS);
     else finished.set(jid, cell);
   }
-  return finished.get(jid) ?? (setTimeout(count, DWELL_MS), cell);
+  return finished.get(jid) ?? (later(DWELL_MS), cell);
 }
 
 const starter = (job) => STARTERS[job.started_by] && badge("idle", STARTERS[job.started_by]);
