@@ -83,7 +83,7 @@ class Visitor:
 
 
 def command(*words: str) -> str:
-    brine, root = sys.argv[3:]
+    brine, root = sys.argv[3:5]
     return subprocess.check_output([brine, *words, "-c", f"{root}/master"], text=True)
 
 
@@ -232,6 +232,27 @@ def restricted(bob: Visitor, failed_jid: str) -> None:
     bob.sees("[role=alert]", "bob may not run 'test.ping'")
 
 
+def without_clients(ada: Visitor) -> None:
+    ada.log_in("ada", "lovelace")
+    ada.sees(".preview", "1 minion")
+    ada.sees(".notice", "Running jobs is not enabled")
+    expect(ada.page.get_by_role("button", name="Run", exact=True)).to_be_disabled()
+    ada.go("keys")
+    ada.sees(".notice", "Changing keys is not enabled")
+    ada.sees(".rows .row", "other")
+
+
+def long_history(ada: Visitor) -> None:
+    jobs = [{"client": "local_async", "tgt": "gone", "fun": "test.arg"}] * 105
+    ada.page.evaluate("body => fetch('../', {method: 'POST', body}).then(it => it.text())", json.dumps(jobs))
+    ada.go("jobs?search=test.arg")
+    table = ada.page.get_by_role("grid")
+    expect(table).to_have_attribute("aria-rowcount", "101")
+    assert ada.page.locator(".rows .row").count() < 50
+    table.press("End")
+    expect(table).to_have_attribute("aria-rowcount", "106")
+
+
 def drive_fleet(browser: Any, url: str) -> None:
     ada = Visitor(browser, f"{url}/console")
     assert "require-trusted-types-for 'script'" in ada.response.headers["content-security-policy"]
@@ -239,13 +260,14 @@ def drive_fleet(browser: Any, url: str) -> None:
         ada.log_in("ada", "wrong")
         ada.sees("[role=alert]", "not accepted")
     ada.log_in("ada", "lovelace")
-    for part in [fleet, run, drift_and_jobs, keys_and_events]:
+    for part in [fleet, run, drift_and_jobs, keys_and_events, long_history]:
         part(ada)
     failed_jid = ada.read("drift?tgt=b")["minions"][0]["run"]["jid"]
     interruptions(ada)
     bob = Visitor(browser, f"{url}/console/")
     with bob.failing_requests():
         restricted(bob, failed_jid)
+    without_clients(Visitor(browser, f"{sys.argv[5]}/console/#/run?tgt=a"))
     assert not ada.errors + bob.errors, ada.errors + bob.errors
 
 

@@ -50,7 +50,12 @@ fn every_page_works_and_shows_markup_as_text() {
         let drift = http.send("GET /console/api/drift", &ada, "").json();
         [1, 2].iter().all(|place| at(&drift, &format!("return/minions/{place}/run")).is_true())
     });
-    if let Some(failure) = drive(&["fleet", &http.url, BRINE, &fleet.expand("ROOT")]) {
+    let no_clients =
+        fleet.read("master/master").replace("netapi_enable_clients:\n", "netapi_enable_clients: [] #");
+    fleet.write("reader/master", &format!("{no_clients}\napi_pidfile: /reader.pid"));
+    fleet.start_as("reader", "api");
+    let reader = fleet.await_api("reader");
+    if let Some(failure) = drive(&["fleet", &http.url, BRINE, &fleet.expand("ROOT"), &reader.url]) {
         panic!("{failure}");
     }
 
