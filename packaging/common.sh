@@ -7,6 +7,7 @@ units() {
   echo salt-api.service
   echo salt-master.service
   echo salt-minion.service
+  echo salt-syndic.service
   {
     find /etc/systemd/system -path '*.wants/salt-proxy@?*.service' 2>/dev/null | sed 's,.*/,,'
     ! systemd_is_running || systemctl list-units --plain --full --no-legend --state=active 'salt-proxy@*' | awk '{ print $1 }'

@@ -48,8 +48,8 @@ async fn on_minions(job: Submission, shape: Shape, login: &Login) -> Outcome<Vec
                 (id.to_str(), in_full(result, Some(&jid)))
             }
             Answer::Return { id, result } => (id.to_str(), result.value),
-            Answer::Missing { id, absence, last_seen } => {
-                let result = no_return(&jid, absence, last_seen);
+            Answer::Missing { id, absence, last_seen, syndic } => {
+                let result = no_return(&jid, absence, last_seen, syndic.as_deref());
                 (id.to_str(), if shape == Shape::FullReturns { in_full(result, None) } else { result.value })
             }
             _ => continue,

@@ -11,12 +11,13 @@ use brine_value::{Error, ErrorKind, Result, bail};
 use crate::identity::write_public;
 use crate::pem;
 
-/// The master's key in `minion_master.pub`.
+/// The master's key in `minion_master.pub`, or for a syndic in `syndic_master.pub`.
 pub struct MasterKey<'a>(pub &'a Config);
 
 impl MasterKey<'_> {
     pub fn path(&self) -> PathBuf {
-        self.0.path("pki_dir").join("minion_master.pub")
+        let is_syndic = self.0.text("__role").as_deref() == Some("syndic");
+        self.0.path("pki_dir").join(if is_syndic { "syndic_master.pub" } else { "minion_master.pub" })
     }
 
     /// A file that holds no key gives one that matches none.

@@ -72,6 +72,7 @@ impl Master {
             Command::Listen { patterns, since } => self.listen(patterns, since, &answers).await,
             Command::FollowAll {} => self.follow_all(&answers).await,
             Command::AskDuty { name, request } => self.ask_duty(&name, request, &answers).await,
+            Command::Syndic(errand) => self.run_errand(errand, &answers).await,
             Command::RefreshKeys {} => self.act_on_keys().await,
             Command::PreserveMinions { ids } => self.preserve_minions(ids).await,
             Command::ListJobs {} => self.list_jobs(&answers).await,

@@ -46,7 +46,7 @@ impl Master {
         Ok(())
     }
 
-    async fn send_queued(&self, id: &MinionId, route: &Route) -> Result<()> {
+    pub(crate) async fn send_queued(&self, id: &MinionId, route: &Route) -> Result<()> {
         let mut has_more = true;
         while has_more && route.connection.is_open() {
             let orders = self.store.claim_queued(id.clone(), route.via, now(), PAGE).await?;
@@ -101,7 +101,7 @@ impl Master {
             .await
     }
 
-    async fn reconcile(&self, id: &MinionId, inventory: Inventory) -> Result<()> {
+    pub(crate) async fn reconcile(&self, id: &MinionId, inventory: Inventory) -> Result<()> {
         self.store.reconcile(id.clone(), inventory).await.map(|verdicts| self.note_verdicts(id, verdicts))
     }
 

@@ -61,11 +61,13 @@ impl Master {
             return Ok(MinionId::new(name)
                 .ok()
                 .and_then(|id| self.roster.candidate(&id))
+                .filter(|it| self.syndics.is_minion(it))
                 .into_iter()
                 .collect());
         }
-        let (candidates, config) = (self.roster.candidates(), self.node.config.clone());
         let vault = self.vault.clone();
+        let (mut candidates, config) = (self.roster.candidates(), self.node.config.clone());
+        candidates.retain(|it| self.syndics.is_minion(it));
         off_thread(move || {
             let nodegroups = config.get("nodegroups").unwrap_or_default();
             let target = Target::parse(&spec.kind, &spec.expression, &spec.delimiter, &nodegroups)?;

@@ -252,12 +252,15 @@ impl Master {
             survey(store, &known)
         };
         let Survey { pending, rejected, accepted, changed } = self.keys.with_store(look).await?;
-        for id in self.roster.ids().iter().filter(|id| !accepted.contains_key(*id)) {
+        for id in
+            self.roster.ids().iter().filter(|id| !accepted.contains_key(*id) && !self.is_behind_syndic(id))
+        {
             self.withdraw_key(id).await?;
         }
         for (id, key) in &changed {
             self.enroll(id, key).await?;
         }
+        self.review_syndics(true).await?;
         *stamps = Arc::new(accepted);
         let mut notes = lock(&self.keys.notes);
         notes.waiting.retain(|_, connection| connection.is_open());
@@ -281,7 +284,7 @@ impl Master {
         Ok(())
     }
 
-    async fn withdraw_key(&self, id: &MinionId) -> Result<()> {
+    pub(crate) async fn withdraw_key(&self, id: &MinionId) -> Result<()> {
         log::info!("The key of {id} was withdrawn");
         let record = self.roster.remove(id);
         self.remove_files_of(id).await.unwrap_or_else(|error| log::error!("{error}"));

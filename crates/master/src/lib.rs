@@ -32,6 +32,7 @@ mod secrets;
 mod sharing;
 pub mod store;
 mod survey;
+mod syndics;
 mod upkeep;
 mod uploads;
 mod vault;
@@ -87,6 +88,11 @@ pub trait Connection: Send + Sync {
 
     /// Whether it is on Brine's own link.
     fn is_native(&self) -> bool;
+
+    /// Whether it goes through a syndic.
+    fn is_relayed(&self) -> bool {
+        false
+    }
 }
 
 pub struct Master {
@@ -103,6 +109,7 @@ pub struct Master {
     publications: publications::Publications,
     metrics: metrics::Metrics,
     roster: roster::Roster,
+    syndics: syndics::Syndics,
     watchers: watchers::Watchers,
     jids: jobs::JidClock,
     files: files::Files,
@@ -134,6 +141,7 @@ impl Master {
             allowances: allowance::Allowances::default(),
             publications: publications::Publications::new(),
             metrics: metrics::Metrics::default(),
+            syndics: syndics::Syndics::new(&node.config)?,
             watchers: watchers::Watchers::default(),
             jids: jobs::JidClock::default(),
             node,

@@ -22,6 +22,7 @@ impl Master {
             // A minion that is told to wait tries again, where one that is refused gives up.
             return Ok(Admission::Pending);
         }
+        self.syndics.warn_of_salt_link(&hello.id);
         self.judge_key(hello, key, connection).await
     }
 
@@ -66,7 +67,7 @@ impl Master {
 
     /// A master that cannot write the pin still serves the minion.
     pub(crate) async fn pin(&self, peer: &Peer) -> Result<()> {
-        if !peer.connection().is_native() {
+        if !peer.connection().is_native() || peer.connection().is_relayed() {
             return Ok(());
         }
         let (id, key) = (peer.id().clone(), peer.key().clone());

@@ -105,6 +105,11 @@ impl Master {
     }
 
     pub(crate) fn missing(&self, id: MinionId, absence: Absence) -> Answer {
-        Answer::Missing { last_seen: self.roster.last_seen(&id), id, absence }
+        Answer::Missing {
+            last_seen: self.roster.last_seen(&id),
+            syndic: self.absent_syndic(&id),
+            id,
+            absence,
+        }
     }
 }

@@ -60,6 +60,7 @@ impl Master {
             Request::Upload(upload) => self.take_upload(peer, upload).await,
             Request::ChangeMine { set, remove, clear } => self.change_mine(peer, &set, &remove, clear).await,
             Request::ReadMine { target, functions } => self.read_mine(peer, target, functions).await,
+            Request::Syndic(ask) => self.answer_syndic(peer, ask).await,
             Request::RevokeKey {} => self.revoke_key(peer).await,
             Request::Publish(publication) => self.publish_for(peer, publication).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,

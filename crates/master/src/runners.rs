@@ -181,7 +181,7 @@ impl Master {
         self.end_run_of(&id, &operator, order, &JobReturn::failure(format!("{INTERRUPTED}{details}"))).await
     }
 
-    fn own_id(&self) -> Result<MinionId> {
+    pub(crate) fn own_id(&self) -> Result<MinionId> {
         MinionId::new(&self.node.id)
     }
 }

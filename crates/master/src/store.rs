@@ -28,6 +28,9 @@ pub trait Store: Send + Sync {
     /// Stores a job with all its targets. `false` means that the jid is taken.
     fn create_job(&self, job: JobRecord, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, bool>;
 
+    /// Places the targets that a job lacks or has as undelivered, and gives those.
+    fn add_targets(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>>;
+
     /// Places the targets that are still held, and gives those.
     fn release(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>>;
 

@@ -66,7 +66,7 @@ impl Master {
         let now = crate::now();
         let term = now..now + 2 * FULL_ROUND.as_secs() as i64;
         if self.store.acquire_lease(PRUNING_LEASE.into(), self.node.id.clone(), term).await?.is_some() {
-            self.store.prune(now - keep).await?;
+            self.store.prune(self.sparing_unreported(now - keep).await?).await?;
         }
         Ok(())
     }

@@ -55,7 +55,7 @@ fn keep_connected(runtime: Runtime, masters: Masters, first: Option<(Str, Uplink
 
 /// A state run may restart the master that serves it.
 async fn stay_connected(line: &Line, masters: &Masters, mut first: Option<(Str, Uplink)>) {
-    let mut backoff = Backoff::new();
+    let mut backoff = Backoff::default();
     loop {
         let ended = async {
             let (master, uplink) = match first.take() {

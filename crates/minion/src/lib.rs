@@ -46,6 +46,7 @@ pub use caller::{report, through_master};
 pub use daemon::Minion;
 pub use duty::{Duty, Errand, Inbox, Post, ask_duty};
 pub use job_thread::fit_for_jobs;
+pub use line::{Backoff, Line};
 pub use masterless::uses_master;
 pub use pillar::PILLAR_DUTY;
 pub use spool::Spool;

@@ -22,7 +22,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(crate) struct Line(watch::Sender<Option<Arc<Exchange>>>);
+pub struct Line(watch::Sender<Option<Arc<Exchange>>>);
 
 /// The open requests of one connection.
 struct Exchange {
@@ -123,17 +123,19 @@ impl Upstream for BlockingLine {
 }
 
 /// Pauses between attempts: longer each time, and at random, so that a fleet does not come back at once.
-pub(crate) struct Backoff {
+pub struct Backoff {
     pause: Duration,
     last_attempt: Instant,
     last_error: String,
 }
 
-impl Backoff {
-    pub fn new() -> Self {
+impl Default for Backoff {
+    fn default() -> Self {
         Self { pause: SHORTEST_PAUSE, last_attempt: Instant::now(), last_error: String::new() }
     }
+}
 
+impl Backoff {
     /// Logs why the last attempt ended, unless that is old news, and waits.
     pub async fn after(&mut self, error: Option<Error>) {
         let message = error.as_ref().map(Error::to_string).unwrap_or_default();

@@ -147,7 +147,7 @@ impl Session {
     async fn confirm(&self, jid: &Jid, is_waiting: bool) -> Infallible {
         sleep(MOMENT).await;
         // If the connection is lost, the next one lists the job anyway.
-        let mut backoff = Backoff::new();
+        let mut backoff = Backoff::default();
         while !jid.is_marked_by(&self.minion.id)
             && let Ok(Reply::Failed { .. }) =
                 self.line.ask(Request::Running { jid: jid.clone(), is_waiting }).await
@@ -208,7 +208,7 @@ impl Session {
 
     /// Keeps trying until a master has stored the return, or gives its reason for refusing.
     async fn offer(&self, order: &JobOrder, result: &JobReturn) -> Option<String> {
-        let (jid, mut backoff) = (&order.jid, Backoff::new());
+        let (jid, mut backoff) = (&order.jid, Backoff::default());
         loop {
             let problem = match self.relay(self.returning(order, result.clone())).await {
                 Reply::Refused { message } => return Some(message),

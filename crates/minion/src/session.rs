@@ -55,7 +55,7 @@ impl Session {
         if !self.minion.has_master {
             return self.stand_alone().await;
         }
-        let mut backoff = Backoff::new();
+        let mut backoff = Backoff::default();
         loop {
             backoff.after(self.connect_and_serve().await.err()).await;
         }
@@ -143,7 +143,7 @@ impl Session {
         Box::pin(self.announce_start())
             .await
             .unwrap_or_else(|error| log::warn!("The start event was not sent: {error}"));
-        let (outbox, mut backoff) = (&self.minion.outboxes[self.place], Backoff::new());
+        let (outbox, mut backoff) = (&self.minion.outboxes[self.place], Backoff::default());
         loop {
             let events = outbox.next().await;
             let count = events.len();

@@ -104,6 +104,8 @@ pub enum Command {
     Survey {
         survey: Survey,
     },
+    /// From the master's own `salt-syndic`.
+    Syndic(crate::syndic::Errand),
     /// Carries out a command with the rights of a login, in place of those of the socket's user. What the login
     /// may not see is left out of the answers. Of events, it may fire only those under `salt/netapi/hook`.
     /// Its `Listen` ends with `Refused` soon after its token stops working.
@@ -191,7 +193,8 @@ impl Command {
             | Self::DescribeSession {}
             | Self::LogOut {}
             | Self::Invoke { .. }
-            | Self::ApproveSsh { .. } => 4,
+            | Self::ApproveSsh { .. }
+            | Self::Syndic(_) => 4,
             _ => 3,
         }
     }
@@ -223,6 +226,9 @@ pub enum Answer {
         absence: Absence,
         #[serde(default)]
         last_seen: Option<i64>,
+        /// The syndic that the minion is behind, if that is not connected.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        syndic: Option<MinionId>,
     },
     Job {
         record: Box<JobRecord>,
@@ -246,6 +252,7 @@ pub enum Answer {
         data: Data,
     },
     Listening {},
+    Syndic(crate::syndic::Told),
     Event {
         event: Event,
     },

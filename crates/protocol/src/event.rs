@@ -12,7 +12,7 @@ const MAX_TAG: usize = 4096;
 const TRIMMED: &str = "VALUE_TRIMMED";
 
 /// Only the master fires these, and the tags beneath them.
-const MASTERS_OWN: [&str; 13] = [
+const MASTERS_OWN: [&str; 14] = [
     "minion/refresh",
     "salt/auth",
     "salt/batch",
@@ -24,6 +24,7 @@ const MASTERS_OWN: [&str; 13] = [
     "salt/presence",
     "salt/reactors",
     "salt/run",
+    "salt/syndic",
     "salt/wheel",
     "syndic",
 ];

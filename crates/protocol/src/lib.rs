@@ -18,6 +18,7 @@ mod progress;
 pub mod publication;
 mod request;
 pub mod survey;
+pub mod syndic;
 mod version;
 pub mod worker;
 

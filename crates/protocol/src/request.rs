@@ -105,6 +105,8 @@ pub enum Request {
     },
     /// The states that the master assigns besides those in the top files.
     Tops {},
+    /// The one request that names minions, each of which must be the syndic's own.
+    Syndic(crate::syndic::Ask),
 }
 
 impl Request {
@@ -129,6 +131,7 @@ impl Request {
             | Self::Report { .. } => 2,
             Self::ReturnWithOrder { .. } | Self::Tops {} => crate::TRANSLATED,
             Self::Progress { .. } => 4,
+            Self::Syndic(_) => crate::syndic::SINCE,
             _ => 3,
         }
     }
@@ -203,6 +206,7 @@ pub enum Reply {
         returns: Vec<(MinionId, JobReturn)>,
         is_complete: bool,
     },
+    Syndic(crate::syndic::Told),
     /// The master's rules do not allow the publication.
     NotPermitted {
         message: String,

@@ -8,17 +8,22 @@ const LOST: &str = "The minion restarted, lost its connection or had its key rem
                     The job may have run in whole, in part or not at all.";
 
 /// Salt's sentence, and then what the master knows. `last_seen` is in seconds since 1970.
-pub fn no_return(jid: &Jid, absence: Absence, last_seen: Option<i64>) -> JobReturn {
+pub fn no_return(jid: &Jid, absence: Absence, last_seen: Option<i64>, syndic: Option<&str>) -> JobReturn {
+    let cause = syndic
+        .map(|id| format!("\nIt is behind the syndic {id}, which is not connected."))
+        .unwrap_or_default();
     let seen = last_seen
         .and_then(clock_time)
         .map(|time| format!("\nIt was last seen at {time}."))
         .unwrap_or_default();
     let why = match absence {
-        Absence::NotConnected => format!("[Not connected]{seen}"),
+        Absence::NotConnected => format!("[Not connected]{cause}{seen}"),
         Absence::Queued => {
-            format!("[Not connected]{seen}\nThe job is queued for it: see `salt-run jobs.status {jid}`.")
+            format!(
+                "[Not connected]{cause}{seen}\nThe job is queued for it: see `salt-run jobs.status {jid}`."
+            )
         }
-        Absence::NoResponse => format!("[No response]\n{}", look_up_later(jid)),
+        Absence::NoResponse => format!("[No response]{cause}\n{}", look_up_later(jid)),
         Absence::Lost => format!("[Lost]\n{LOST}"),
         Absence::Skipped => "[Skipped]\nThe job was stopped before its turn.".into(),
     };

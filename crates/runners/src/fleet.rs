@@ -63,7 +63,7 @@ impl Order {
         let mut replies = collect(view, job)?;
         for id in listed.unwrap_or_default().0 {
             if !replies.returns.contains_key(&*id) {
-                replies.note_absence(id.into(), Absence::NotConnected, None);
+                replies.note_absence(id.into(), Absence::NotConnected, None, None);
             }
         }
         Ok(replies)
@@ -71,9 +71,9 @@ impl Order {
 }
 
 impl Replies {
-    fn note_absence(&mut self, id: Str, absence: Absence, last_seen: Option<i64>) {
+    fn note_absence(&mut self, id: Str, absence: Absence, last_seen: Option<i64>, syndic: Option<&str>) {
         if let Some(jid) = &self.jid {
-            self.returns.insert(id.clone(), no_return(jid, absence, last_seen));
+            self.returns.insert(id.clone(), no_return(jid, absence, last_seen, syndic));
             self.absences.insert(id, absence);
         }
     }
@@ -121,8 +121,8 @@ fn collect(view: &View, job: Submission) -> Result<Replies> {
         match answer? {
             Answer::Published { jid, .. } => replies.jid = Some(jid),
             Answer::Return { id, result } => drop(replies.returns.insert(id.to_str(), result)),
-            Answer::Missing { id, absence, last_seen } => {
-                replies.note_absence(id.to_str(), absence, last_seen)
+            Answer::Missing { id, absence, last_seen, syndic } => {
+                replies.note_absence(id.to_str(), absence, last_seen, syndic.as_deref())
             }
             _ => {}
         }

@@ -14,7 +14,7 @@ pub mod zmtp;
 pub use clients::Clients;
 pub use crypticle::{Crypticle, random_hex};
 pub use master::SaltPorts;
-pub use minion::{dialers, dialers_for};
+pub use minion::{autosign_grains, dialers, dialers_for};
 pub use socket::Socket;
 
 pub fn register(registry: &mut brine_runtime::Registry) {

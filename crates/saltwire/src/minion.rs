@@ -54,8 +54,13 @@ pub fn dialers(config: &Arc<Config>) -> Result<Vec<Arc<dyn Dialer>>> {
 
 /// For a minion whose key may be new: the masters also see the grains that `autosign_grains` names.
 pub fn dialers_for(node: &Node) -> Result<Vec<Arc<dyn Dialer>>> {
+    showing(&node.config, autosign_grains(node))
+}
+
+/// The grains that the node shows as it signs in, each as text.
+pub fn autosign_grains(node: &Node) -> Vec<(String, String)> {
     let shown = |name: &Str| Some((name.to_string(), node.grains.grains().get(&**name)?.to_string()));
-    showing(&node.config, node.config.texts("autosign_grains").iter().filter_map(shown).collect())
+    node.config.texts("autosign_grains").iter().filter_map(shown).collect()
 }
 
 fn showing(config: &Arc<Config>, autosign_grains: Vec<(String, String)>) -> Result<Vec<Arc<dyn Dialer>>> {

@@ -37,6 +37,21 @@ pub(crate) async fn release(
     Ok(released)
 }
 
+pub(crate) async fn add_targets(
+    transaction: Transaction,
+    (jid, targets): (Jid, Vec<(MinionId, Placement)>),
+) -> Attempt<Vec<MinionId>> {
+    let upsert = "INSERT INTO targets (jid, minion, status, expires, instance, connection, spool)
+        SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], $7::bigint[])
+        ON CONFLICT (jid, minion) DO UPDATE SET (status, expires, instance, connection, spool) =
+            (excluded.status, excluded.expires, excluded.instance, excluded.connection, excluded.spool)
+        WHERE targets.status = 'undelivered' RETURNING minion";
+    let targets = column(&targets, |(id, placement)| (&jid, id, placement));
+    let added: Vec<_> = each(jobs::place(&transaction, upsert, &targets).await?, |row| rows::id(row, 0))?;
+    transaction.tell(Topic::Queued(jid.clone()), added.clone());
+    Ok(added)
+}
+
 pub(crate) async fn confirm(transaction: Transaction, changes: Arc<Vec<Change>>) -> Attempt<Vec<()>> {
     let mut furthest = HashMap::new();
     for (jid, id, status) in changes.iter() {

@@ -17,6 +17,9 @@ use crate::{delivery, minions, presence};
 pub(crate) const ALL: &str = "SELECT minion, status, key FROM keys";
 pub(crate) const OF_MINIONS: &str = "SELECT minion, status, key FROM keys WHERE minion = ANY($1)";
 
+/// The status of the key that stands for a minion behind a syndic. No id has both this and an accepted one.
+const RELAYED: &str = "relayed";
+
 pub(crate) fn name(status: KeyStatus) -> &'static str {
     match status {
         Accepted => "accepted",
@@ -29,7 +32,9 @@ pub(crate) fn name(status: KeyStatus) -> &'static str {
 pub(crate) fn read(row: &Row) -> Attempt<(MinionId, KeyStatus, PublicKey)> {
     let text = row.try_get(1)?;
     let status = [Accepted, Pending, Rejected, Denied].into_iter().find(|status| name(*status) == text);
-    let status = status.ok_or_else(|| Failure::unknown("status of a key", text))?;
+    let status = status
+        .or((text == RELAYED).then_some(Accepted))
+        .ok_or_else(|| Failure::unknown("status of a key", text))?;
     Ok((rows::id(row, 0)?, status, PublicKey::from_der(row.try_get(2)?)))
 }
 
@@ -40,13 +45,17 @@ pub(crate) struct Entries(BTreeMap<(MinionId, &'static str), PublicKey>);
 impl Entries {
     pub async fn read(transaction: &Transaction, ids: &[MinionId]) -> Attempt<Self> {
         let found = transaction.query(OF_MINIONS, &[&names(ids)]).await?;
-        each(found, |row| read(row).map(|(id, status, key)| ((id, name(status)), key))).map(Self)
+        each(found, |row| {
+            let ((id, status, key), text) = (read(row)?, row.try_get::<_, &str>(1)?);
+            Ok(((id, if text == RELAYED { RELAYED } else { name(status) }), key))
+        })
+        .map(Self)
     }
 
     /// A key that is both accepted and rejected is rejected.
     pub fn holder(&self, id: &MinionId) -> Option<&PublicKey> {
-        let get = |status| self.0.get(&(id.clone(), name(status)));
-        get(Accepted).filter(|_| get(Rejected).is_none())
+        let get = |status| self.0.get(&(id.clone(), status));
+        get(name(Accepted)).or(get(RELAYED)).filter(|_| get(name(Rejected)).is_none())
     }
 }
 
@@ -65,7 +74,39 @@ pub(crate) async fn edit(transaction: Transaction, edits: Arc<Vec<Edit>>) -> Att
     for Edit { id, remove, put, .. } in edits.iter() {
         remove.iter().for_each(|status| drop(after.0.remove(&(id.clone(), name(*status)))));
         after.0.extend(put.iter().map(|(status, key)| ((id.clone(), name(*status)), key.clone())));
+        if matches!(put, Some((Accepted | Rejected, _))) {
+            after.0.remove(&(id.clone(), RELAYED));
+        }
     }
+    replace(transaction, ids, [before, after], edits.iter().any(|it| it.preserves)).await?;
+    Ok(vec![(); edits.len()])
+}
+
+pub(crate) async fn relay(
+    transaction: Transaction,
+    (ids, key, is_given): (Vec<MinionId>, PublicKey, bool),
+) -> Attempt<()> {
+    let ids = Vec::from_iter(BTreeSet::from_iter(ids));
+    let before = Entries::read(&transaction, &ids).await?;
+    let mut after = before.clone();
+    for id in &ids {
+        let is_free = before.holder(id).is_none() && !before.0.contains_key(&(id.clone(), name(Rejected)));
+        if is_given && is_free {
+            after.0.insert((id.clone(), RELAYED), key.clone());
+        } else if !is_given && before.holder(id) == Some(&key) {
+            after.0.remove(&(id.clone(), RELAYED));
+        }
+    }
+    // A change would have the syndic announce the same ids again.
+    if after.0 == before.0 { Ok(()) } else { replace(transaction, ids, [before, after], false).await }
+}
+
+async fn replace(
+    transaction: Transaction,
+    ids: Vec<MinionId>,
+    [before, after]: [Entries; 2],
+    preserves: bool,
+) -> Attempt<()> {
     let entries = Vec::from_iter(&after.0);
     transaction.query("DELETE FROM keys WHERE minion = ANY($1)", &[&names(&ids)]).await?;
     let parameters: Parameters = &[
@@ -81,13 +122,13 @@ pub(crate) async fn edit(transaction: Transaction, edits: Arc<Vec<Edit>>) -> Att
     let withdrawn: Vec<_> = changed().filter(|id| before.holder(id).is_some()).cloned().collect();
     let accepted: Vec<_> = changed().filter_map(|id| Some((&**id, after.holder(id)?.der()))).collect();
     if !withdrawn.is_empty() {
-        withdraw(&transaction, withdrawn, edits.iter().any(|it| it.preserves)).await?;
+        withdraw(&transaction, withdrawn, preserves).await?;
     }
     if !accepted.is_empty() {
         welcome(&transaction, &accepted).await?;
     }
     transaction.tell(Topic::Keys, ids.clone());
-    Ok(vec![(); edits.len()])
+    Ok(())
 }
 
 async fn withdraw(transaction: &Transaction, ids: Vec<MinionId>, preserves: bool) -> Attempt<()> {

@@ -91,6 +91,11 @@ pub(crate) async fn depart(transaction: Transaction, connections: Vec<(MinionId,
     tell_of_end(&transaction, transaction.query(delete, &[&ids, &closed, &transaction.instance]).await?)
 }
 
+pub(crate) async fn evict(transaction: Transaction, ids: Vec<MinionId>) -> Attempt<()> {
+    let delete = "DELETE FROM presence WHERE minion = ANY($1) RETURNING minion";
+    tell_of_end(&transaction, transaction.query(delete, &[&names(&ids)]).await?)
+}
+
 /// For the rows of a deletion that returns the minions.
 pub(crate) fn tell_of_end(transaction: &Transaction, deleted: Vec<Row>) -> Attempt<()> {
     each(deleted, |row| rows::id(row, 0)).map(|ids: Vec<_>| transaction.tell(Topic::Presence, ids))

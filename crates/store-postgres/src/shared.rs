@@ -94,9 +94,9 @@ impl SharedStore for PostgresStore {
         let delete =
             "WITH read AS (DELETE FROM changes WHERE position <= (SELECT min(position) FROM masters))
             DELETE FROM minions WHERE id = ANY($1) AND NOT is_preserved
-                AND key IS DISTINCT FROM (SELECT key FROM keys WHERE minion = id AND status = 'accepted')";
+                AND key IS DISTINCT FROM (SELECT key FROM keys WHERE minion = id AND status IN ('accepted', 'relayed'))";
         let select = "SELECT id FROM minions WHERE NOT is_preserved
-            AND (SELECT true FROM keys WHERE minion = id AND status = 'accepted') IS NULL";
+            AND (SELECT true FROM keys WHERE minion = id AND status IN ('accepted', 'relayed')) IS NULL";
         self.run(async {
             let strays: Vec<String> =
                 each(self.database.query(select, &[]).await?, |row| Ok(row.try_get(0)?))?;
@@ -110,6 +110,14 @@ impl SharedStore for PostgresStore {
 
     fn depart(&self, connections: Vec<(MinionId, i64)>) -> Eventually<'_, ()> {
         self.run(self.committer.alone(connections, presence::depart))
+    }
+
+    fn relay_ids(&self, ids: Vec<MinionId>, key: PublicKey, is_given: bool) -> Eventually<'_, ()> {
+        self.run(self.committer.alone((ids, key, is_given), keys::relay))
+    }
+
+    fn evict(&self, ids: Vec<MinionId>) -> Eventually<'_, ()> {
+        self.run(self.committer.alone(ids, presence::evict))
     }
 
     fn presence(&self, ids: Vec<MinionId>) -> Eventually<'_, Vec<Presence>> {

@@ -37,6 +37,10 @@ impl Store for PostgresStore {
         })
     }
 
+    fn add_targets(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>> {
+        self.run(self.committer.alone((jid, targets), delivery::add_targets))
+    }
+
     fn release(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>> {
         self.run(self.committer.alone((jid, targets), delivery::release))
     }

@@ -13,17 +13,36 @@ pub(crate) fn release(
     jid: &str,
     targets: Vec<(MinionId, Placement)>,
 ) -> Attempt<Vec<MinionId>> {
-    let mut update = database.prepare_cached(
-        "UPDATE targets SET status = ?3, expires = ?4, connection = ?5, spool = ?6
-         WHERE jid = ?1 AND minion = ?2 AND status = 'held'",
-    )?;
-    let mut released = Vec::new();
+    let update = "UPDATE targets SET status = ?3, expires = ?4, connection = ?5, spool = ?6
+                  WHERE jid = ?1 AND minion = ?2 AND status = 'held'";
+    place_all(database, update, jid, targets)
+}
+
+pub(crate) fn add_targets(
+    database: &Connection,
+    jid: &str,
+    targets: Vec<(MinionId, Placement)>,
+) -> Attempt<Vec<MinionId>> {
+    let upsert = "INSERT INTO targets (jid, minion, status, expires, connection, spool) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+                  ON CONFLICT DO UPDATE SET status = ?3, expires = ?4, connection = ?5, spool = ?6
+                  WHERE status = 'undelivered'";
+    place_all(database, upsert, jid, targets)
+}
+
+/// Gives the targets that the statement changed.
+fn place_all(
+    database: &Connection,
+    statement: &str,
+    jid: &str,
+    targets: Vec<(MinionId, Placement)>,
+) -> Attempt<Vec<MinionId>> {
+    let (mut statement, mut placed) = (database.prepare_cached(statement)?, Vec::new());
     for (id, placement) in targets {
-        if status::place(&mut update, jid, &id, &placement)? {
-            released.push(id);
+        if status::place(&mut statement, jid, &id, &placement)? {
+            placed.push(id);
         }
     }
-    Ok(released)
+    Ok(placed)
 }
 
 pub(crate) fn confirm(database: &Connection, jid: &str, id: &str, status: TargetStatus) -> Attempt<()> {

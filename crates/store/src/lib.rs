@@ -57,6 +57,10 @@ impl Store for SqliteStore {
         self.run(move |database| jobs::create(database, &job, &targets))
     }
 
+    fn add_targets(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>> {
+        self.run(move |database| delivery::add_targets(database, &jid, targets))
+    }
+
     fn release(&self, jid: Jid, targets: Vec<(MinionId, Placement)>) -> Eventually<'_, Vec<MinionId>> {
         self.run(move |database| delivery::release(database, &jid, targets))
     }

@@ -163,8 +163,8 @@ fn follow(mut client: Client, flags: &Flags, config: &Config, mut report: Report
             Answer::Activity { id, activity } => report.overview.note(id, activity.clone()),
             Answer::Started { ids } => report.add_start(ids)?,
             Answer::Return { id, result } => report.add_return(id.to_str(), result)?,
-            Answer::Missing { id, absence, last_seen } if shows_absent => {
-                report.add_absence(id.to_str(), *absence, *last_seen)?
+            Answer::Missing { id, absence, last_seen, syndic } if shows_absent => {
+                report.add_absence(id.to_str(), *absence, *last_seen, syndic.as_deref())?
             }
             Answer::Missing { id, .. } => report.overview.note_end(id, &Data::None, true),
             _ => {}
@@ -174,7 +174,7 @@ fn follow(mut client: Client, flags: &Flags, config: &Config, mut report: Report
         }
     }
     for id in unknown.into_iter().filter(|_| shows_absent) {
-        report.add_absence(id.into(), Absence::NotConnected, None)?;
+        report.add_absence(id.into(), Absence::NotConnected, None, None)?;
     }
     let wants_summary = (flags.cli_summary || config.flag("cli_summary")) && flags.output.output.is_none();
     report.finish(wants_summary || flags.progress, flags.verbose)

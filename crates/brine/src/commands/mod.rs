@@ -23,6 +23,7 @@ mod run;
 mod ssh;
 mod store;
 mod swarm;
+mod syndic;
 mod worker;
 
 use std::process::ExitCode;
@@ -49,6 +50,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "minion", salt_name: Some("salt-minion"), summary: "Run the minion", run: minion::run },
     Command { name: "proxy", salt_name: Some("salt-proxy"), summary: "Run minions that stand for devices", run: proxy::run },
     Command { name: "api", salt_name: Some("salt-api"), summary: "Serve the REST API", run: api::run },
+    Command { name: "syndic", salt_name: Some("salt-syndic"), summary: "Put this master under a higher one", run: syndic::run },
     Command { name: "key", salt_name: Some("salt-key"), summary: "Manage minions' keys", run: key::run },
     Command { name: "run", salt_name: Some("salt-run"), summary: "Run a function on the master", run: run::run },
     Command { name: "cp", salt_name: Some("salt-cp"), summary: "Copy files to minions", run: cp::run },

@@ -200,6 +200,7 @@ impl Master {
             | Command::ClearCache { .. }
             | Command::KeepRun { .. }
             | Command::AskDuty { .. }
+            | Command::Syndic(_)
             | Command::RefreshKeys {}
             | Command::PreserveMinions { .. }
             | Command::ClearPillarCache { .. }

@@ -17,22 +17,29 @@ impl Master {
         if events.len() > MAX_EVENTS {
             return Ok(Reply::Refused { message: format!("A request may hold {MAX_EVENTS} events at most") });
         }
-        let (mut lineages, mut admitted, mut refusal) = (HashMap::new(), Vec::new(), None);
+        let (mut admitted, mut refusal) = (Vec::new(), None);
         for event in events {
-            if let Err(error) = self.check_event(id, &event) {
-                refusal = Some(error);
-                continue;
+            match self.check_event(id, &event) {
+                Ok(()) => admitted.push(self.hide_in_event(id, event).with("id", id.to_str())),
+                Err(error) => refusal = Some(error),
             }
+        }
+        refusal.iter().for_each(|error| log::warn!("An event from {id} was dropped: {error}"));
+        self.store_events(id, admitted).await.map(|()| Reply::Done {})
+    }
+
+    /// Stores checked events, each with the lineage of the job that caused it.
+    pub(crate) async fn store_events(&self, origin: &MinionId, events: Vec<Event>) -> Result<()> {
+        let (mut lineages, mut fired) = (HashMap::new(), Vec::new());
+        for event in events {
             let cause = cause_of(&event);
             if let Some(jid) = cause.as_ref().filter(|jid| !lineages.contains_key(*jid)) {
                 lineages.insert(jid.clone(), self.store.job(jid.clone()).await?.and_then(|job| job.lineage));
             }
             let lineage = cause.and_then(|jid| lineages[&jid].clone());
-            admitted.push(Fired { event: self.hide_in_event(id, event).with("id", id.to_str()), lineage });
+            fired.push(Fired { event, lineage });
         }
-        refusal.iter().for_each(|error| log::warn!("An event from {id} was dropped: {error}"));
-        self.bus.writer.append(Some(id.clone()), admitted).await?;
-        Ok(Reply::Done {})
+        self.bus.writer.append(Some(origin.clone()), fired).await
     }
 
     pub(super) fn check_event(&self, id: &MinionId, event: &Event) -> Result<()> {

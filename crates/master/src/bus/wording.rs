@@ -16,7 +16,7 @@ const TELLING_OF_FAILURES: [&str; 2] = ["state.highstate", "state.sls"];
 /// `None` for what Salt has no event for. A runner fires its own.
 pub(super) fn word(StoredEvent { cursor, stamp, happening }: StoredEvent) -> Option<Occurrence> {
     let (event, lineage) = match happening {
-        Happening::Fired(fired) => (Event::new(fired.event.tag, fired.event.data), fired.lineage),
+        Happening::Fired(fired) => (Event { number: None, ..fired.event }, fired.lineage),
         Happening::JobCreated { job, targets } if job.origin == JobOrigin::Published => {
             (published(&job, &targets), job.lineage.clone())
         }

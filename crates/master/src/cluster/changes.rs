@@ -61,6 +61,7 @@ impl Master {
 
     async fn read_everything(self: &Arc<Self>, shared: &dyn SharedStore) -> Result<()> {
         self.read_keys(shared, None).await?;
+        self.review_syndics(true).await?;
         self.roster.restore_sightings(self.store.sightings().await?);
         self.recheck_all();
         let all = BTreeSet::from_iter(self.roster.ids());
@@ -115,8 +116,12 @@ impl Master {
 
     /// Jobs come last, so that whatever was changed before a job or a return is known by the time that it is.
     async fn act_on(self: &Arc<Self>, shared: &dyn SharedStore, agenda: Agenda) -> Result<()> {
+        let has_keys = !agenda.keys.is_empty();
         for ids in pages(agenda.keys) {
             self.read_keys(shared, Some(ids)).await?;
+        }
+        if has_keys {
+            self.review_syndics(false).await?;
         }
         agenda.pins.iter().for_each(|id| self.roster.close_foreign_links(id));
         for ids in pages(agenda.records) {

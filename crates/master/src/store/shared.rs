@@ -68,6 +68,13 @@ pub trait SharedStore: Send + Sync {
     /// Those of a job's targets that are past being sent.
     fn moved_on(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, Vec<MinionId>>;
 
+    /// Gives the ids that are nobody's to a syndic, under the key that stands for its minions, or takes back those that
+    /// it has. Such a key counts as accepted here but is not in the `KeyStore`, and gives way to one that is accepted there.
+    fn relay_ids(&self, ids: Vec<MinionId>, key: PublicKey, is_given: bool) -> Eventually<'_, ()>;
+
+    /// Ends the presence of these minions on every instance.
+    fn evict(&self, ids: Vec<MinionId>) -> Eventually<'_, ()>;
+
     /// The keys of these ids, or of all.
     fn keys(&self, ids: Option<Vec<MinionId>>) -> Eventually<'_, Vec<(MinionId, KeyStatus, PublicKey)>>;
 

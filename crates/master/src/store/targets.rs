@@ -106,8 +106,10 @@ pub struct Inventory {
     pub now: i64,
     /// The minion's key is gone, so nothing more may be sent to its id.
     pub is_final: bool,
-    /// It speaks of the lost jobs alone.
+    /// It speaks of the lost and the unstarted jobs alone.
     pub is_partial: bool,
+    /// Jobs that it says it has not started.
+    pub unstarted: HashSet<Jid>,
 }
 
 impl Inventory {
@@ -116,8 +118,9 @@ impl Inventory {
         use TargetStatus::{Delivered, Held, Lost, Queued, Running, Sent, Undelivered};
         let never_started =
             self.spool.is_some() && self.spool == target.spool && !self.lost.contains(&target.jid);
+        let is_named = self.lost.contains(&target.jid) || self.unstarted.contains(&target.jid);
         match target.status {
-            status if self.is_partial && !self.lost.contains(&target.jid) => status,
+            status if self.is_partial && !is_named => status,
             Held | Queued if self.is_final => Undelivered,
             Queued | Sent if self.kept.contains(&target.jid) => Delivered,
             status if self.kept.contains(&target.jid) => status,

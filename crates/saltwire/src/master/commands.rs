@@ -50,6 +50,7 @@ impl Service {
             "_mine_delete" => change_mine(Data::None, vec![load.need("fun", Load::text)?.into()], false),
             "_mine_flush" => change_mine(Data::None, Vec::new(), true),
             "revoke_auth" => Request::RevokeKey {},
+            "_syndic_return" => bail!(Invocation, "{}", super::events::NO_SALT_SYNDIC),
             _ => bail!(Invocation, "Brine's master does not support it"),
         };
         self.tell(session, change).await.map(|()| true.into())

@@ -11,6 +11,8 @@ use super::load::Load;
 use super::session::Session;
 use super::{Service, lock};
 
+pub(super) const NO_SALT_SYNDIC: &str =
+    "Brine's master cannot command Salt's syndic; run Brine's salt-master and salt-syndic on that machine";
 const LEGACY_START_TAG: &str = "minion_start";
 const MAX_GREETINGS: usize = 8;
 const SECONDS_TO_HOLD: i64 = 45;
@@ -34,6 +36,9 @@ impl Service {
             return Ok(());
         }
         let (id, tag) = (session.id(), load.need("tag", Load::text)?);
+        if tag == format!("salt/syndic/{id}/start") {
+            brine_value::bail!(Invocation, "{NO_SALT_SYNDIC}");
+        }
         let mut event = Event::wrapped(id, tag, load.get("data").cloned().unwrap_or_default());
         for (name, value) in ["pretag", "grains"].into_iter().filter_map(|name| Some((name, load.get(name)?)))
         {

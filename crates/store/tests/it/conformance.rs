@@ -27,6 +27,7 @@ macro_rules! suite {
             a_withdrawn_key_ends_every_open_job,
             queued_jobs_are_claimed_once_and_in_time,
             held_targets_are_released_or_withdrawn,
+            a_target_is_added_only_if_it_never_ran,
             pruning_spares_new_and_open_jobs,
             minions_are_replaced_and_forgotten,
             sessions_are_kept_until_removed_or_expired,
@@ -179,6 +180,15 @@ pub async fn held_targets_are_released_or_withdrawn(store: Arc<dyn Store>) {
     assert_eq!(release("b").await.unwrap(), []);
     store.reconcile(id("a"), Inventory { spool: VIA.spool, ..Inventory::default() }).await.unwrap();
     assert_eq!(statuses(&*store, 1).await, [Undelivered, Undelivered, Running]);
+}
+
+pub async fn a_target_is_added_only_if_it_never_ran(store: Arc<dyn Store>) {
+    create(&*store, 1, &[("a", Running), ("b", Lost), ("c", Undelivered)]).await;
+    let again = ["a", "b", "c", "d"].map(|name| (id(name), placed(Sent)));
+    let mut added = store.add_targets(jid(1), again.into()).await.unwrap();
+    added.sort();
+    assert_eq!(added, [id("c"), id("d")]);
+    assert_eq!(statuses(&*store, 1).await, [Running, Lost, Sent, Sent]);
 }
 
 pub async fn pruning_spares_new_and_open_jobs(store: Arc<dyn Store>) {

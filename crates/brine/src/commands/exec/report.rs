@@ -80,7 +80,13 @@ impl<'a> Report<'a> {
         self.printer.queue(&shown.into(), result.outputter.as_deref())
     }
 
-    pub fn add_absence(&mut self, id: Str, absence: Absence, last_seen: Option<i64>) -> Result<()> {
+    pub fn add_absence(
+        &mut self,
+        id: Str,
+        absence: Absence,
+        last_seen: Option<i64>,
+        syndic: Option<&str>,
+    ) -> Result<()> {
         let list = match absence {
             Absence::NotConnected | Absence::Queued => &mut self.tally.not_connected,
             Absence::NoResponse | Absence::Lost => &mut self.tally.not_responding,
@@ -91,7 +97,7 @@ impl<'a> Report<'a> {
         if self.layout == Layout::Batches && absence == Absence::NotConnected {
             return self.say(format_args!("Minion {id} did not respond. No job will be sent."));
         }
-        self.show(id, &brine_runners::no_return(&self.jid, absence, last_seen))
+        self.show(id, &brine_runners::no_return(&self.jid, absence, last_seen, syndic))
     }
 
     fn show(&mut self, id: Str, result: &JobReturn) -> Result<()> {

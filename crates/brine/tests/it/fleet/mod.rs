@@ -44,6 +44,7 @@ mod security;
 mod site;
 mod states;
 mod stock;
+mod syndic;
 mod transfer;
 mod wheel;
 mod wire;

@@ -5,6 +5,7 @@ mod outage;
 #[path = "../../../../../store-postgres/tests/it/server.rs"]
 mod server;
 mod sharing;
+mod syndic;
 mod takeover;
 
 use std::fs;
