@@ -61,7 +61,7 @@ async fn on_minions(job: Submission, shape: Shape, login: &Login) -> Outcome<Vec
     })
 }
 
-fn in_full(JobReturn { value, retcode, outputter }: JobReturn, jid: Option<&Jid>) -> Data {
+fn in_full(JobReturn { value, retcode, outputter, .. }: JobReturn, jid: Option<&Jid>) -> Data {
     let given = [("out", outputter), ("jid", jid.map(Jid::to_str))];
     let given = given.into_iter().filter_map(|(name, text)| Some((name, Data::from(text?))));
     Data::map([("ret", value), ("retcode", retcode.into())].into_iter().chain(given))

@@ -12,7 +12,7 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_protocol::client::{Answer, LISTENING_INTERVAL};
 use brine_protocol::event::{Lineage, is_wanted};
-use brine_protocol::{Event, MinionId};
+use brine_protocol::{Bytes, Event, MinionId};
 use brine_value::{Result, Str};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
@@ -49,6 +49,8 @@ pub struct Occurrence {
     /// In microseconds since 1970. The event's `_stamp` says the same.
     pub stamp: i64,
     pub event: Event,
+    /// What the event's masks stand for. See [`Master::unseal_event`].
+    pub(crate) sealed: Option<Bytes>,
     pub lineage: Option<Lineage>,
 }
 
@@ -123,9 +125,15 @@ impl Writer {
 impl Master {
     /// Stores the events, with whatever tags they have.
     pub async fn fire(&self, operator: &Operator, events: Vec<Event>) -> Result<()> {
-        events.iter().try_for_each(Event::check)?;
-        let fired = |event| Fired { event, lineage: operator.lineage().cloned() };
-        self.bus.writer.append(None, events.into_iter().map(fired).collect()).await
+        let fired = |mut event: Event| -> Result<Fired> {
+            // A login was allowed the tag that it showed.
+            event.original.take_if(|_| !operator.is_trusted());
+            let (real, named) = event.opened();
+            real.check()?;
+            Ok(Fired { event: self.seal_event(None, real, &named)?, lineage: operator.lineage().cloned() })
+        };
+        let events = events.into_iter().map(fired).collect::<Result<Vec<_>>>()?;
+        self.bus.writer.append(None, events).await
     }
 
     pub async fn newest_event(&self) -> Result<Cursor> {

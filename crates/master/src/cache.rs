@@ -4,30 +4,48 @@ use brine_protocol::TargetSpec;
 use brine_protocol::client::{Answer, Cached};
 use brine_value::{Data, Result};
 
-use crate::Master;
 use crate::commands::Answers;
 use crate::roster::Candidate;
 use crate::store::MinionRecord;
-use crate::vault::without_seals;
+use crate::vault::{Vault, without_seals};
+use crate::{Master, Operator};
 
 impl Master {
-    pub(crate) async fn read_cache(&self, target: TargetSpec, part: Cached, answers: &Answers) -> Result<()> {
+    /// Only root and the master's own user are given real values, with the secrets to hide in their outputs.
+    pub(crate) async fn read_cache(
+        &self,
+        operator: &Operator,
+        target: TargetSpec,
+        part: Cached,
+        answers: &Answers,
+    ) -> Result<()> {
+        let open = |stored: &Data| -> Result<(Data, Data)> {
+            match operator.is_trusted() {
+                true => Ok((self.vault.open_pillar(stored)?, self.vault.secrets_of(stored)?)),
+                false => Ok((without_seals(stored), Data::None)),
+            }
+        };
         for Candidate { record, .. } in self.find_targets(target).await? {
-            let data = match &part {
-                Cached::Grains => Some(record.grains),
-                Cached::Pillar => Some(without_seals(&record.pillar)),
-                Cached::Mine => Some(record.mine),
-                Cached::MineEntry(function) => record.mine.get(function).cloned(),
+            let (whole, secrets) = match &part {
+                Cached::Grains => (record.grains, Data::None),
+                Cached::Pillar => open(&record.pillar)?,
+                Cached::Mine | Cached::MineEntry(_) => open(&record.mine)?,
+            };
+            let data = if let Cached::MineEntry(function) = &part {
+                whole.get(function).cloned()
+            } else {
+                Some(whole)
             };
             if let Some(data) = data {
-                answers.give(Answer::Cached { id: record.id, data }).await?;
+                answers.give(Answer::Cached { id: record.id, data, secrets }).await?;
             }
         }
         Ok(())
     }
 
     pub(crate) async fn clear_cache(&self, target: TargetSpec, parts: Vec<Cached>) -> Result<()> {
-        let clear_all = |record: &mut MinionRecord| parts.iter().for_each(|part| clear(record, part));
+        let clear_all =
+            |record: &mut MinionRecord| parts.iter().for_each(|part| clear(record, part, &self.vault));
         for minion in self.find_targets(target).await? {
             if let Some(record) = self.roster.edit(&minion.record.id, clear_all) {
                 self.save_record(record).await?;
@@ -37,14 +55,14 @@ impl Master {
     }
 }
 
-fn clear(record: &mut MinionRecord, part: &Cached) {
+fn clear(record: &mut MinionRecord, part: &Cached, vault: &Vault) {
     match part {
         Cached::Grains => record.grains = Data::None,
         Cached::Pillar => record.pillar = Data::None,
         Cached::Mine => record.mine = Data::None,
         Cached::MineEntry(function) => {
-            let entries = record.mine.as_map().unwrap_or_default().iter();
-            record.mine = Data::map(entries.filter(|(name, _)| name.as_str() != Some(&**function)).cloned());
+            let edited = vault.edit_mine(&record.mine, Data::None, |mine| drop(mine.remove(function)));
+            record.mine = edited.inspect_err(|error| log::error!("{error}")).unwrap_or_default();
         }
     }
 }

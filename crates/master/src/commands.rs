@@ -62,7 +62,7 @@ impl Master {
             Command::DescribeJob { jid } => self.describe_job(jid, &answers).await,
             Command::ActiveJobs {} => self.list_active_jobs(&answers).await,
             Command::StopJob { jid } => self.withdraw(&jid).await,
-            Command::ReadCache { target, part } => self.read_cache(target, part, &answers).await,
+            Command::ReadCache { target, part } => self.read_cache(operator, target, part, &answers).await,
             Command::ClearCache { target, parts } => self.clear_cache(target, parts).await,
             Command::StartRunner { call, user } => {
                 self.invoke(operator, Library::Runner, call, user, false, &answers).await

@@ -22,7 +22,8 @@ impl Master {
         if self.is_in_cluster() {
             return self.hand_over(&order.jid, targets, if_away);
         }
-        let (parcel, mut unsent) = (Parcel::new(self.unseal(order.clone())), targets);
+        let real = self.unseal(order.clone(), targets.iter().map(|it| &it.record.id));
+        let (parcel, mut unsent) = (Parcel::new(real), targets);
         unsent.retain(|it| !it.route.as_ref().is_some_and(|route| route.connection.send(&parcel)));
         for Candidate { record, route, .. } in unsent {
             let handled = self.set_aside(&order.jid, &record.id, route, if_away).await;
@@ -53,7 +54,7 @@ impl Master {
             has_more = orders.len() == PAGE;
             for order in orders {
                 let jid = order.jid.clone();
-                if !route.connection.send(&Parcel::new(self.unseal(order))) {
+                if !route.connection.send(&Parcel::new(self.unseal(order, [id]))) {
                     self.store.recall(jid, id.clone(), route.via, TargetStatus::Queued).await?;
                 }
             }

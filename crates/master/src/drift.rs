@@ -40,7 +40,7 @@ impl Master {
             self.find_targets(target).await?.into_iter().map(|it| it.record.id).collect();
         for (id, data) in self.store.highstates(is_dry).await? {
             if wanted.contains(&id) {
-                answers.give(Answer::Cached { id, data }).await?;
+                answers.give(Answer::Cached { id, data, secrets: Data::None }).await?;
             }
         }
         Ok(())

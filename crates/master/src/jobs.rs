@@ -7,6 +7,7 @@ use brine_protocol::client::{Absence, Answer, Submission};
 use brine_protocol::{
     Call, Handling, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId, Reply, TargetSpec, frame,
 };
+use brine_secrets::MASK;
 use brine_target::{Subject, Target};
 use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, Result, Str, bail};
@@ -55,6 +56,12 @@ pub fn jid_at(microsecond: i64) -> Result<Jid> {
 impl Master {
     /// The accepted minions that match, going by their stored grains and pillar.
     pub(crate) async fn find_targets(&self, spec: TargetSpec) -> Result<Vec<Candidate>> {
+        if spec.expression.to_string().contains(MASK) {
+            bail!(
+                Invocation,
+                "The target holds {MASK}, the mask of a secret, which as a glob would match any minion"
+            );
+        }
         if let Some(name) =
             spec.expression.as_str().filter(|name| &*spec.kind == "glob" && !glob::is_pattern(name))
         {
@@ -224,10 +231,8 @@ fn published(
     let at_once =
         batch.as_ref().map_or(targets.len(), |batch| batch.size.of(targets.len()).min(targets.len()));
     handling.progress = handling.progress.map(|asked| asked.max(at_once as u64 * MILLISECONDS_A_REPORT));
-    let (order, lineage) = (
-        master.seal(operator, JobOrder { jid, call, user, handling }, targets)?,
-        operator.lineage().cloned(),
-    );
+    let (order, lineage) =
+        (master.seal(JobOrder { jid, call, user, handling }, targets)?, operator.lineage().cloned());
     let (origin, owner) = (JobOrigin::Published, operator.owner());
     let record = JobRecord { order, target, created: now(), batch, origin, lineage, owner };
     Ok((record, targets.iter().map(|it| (it.record.id.clone(), placement(job, it))).collect()))

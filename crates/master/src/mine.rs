@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use brine_protocol::{Reply, TargetSpec, frame};
+use brine_secrets::Finder;
 use brine_value::{Data, Result, Str, bail};
 
 use crate::access::with_exact_pillar;
@@ -27,11 +28,13 @@ impl Master {
         remove: &[Str],
         clear: bool,
     ) -> Result<Reply> {
+        let secrets = self.finder_for(peer.id(), set).found_in(set);
         let changed = self.roster.with_member(peer, |member| {
-            let mine = if clear { Data::None } else { member.mine().clone() }.thaw_dict();
-            mine.update(&set.thaw_dict());
-            remove.iter().for_each(|function| drop(mine.remove(function)));
-            let mine = brine_value::Value::from(mine).freeze()?;
+            let stored = if clear { Data::None } else { member.mine().clone() };
+            let mine = self.vault.edit_mine(&stored, secrets, |mine| {
+                mine.update(&set.thaw_dict());
+                remove.iter().for_each(|function| drop(mine.remove(function)));
+            })?;
             frame::check_size(&mine).map(|()| member.set_mine(mine))
         })??;
         if let Some(record) = changed {
@@ -51,7 +54,11 @@ impl Master {
         if !["glob", "pcre", "list", "grain", "grain_pcre", "ipcidr", "pillar", "compound"].contains(&kind) {
             bail!(Invocation, "The mine cannot be searched with a '{kind}' target");
         }
-        let owners = self.find_targets(with_exact_pillar(target)).await?;
+        let (mut owners, mut secrets) = (self.find_targets(with_exact_pillar(target)).await?, Vec::new());
+        for owner in &mut owners {
+            secrets.push(self.vault.secrets_of(&owner.record.mine)?);
+            owner.record.mine = self.vault.open_pillar(&owner.record.mine)?;
+        }
         let mut verdicts = HashMap::new();
         let mut by_function = Vec::new();
         for function in functions {
@@ -64,7 +71,8 @@ impl Master {
             }
             by_function.push((function, Data::map(by_minion)));
         }
-        Ok(Reply::Mine { entries: Data::map(by_function) })
+        let entries = Data::map(by_function);
+        Ok(Reply::Mine { secrets: Finder::new(&Data::list(secrets)).found_in(&entries), entries })
     }
 
     /// An entry's `allow_tgt` says who may read it. One that does not parse admits nobody.

@@ -50,7 +50,8 @@ impl Feed {
         match &mut news {
             _ if self.0.max_capacity() - self.0.capacity() < MAX_BACKLOG => {}
             News::Returned { result, .. } => {
-                result.take_if(|result| !matches!(result.value, Data::None | Data::Bool(_)));
+                // The store has only the masks of one that shows secrets.
+                result.take_if(|it| !matches!(it.value, Data::None | Data::Bool(_)) && !it.secrets.is_true());
             }
             News::Activity(_, Activity::Step { .. }) => return,
             _ => {}

@@ -90,7 +90,12 @@ impl Master {
         for minion in self.find_targets(target).await? {
             let id = minion.record.id;
             if let Some(value) = self.pillar_cache.latest(&id, &pillarenv).await? {
-                let result = JobReturn { value: without_seals(&value), retcode: 0, outputter: None };
+                let result = JobReturn {
+                    value: without_seals(&value),
+                    retcode: 0,
+                    outputter: None,
+                    ..JobReturn::default()
+                };
                 answers.give(Answer::Return { id, result }).await?;
             }
         }

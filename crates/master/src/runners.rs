@@ -6,7 +6,7 @@ use brine_protocol::client::{Answer, Command, Library};
 use brine_protocol::{Call, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId};
 use brine_runners::{Answers, Family, MasterChannel, account};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node};
-use brine_value::{Result, Str};
+use brine_value::{Data, Result, Str};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
@@ -57,6 +57,8 @@ pub struct Run {
     order: JobOrder,
     family: Family,
     call: Call,
+    /// A list of those in the call.
+    secrets: Data,
     tenure: Tenure,
 }
 
@@ -117,7 +119,9 @@ impl Master {
         order: JobOrder,
         mut place: Place,
     ) -> Result<Option<Run>> {
-        let (id, call, order) = (self.own_id()?, order.call.clone(), family.named(self.hide_in_run(&order)));
+        let (finder, call) = (self.finder_for_run(&order, &Data::None), order.call.clone());
+        let secrets = finder.found_in(&call.flat_arguments());
+        let (id, order) = (self.own_id()?, family.named(order.hidden(&finder)));
         let (record, targets) = own_job(&id, order.clone(), JobOrigin::Runner);
         let record = JobRecord { lineage: operator.lineage().cloned(), owner: operator.owner(), ..record };
         let tenure = self.tenure();
@@ -130,7 +134,7 @@ impl Master {
             self.insist(|| self.store.confirm(order.jid.clone(), id.clone(), TargetStatus::Running)),
             self.insist(|| self.fire(&operator, vec![account::begun(&order)]))
         )?;
-        Ok(Some(Run { master: self.clone(), operator, order, family, call, tenure }))
+        Ok(Some(Run { master: self.clone(), operator, order, family, call, secrets, tenure }))
     }
 
     /// Keeps a runner that `salt-run` ran by itself.
@@ -140,6 +144,7 @@ impl Master {
         order: JobOrder,
         result: JobReturn,
     ) -> Result<()> {
+        let order = order.hidden(&self.finder_for_run(&order, &Data::None));
         let (record, targets) = own_job(&self.own_id()?, order.clone(), JobOrigin::Runner);
         self.audit_job(operator, &record).await;
         if self.node.config.flag("runner_returns") {
@@ -160,8 +165,13 @@ impl Master {
         order: &JobOrder,
         result: &JobReturn,
     ) -> Result<()> {
-        let event = account::ended(order, result);
-        let stored = JobReturn { value: event.data.clone(), retcode: result.retcode, outputter: None };
+        let event = account::ended(order, &result.hidden(&self.finder_for_run(order, &result.value)));
+        let stored = JobReturn {
+            value: event.data.clone(),
+            retcode: result.retcode,
+            outputter: None,
+            ..JobReturn::default()
+        };
         self.insist(|| self.store.record_return(order.jid.clone(), id.clone(), stored.clone())).await?;
         self.insist(|| self.fire(operator, vec![event.clone()])).await
     }
@@ -202,12 +212,17 @@ impl Run {
     }
 
     async fn finish_in(self, pool: &Pool) -> JobReturn {
-        let Self { master, operator, order, family, call, tenure } = self;
+        let Self { master, operator, order, family, call, secrets, tenure } = self;
         let job = Job { jid: order.jid.to_str(), function: call.function.clone(), ..Job::default() };
         let (node, cancel) = (master.node_for(operator.within(&order.call)), job.cancel.clone());
+        let is_consumed = order.shows_secrets();
         let run = move || {
-            let context = Context::new(node, job);
-            account::judge(&context, family.call(&context, call.args()))
+            // What one runner meets is masked in no other job.
+            let node = node.with_own_secrets();
+            node.secrets().mark(&secrets);
+            let context = if is_consumed { Context::within(node, job, 1) } else { Context::new(node, job) };
+            let result = account::judge(&context, family.call(&context, call.args()));
+            result.map(|result| if is_consumed { result } else { result.hidden(&context.finder()) })
         };
         let result = tokio::select! {
             biased;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use brine_protocol::event::Original;
 use brine_protocol::{Call, Event, Handling, Jid, JobOrder, JobReturn, MinionId, frame};
 use brine_secrets::Finder;
 use brine_value::{Data, Result};
@@ -10,15 +11,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::roster::Candidate;
 use crate::vault::sealed_secrets;
-use crate::{Master, Operator, Peer, lock};
+use crate::{Master, Occurrence, Peer, lock};
 
 const MAX_FINDERS: usize = 64;
 /// Secrets of a minion's earlier pillars, which its files may still hold.
 const MAX_FORMER_BYTES: usize = 256 << 10;
 
-/// By sealed list, which minions with the same secrets have in common.
+/// How many different lists of jobs' secrets are remembered for one minion.
+const MAX_GIVEN: usize = 16;
+
 #[derive(Default)]
-pub(crate) struct Finders(Mutex<HashMap<Arc<[u8]>, Finder>>);
+pub(crate) struct Finders {
+    /// By sealed list, which minions with the same secrets have in common.
+    of_pillars: Mutex<HashMap<Arc<[u8]>, Finder>>,
+    /// For the secrets in the jobs that each minion was last sent, the oldest first.
+    given: Mutex<HashMap<MinionId, Vec<(Data, Finder)>>>,
+}
 
 /// What a stored job's masks stand for.
 #[derive(Serialize, Deserialize)]
@@ -26,8 +34,6 @@ struct Real {
     call: Call,
     metadata: Data,
     secrets: Data,
-    /// Whether the master hides these secrets in whatever any minion sends.
-    is_shared: bool,
 }
 
 impl Master {
@@ -35,14 +41,15 @@ impl Master {
         self.roster.candidate(id).map(|minion| minion.record.pillar).unwrap_or_default()
     }
 
-    /// For all that the minion's pillars have held, and then for what jobs have been given.
-    fn finders_for(&self, id: &MinionId) -> [Finder; 2] {
+    /// For the secrets in `content` that the minion's pillars have held, or that its jobs have been given.
+    pub(crate) fn finder_for(&self, id: &MinionId, content: &Data) -> Finder {
         let stored = self.stored_pillar(id);
         let own = sealed_secrets(&stored).map(|sealed| {
-            let known = lock(&self.finders.0).get(sealed).cloned();
+            let known = lock(&self.finders.of_pillars).get(sealed).cloned();
             known.unwrap_or_else(|| {
                 let secrets = self.vault.open(sealed).inspect_err(|error| log::error!("{error}"));
-                let (finder, mut all) = (Finder::new(&secrets.unwrap_or_default()), lock(&self.finders.0));
+                let (finder, mut all) =
+                    (Finder::new(&secrets.unwrap_or_default()), lock(&self.finders.of_pillars));
                 if all.len() >= MAX_FINDERS {
                     all.clear();
                 }
@@ -50,7 +57,18 @@ impl Master {
                 finder
             })
         });
-        [own.unwrap_or_default(), self.node.secrets().finder()]
+        let given = lock(&self.finders.given).get(id).cloned().unwrap_or_default();
+        let all =
+            given.into_iter().map(|(_, finder)| finder).chain(own).chain([self.node.secrets().finder()]);
+        Finder::new(&Data::list(all.map(|finder| finder.found_in(content))))
+    }
+
+    /// For the secrets in `content`, which is of no one minion. `named` lists those that its source knows.
+    fn finder_for_own(&self, content: &Data, named: &Data) -> Finder {
+        let known = self.node.secrets().fresh();
+        known.mark_given(content);
+        let of_minions = self.secrets_among(content, self.roster.candidates().iter()).unwrap_or_default();
+        self.node.secrets().finder().with(&Data::list([named.clone(), known.all(), of_minions]), content)
     }
 
     /// The pillar to store, with `secrets` added to the minion's, unless nothing changes. `kept` replaces the last.
@@ -99,56 +117,72 @@ impl Master {
         result: JobReturn,
     ) -> Result<[JobReturn; 2]> {
         if matches!(result.value, Data::None | Data::Bool(_)) {
+            let result = JobReturn { secrets: Data::None, ..result };
             return Ok([result.clone(), result]);
         }
-        let hidden = self.hide_in_return(id, result.clone());
-        let is_shown = !self.finders_for(id).iter().all(Finder::is_empty)
-            && hidden != result
+        let finder = self.finder_for(id, &result.value);
+        let hidden = result.hidden(&finder);
+        let is_shown = (!finder.is_empty() || result.secrets.is_true())
             && self.store.job(jid.clone()).await?.is_some_and(|job| job.order.shows_secrets());
-        Ok([hidden.clone(), if is_shown { result } else { hidden }])
+        Ok([hidden.clone(), if is_shown { result.naming(&finder) } else { hidden }])
     }
 
     /// For a copy outside the store, of a return that may have been shown in full.
     pub fn hide_in_return(&self, id: &MinionId, result: JobReturn) -> JobReturn {
-        self.finders_for(id).iter().fold(result, |result, finder| result.hidden(finder))
+        result.hidden(&self.finder_for(id, &result.value))
     }
 
+    /// With no original.
     pub(crate) fn hide_in_event(&self, id: &MinionId, event: Event) -> Event {
-        self.finders_for(id).iter().fold(event, |event, finder| event.hidden(finder, id))
+        let finder = self.finder_for(id, &event.content());
+        Event { original: None, ..Event { original: None, ..event }.hidden(&finder, id) }
+    }
+
+    /// The event to store, from a minion or else of the master's own. `named` lists the secrets that its source knows.
+    pub(crate) fn seal_event(&self, from: Option<&MinionId>, real: Event, named: &Data) -> Result<Event> {
+        let content = real.content();
+        let mut event = match from {
+            Some(id) => {
+                real.hidden(&self.finder_for(id, &content).with(named, &content), id).with("id", id.to_str())
+            }
+            None => real.hidden(&self.finder_for_own(&content, named), &self.node.id),
+        };
+        event.original =
+            event.original.map(|open| self.vault.seal(&open).map(Original::Sealed)).transpose()?;
+        Ok(event)
+    }
+
+    /// The event with its original, for a reactor. If the key has been lost, it has only its masks.
+    pub fn unseal_event(&self, occurrence: &Occurrence) -> Event {
+        let original = occurrence.sealed.as_ref().and_then(|sealed| {
+            self.vault.open::<Original>(&sealed.0).inspect_err(|error| log::error!("{error}")).ok()
+        });
+        Event { original, ..occurrence.event.clone() }.stamped(occurrence.stamp)
     }
 
     /// For a job that a minion has run for itself.
     pub(crate) fn hide_in_report(&self, id: &MinionId, order: JobOrder) -> JobOrder {
-        let given = self.node.secrets().fresh();
+        let (given, content) = (self.node.secrets().fresh(), content_of(&order));
         order.call.mark_secrets(&given);
-        self.finders_for(id).iter().fold(order.hidden(&given.finder()), |order, finder| order.hidden(finder))
+        order.hidden(&self.finder_for(id, &content).with(&given.all(), &content))
     }
 
     /// For a runner, which is never run from the store.
-    pub(crate) fn hide_in_run(&self, order: &JobOrder) -> JobOrder {
-        order.mark_secrets(&self.node.secrets());
-        order.hidden(&self.node.secrets().finder())
+    pub(crate) fn finder_for_run(&self, order: &JobOrder, result: &Data) -> Finder {
+        self.finder_for_own(&Data::list([content_of(order), result.clone()]), &order.handling.secrets)
     }
 
     /// The order to store. If its arguments hold a secret, only [`Self::unseal`] makes it fit to send.
-    pub(crate) fn seal(
-        &self,
-        operator: &Operator,
-        order: JobOrder,
-        targets: &[Candidate],
-    ) -> Result<JobOrder> {
-        // Neither a minion nor a login may decide what is masked in the returns of other jobs.
-        let is_shared = order.publisher().is_none() && operator.owner().is_none();
-        let known = if is_shared { self.node.secrets() } else { self.node.secrets().fresh() };
-        let arguments = order.call.flat_arguments();
+    pub(crate) fn seal(&self, order: JobOrder, targets: &[Candidate]) -> Result<JobOrder> {
+        let (known, content) = (self.node.secrets().fresh(), content_of(&order));
         let publisher = order.publisher().and_then(|id| self.roster.candidate(&MinionId::new(id).ok()?));
         order.mark_secrets(&known);
-        known.mark(&self.secrets_among(&arguments, targets.iter().chain(&publisher))?);
+        known.mark(&self.node.secrets().finder().found_in(&content));
+        known.mark(&self.secrets_among(&order.call.flat_arguments(), targets.iter().chain(&publisher))?);
         let finder = known.finder();
-        let secrets = finder.found_in(&Data::list([arguments, order.handling.metadata.clone()]));
-        let mut stored = order.hidden(&finder);
+        let (secrets, mut stored) = (finder.found_in(&content), order.hidden(&finder));
         if !finder.is_empty() && (secrets.is_true() || stored.call != order.call) {
-            let real = Real { call: order.call, metadata: order.handling.metadata, secrets, is_shared };
+            let real = Real { call: order.call, metadata: order.handling.metadata, secrets };
             stored.handling.sealed = Some(self.vault.seal(&real)?);
         }
         Ok(stored)
@@ -175,25 +209,36 @@ impl Master {
     }
 
     /// If the key has been lost, the job becomes one that fails and says so. It must not run with masks.
-    pub(crate) fn unseal(&self, order: JobOrder) -> JobOrder {
+    /// Its secrets are from now on hidden in what `targets` send, and in what no other minion does.
+    pub(crate) fn unseal<'a>(
+        &self,
+        order: JobOrder,
+        targets: impl IntoIterator<Item = &'a MinionId>,
+    ) -> JobOrder {
         let Some(sealed) = &order.handling.sealed else { return order };
-        let Real { call, metadata, secrets, is_shared } =
-            self.vault.open(&sealed.0).unwrap_or_else(|error| {
-                let message = format!("{} was not run: {}", order.call.function, error.message());
-                log::error!("Job {}: {message}", order.jid);
-                let failing = Call {
-                    function: "test.exception".into(),
-                    positional: vec![message.into()],
-                    named: Vec::new(),
-                };
-                Real { call: failing, metadata: Data::None, secrets: Data::None, is_shared: false }
-            });
-        if is_shared {
-            // After a restart, the master has forgotten them.
-            self.node.secrets().mark(&secrets);
+        let Real { call, metadata, secrets } = self.vault.open(&sealed.0).unwrap_or_else(|error| {
+            let message = format!("{} was not run: {}", order.call.function, error.message());
+            log::error!("Job {}: {message}", order.jid);
+            let failing = Call {
+                function: "test.exception".into(),
+                positional: vec![message.into()],
+                named: Vec::new(),
+            };
+            Real { call: failing, metadata: Data::None, secrets: Data::None }
+        });
+        let (finder, mut given) = (Finder::new(&secrets), lock(&self.finders.given));
+        for id in targets {
+            let lists = given.entry(id.clone()).or_default();
+            lists.retain(|(known, _)| *known != secrets);
+            lists.push((secrets.clone(), finder.clone()));
+            lists.drain(..lists.len().saturating_sub(MAX_GIVEN));
         }
         JobOrder { call, handling: Handling { metadata, secrets, sealed: None, ..order.handling }, ..order }
     }
+}
+
+fn content_of(order: &JobOrder) -> Data {
+    Data::list([order.call.flat_arguments(), order.handling.metadata.clone()])
 }
 
 fn names(secrets: &Data) -> HashSet<String> {

@@ -47,7 +47,7 @@ impl Master {
         for minion in self.find_targets(target).await? {
             let grain = |name: &Str| name.split(':').try_fold(&minion.record.grains, Data::get).cloned();
             let data = Data::list(names.iter().map(|name| grain(name).unwrap_or_default()));
-            answers.give(Answer::Cached { id: minion.record.id, data }).await?;
+            answers.give(Answer::Cached { id: minion.record.id, data, secrets: Data::None }).await?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use brine_config::Config;
 use brine_host::{Access, Host, Writer, private, read_regular, temporary_name};
 use brine_protocol::{Bytes, frame};
 use brine_secrets::Finder;
-use brine_value::{Data, Error, ErrorKind, Result};
+use brine_value::{Data, Dict, Error, ErrorKind, Result, Value};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -74,6 +74,16 @@ impl Vault {
             entries.get_mut(index).into_iter().for_each(|entry| *entry = real.clone());
         }
         Ok(Data::Map(entries.into()))
+    }
+
+    /// A stored mine after `edit`, sealed as a pillar is. `more` lists further secrets that it may then hold.
+    pub fn edit_mine(&self, stored: &Data, more: Data, edit: impl FnOnce(&Dict)) -> Result<Data> {
+        // What another key sealed is lost, and this is how it is replaced.
+        let mine = self.open_pillar(stored).unwrap_or_default().thaw_dict();
+        edit(&mine);
+        let finder = Finder::new(&Data::list([self.secrets_of(stored).unwrap_or_default(), more]));
+        let mine = Value::from(mine).freeze()?;
+        self.seal_pillar(&mine, &finder.found_in(&mine), &finder)
     }
 
     /// The list that a stored pillar holds, or `None`.

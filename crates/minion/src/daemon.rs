@@ -17,6 +17,7 @@ use crate::duty::{Duties, Duty, Post};
 use crate::job_thread::on_job_thread;
 use crate::jobs::Jobs;
 use crate::masters::Masters;
+use crate::originals::Originals;
 use crate::session::Session;
 use crate::spool::{Entry, Leftover, Outbox, Spool};
 use crate::worker::Launcher;
@@ -42,6 +43,7 @@ pub(crate) struct Shared {
     pub jobs: Arc<Jobs>,
     /// One for each session.
     pub outboxes: Vec<Outbox>,
+    pub originals: Originals,
     pub bus: Bus,
     pub duties: Duties,
     pub has_master: bool,
@@ -61,7 +63,8 @@ impl Shared {
             number: Some(fastrand::i64(..)),
             ..event.trimmed(limit.unwrap_or(usize::MAX))
         };
-        let events: Vec<_> = events.into_iter().map(ready).collect();
+        let events: Vec<_> =
+            events.into_iter().map(ready).map(|event| self.originals.set_aside(event)).collect();
         // One master that stays away must not keep events from the others.
         self.outboxes.iter().map(|outbox| outbox.add(&events)).fold(Ok(()), Result::and)
     }
@@ -89,6 +92,7 @@ impl Minion {
         let shared = Arc::new(Shared {
             id: MinionId::new(&node.id)?,
             outboxes: (0..groups.len()).map(|place| spool.outbox(place)).collect::<Result<_>>()?,
+            originals: Originals::default(),
             bus: Bus::default(),
             duties: Duties::default(),
             has_master: uses_master(&node.config),

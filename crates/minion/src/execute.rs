@@ -52,7 +52,7 @@ fn run_compound(node: &Node, order: &JobOrder, cancel: &Cancel) -> Result<JobRet
         true => answers.into_iter().map(|(_, answer)| answer).collect::<Vec<_>>().into(),
         false => answers.into_iter().collect::<Dict>().into(),
     };
-    sendable(JobReturn { value: value.freeze()?, retcode, outputter: None })
+    sendable(JobReturn { value: value.freeze()?, retcode, outputter: None, ..JobReturn::default() })
 }
 
 fn run_function(node: Node, order: &JobOrder, cancel: Cancel) -> JobReturn {
@@ -97,6 +97,7 @@ pub(crate) fn job_return(answer: &Answer) -> Result<JobReturn> {
         value: answer.value.freeze()?,
         retcode: answer.retcode,
         outputter: answer.outputter.map(Into::into),
+        ..JobReturn::default()
     })
 }
 

@@ -19,6 +19,7 @@ mod masterless;
 mod masters;
 mod mine;
 mod offers;
+mod originals;
 mod pillar;
 mod progress;
 mod publish;

@@ -18,10 +18,10 @@ impl Mine for MasterMine {
         }
     }
 
-    fn read(&self, expression: Data, kind: &str, functions: Vec<Str>) -> Result<Data> {
+    fn read(&self, expression: Data, kind: &str, functions: Vec<Str>) -> Result<(Data, Data)> {
         let target = TargetSpec { kind: kind.into(), expression, delimiter: ":".into() };
         match self.0.ask(Request::ReadMine { target, functions })? {
-            Reply::Mine { entries } => Ok(entries),
+            Reply::Mine { entries, secrets } => Ok((entries, secrets)),
             other => other.unexpected(),
         }
     }

@@ -154,6 +154,7 @@ fn collect(view: &View, master: &dyn Upstream, ticket: u64, patience: Duration) 
                 other => return other.unexpected(),
             };
         pause = if returns.is_empty() { LONGEST_PAUSE.min(pause * 2) } else { SHORTEST_PAUSE };
+        returns.iter().for_each(|(_, result)| view.node().secrets().mark(&result.secrets));
         all.extend(returns);
         if is_complete || start.elapsed() >= patience {
             return Ok(all);

@@ -118,7 +118,7 @@ impl Session {
                 };
                 let hidden = execute::hidden(&result, &secrets);
                 entry.keep(&hidden);
-                if order.shows_secrets() { result } else { hidden }
+                if order.shows_secrets() { result.naming(&secrets.finder()) } else { hidden }
             };
             return on_job_thread(run).await;
         };

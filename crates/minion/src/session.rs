@@ -145,7 +145,8 @@ impl Session {
             .unwrap_or_else(|error| log::warn!("The start event was not sent: {error}"));
         let (outbox, mut backoff) = (&self.minion.outboxes[self.place], Backoff::default());
         loop {
-            let events = outbox.next().await;
+            let events: Vec<_> =
+                outbox.next().await.into_iter().map(|event| self.minion.originals.restore(event)).collect();
             let count = events.len();
             match Box::pin(self.line.ask(Request::Events { events })).await {
                 Ok(Reply::Failed { message }) => {

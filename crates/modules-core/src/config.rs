@@ -79,7 +79,7 @@ impl Source {
 /// Returns the value at a path from the first of these that has it: settings, grains, pillar, the master's settings.
 ///
 /// With `merge=recurse` or `merge=overwrite`, all of them are merged instead, the first being the strongest.
-/// An `sdb://` address is replaced by its value.
+/// An `sdb://` address is replaced by its value. Secrets are hidden on the command line unless `unmask=True`.
 ///
 ///     salt '*' config.get nginx:port default=80
 #[function]
@@ -93,6 +93,7 @@ fn get(
     #[default(false)] omit_pillar: bool,
     #[default(false)] omit_master: bool,
     #[default(false)] omit_grains: bool,
+    _unmask: Option<bool>,
 ) -> Result<Value> {
     let path = key.to_str();
     let top = path.split_once(delimiter).filter(|_| !delimiter.is_empty()).map_or(&*path, |(top, _)| top);

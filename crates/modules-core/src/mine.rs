@@ -35,7 +35,11 @@ fn get(
         None => fun.to_vec().unwrap_or_default().iter().map(Value::to_str).collect(),
     };
     let by_name = match &view.node().mine {
-        Some(mine) => mine.read(tgt.freeze()?, tgt_type, names)?.thaw_dict(),
+        Some(mine) => {
+            let (entries, secrets) = mine.read(tgt.freeze()?, tgt_type, names)?;
+            view.node().secrets().mark(&secrets);
+            entries.thaw_dict()
+        }
         None if view.query(&format!("match.{tgt_type}"), args![tgt])?.is_true() => own_entries(view, &names)?,
         None => Dict::new(),
     };

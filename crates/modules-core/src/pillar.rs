@@ -55,7 +55,11 @@ fn shown(view: &View, value: Value, unmask: Option<bool>) -> Result<Value> {
     if unmask.unwrap_or_else(|| !view.answers_operator() || !view.config().flag("pillar_mask_output")) {
         return Ok(value);
     }
-    masked(&value)
+    let hidden = masked(&value)?;
+    if let (Some(pillar), Some(errors)) = (hidden.as_dict(), value.get("_errors")) {
+        pillar.insert("_errors", errors);
+    }
+    Ok(hidden)
 }
 
 /// Returns the pillar value at a path such as `nginx:port`, or `default` if there is none.

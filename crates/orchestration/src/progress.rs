@@ -44,6 +44,7 @@ pub fn announce(view: &View, stage: &str, data: Dict) {
         return;
     }
     let tag = format!("salt/run/{}/{stage}", view.job().jid);
-    let fired = Value::from(data).freeze().and_then(|data| events::fire(view, Event::new(&*tag, data)));
+    let data = Value::from(data).freeze().inspect(|data| view.node().secrets().mark_given(data));
+    let fired = data.and_then(|data| events::fire(view, Event::new(&*tag, data)));
     fired.unwrap_or_else(|error| log::debug!("The event {tag} was not fired: {error}"));
 }

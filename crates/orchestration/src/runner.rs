@@ -73,10 +73,16 @@ fn as_a_job(
         let result = match &outcome {
             Ok(told) => {
                 let value = told.get("return").unwrap_or_default().freeze()?;
-                JobReturn { value, retcode: i32::from(!has_succeeded(told)), outputter: None }
+                JobReturn {
+                    value,
+                    retcode: i32::from(!has_succeeded(told)),
+                    outputter: None,
+                    ..JobReturn::default()
+                }
             }
             Err(error) => JobReturn::failure(error.to_string()),
         };
+        let (order, result) = (order.hidden(&context.finder()), result.hidden(&context.finder()));
         let kept = brine_runners::carry_out(context, Command::KeepRun { order, result });
         kept.unwrap_or_else(|error| log::warn!("The return of job {jid} was not stored: {error}"));
     }

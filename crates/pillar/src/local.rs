@@ -133,8 +133,8 @@ impl LocalPillar {
         if secrets.has_patterns() {
             secrets.mark_listed(&Value::from(&pillar).freeze()?);
         }
-        let errors: Vec<_> = errors.into_iter().map(|error| secrets.finder().error(error)).collect();
-        Ok((pillar, errors))
+        let shown = |error| secrets.finder().error(quoting_less(error, secrets.has_patterns()));
+        Ok((pillar, errors.into_iter().map(shown).collect()))
     }
 }
 
@@ -176,6 +176,18 @@ fn master_settings(view: &View) -> Dict {
     settings.remove("store_url");
     settings.insert("saltversion", SALT_VERSION);
     settings.deep_copy()
+}
+
+/// Quotes no line twice. With listed keys it quotes no value, as a file that fails has had none of its own marked.
+fn quoting_less(mut error: Error, has_listed_keys: bool) -> Error {
+    let places = error.places_mut();
+    places.dedup_by(|later, earlier| later.file == earlier.file && later.line == earlier.line);
+    let is_plain = |key: &&str| key.chars().all(|c| c.is_alphanumeric() || " _-.'\"".contains(c));
+    for place in places.iter_mut().filter(|_| has_listed_keys) {
+        let key = place.source.as_deref().and_then(|line| Some(line.split_once(": ")?.0)).filter(is_plain);
+        place.source = key.map(|key| format!("{key}: ...").into());
+    }
+    error
 }
 
 /// Logs each error in full, and lists under `_errors` as much of it as the minion may read.

@@ -250,6 +250,9 @@ pub enum Answer {
     Cached {
         id: MinionId,
         data: Data,
+        /// A list of the secrets that it may show.
+        #[serde(default, skip_serializing_if = "crate::job::is_nothing")]
+        secrets: Data,
     },
     Listening {},
     Syndic(crate::syndic::Told),

@@ -4,7 +4,7 @@ use brine_text::glob;
 use brine_value::{Data, Result, Str, bail, str_repr};
 use serde::{Deserialize, Serialize};
 
-use crate::{Jid, frame};
+use crate::{Bytes, Jid, frame};
 
 /// The most that one request or command carries.
 pub const MAX_EVENTS: usize = 1024;
@@ -41,11 +41,23 @@ pub struct Event {
     /// A minion's random mark. The master stores one event for each, however often it is sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub number: Option<i64>,
+    /// What its masks stand for. Only a reactor reads this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub original: Option<Original>,
+}
+
+/// An event as it was before its secrets were hidden.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Original {
+    /// With a list of those secrets. It is never written to a disk.
+    Open { event: Box<Event>, secrets: Data },
+    /// An `Open` one, in the master's store.
+    Sealed(Bytes),
 }
 
 impl Event {
     pub fn new(tag: impl Into<Str>, data: Data) -> Self {
-        Self { tag: tag.into(), data, cause: None, number: None }
+        Self { tag: tag.into(), data, cause: None, number: None, original: None }
     }
 
     /// In the envelope that Salt gives a minion's single event.
@@ -64,7 +76,15 @@ impl Event {
     pub fn with(self, name: &str, value: impl Into<Data>) -> Self {
         let others =
             self.data.as_map().unwrap_or_default().iter().filter(|(key, _)| key.as_str() != Some(name));
-        Self { data: Data::map(others.cloned().chain([(name.into(), value.into())])), ..self }
+        let value: Data = value.into();
+        let data = Data::map(others.cloned().chain([(name.into(), value.clone())]));
+        let original = self.original.map(|original| match original {
+            Original::Open { event, secrets } => {
+                Original::Open { event: Box::new(event.with(name, value)), secrets }
+            }
+            sealed => sealed,
+        });
+        Self { data, original, ..self }
     }
 
     /// With Salt's `_stamp`, for a time in microseconds since 1970.
@@ -86,7 +106,11 @@ impl Event {
         let share = limit / entries.len().max(1);
         let kept = entries.iter().filter(|(name, _)| size(name) <= share);
         let trim = |value: &Data| if size(value) > share { TRIMMED.into() } else { value.clone() };
-        Self { data: Data::map(kept.map(|(name, value)| (name.clone(), trim(value)))), ..self }
+        Self {
+            data: Data::map(kept.map(|(name, value)| (name.clone(), trim(value)))),
+            original: None,
+            ..self
+        }
     }
 
     pub fn check(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 use brine_secrets::{Finder, Secrets};
 use brine_value::Data;
 
+use crate::event::Original;
 use crate::{Call, Event, Handling, JobOrder, JobReturn};
 
 impl Call {
@@ -14,20 +15,22 @@ impl Call {
         }
     }
 
+    pub fn takes_unmask(&self) -> bool {
+        (self.function.starts_with("pillar.") || matches!(&*self.function, "cache.pillar" | "config.get"))
+            && !self.is_compound()
+    }
+
     /// Whether it is how an operator reads a secret on purpose.
     pub fn unmasks(&self) -> bool {
-        self.function.starts_with("pillar.")
-            && !self.is_compound()
+        self.takes_unmask()
             && self.named.iter().any(|(name, value)| &**name == "unmask" && *value == Data::Bool(true))
     }
 
-    /// Marks the listed keys of its `pillar=`.
+    /// Marks the listed keys of each `pillar` among its arguments.
     pub fn mark_secrets(&self, secrets: &Secrets) {
-        if self.is_compound() {
-            return self.parts().iter().for_each(|part| part.mark_secrets(secrets));
+        if secrets.has_patterns() {
+            secrets.mark_given(&self.flat_arguments());
         }
-        let pillars = self.named.iter().filter(|(name, _)| &**name == "pillar");
-        pillars.for_each(|(_, pillar)| secrets.mark_listed(pillar));
     }
 }
 
@@ -44,29 +47,61 @@ impl JobOrder {
         self.call.mark_secrets(secrets);
     }
 
-    /// Whether whoever waits for the return gets it as it is: an operator who asked for that, or a minion whose
-    /// template or state goes on to use it. What is stored is hidden all the same.
+    /// Whether whoever waits for the return gets it as it is: an operator who asked for that, or a
+    /// template or state that goes on to use it. What is stored is hidden all the same.
     pub fn shows_secrets(&self) -> bool {
-        self.call.unmasks() || (self.publisher().is_some() && !self.call.runs_states())
+        self.call.unmasks()
+            || ((self.publisher().is_some() || self.handling.is_consumed) && !self.call.runs_states())
     }
 }
 
 impl JobReturn {
+    /// Without the secrets that it names, either.
     pub fn hidden(&self, finder: &Finder) -> Self {
-        Self { value: finder.data(&self.value), retcode: self.retcode, outputter: self.outputter.clone() }
+        let value = finder.with(&self.secrets, &self.value).data(&self.value);
+        Self { value, retcode: self.retcode, outputter: self.outputter.clone(), secrets: Data::None }
+    }
+
+    /// As it is, and naming the secrets that it shows.
+    pub fn naming(self, finder: &Finder) -> Self {
+        Self { secrets: finder.with(&self.secrets, &self.value).found_in(&self.value), ..self }
     }
 }
 
 impl Event {
     /// The part of a tag that says whose it is stays, even if the id of its `sender` is a secret.
     pub fn hidden(self, finder: &Finder, sender: &str) -> Self {
-        if finder.is_empty() {
+        if finder.is_empty() && self.original.is_none() {
             return self;
         }
+        let (real, named) = self.opened();
+        let content = real.content();
+        let finder = finder.with(&named, &content);
+        let secrets = finder.found_in(&content);
+        if !secrets.is_true() {
+            return real;
+        }
         let owned =
-            self.tag.starts_with("salt/").then(|| format!("{}/", self.tag).find(&format!("/{sender}/")));
-        let (kept, rest) = self.tag.split_at(owned.flatten().map_or(0, |start| start + 1 + sender.len()));
-        let tag = format!("{kept}{}", finder.text(rest.into())).into();
-        Self { tag, data: finder.data(&self.data), ..self }
+            real.tag.starts_with("salt/").then(|| format!("{}/", real.tag).find(&format!("/{sender}/")));
+        let (kept, rest) = real.tag.split_at(owned.flatten().map_or(0, |start| start + 1 + sender.len()));
+        let (tag, data) = (format!("{kept}{}", finder.text(rest.into())).into(), finder.data(&real.data));
+        let original =
+            Original::Open { event: Box::new(Self::new(real.tag.clone(), real.data.clone())), secrets };
+        Self { tag, data, original: Some(original), ..real }
+    }
+
+    /// With its real values if it has them at hand, and a list of the secrets among those.
+    pub fn opened(mut self) -> (Self, Data) {
+        match self.original.take() {
+            Some(Original::Open { event, secrets }) => {
+                (Self { tag: event.tag, data: event.data, ..self }, secrets)
+            }
+            _ => (self, Data::None),
+        }
+    }
+
+    /// All of it that can hold a secret.
+    pub fn content(&self) -> Data {
+        Data::list([self.tag.clone().into(), self.data.clone()])
     }
 }

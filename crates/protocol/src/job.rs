@@ -129,6 +129,8 @@ pub struct Handling {
     pub progress: Option<u64>,
     /// Asks for the time spent on each template.
     pub times_renders: bool,
+    /// A template or a state waits for the returns, and needs their real values.
+    pub is_consumed: bool,
     /// A list of the secrets among the arguments.
     pub secrets: Data,
     /// Only in the master's store, where the arguments are hidden: the real ones, encrypted.
@@ -228,16 +230,23 @@ impl BatchSize {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobReturn {
     pub value: Data,
     pub retcode: i32,
     /// The outputter that suits the value.
     pub outputter: Option<Str>,
+    /// A list of the secrets that the value shows, for its reader to mark. A stored return has none.
+    #[serde(default, skip_serializing_if = "is_nothing")]
+    pub secrets: Data,
+}
+
+pub(crate) fn is_nothing(data: &Data) -> bool {
+    !data.is_true()
 }
 
 impl JobReturn {
     pub fn failure(message: impl Into<Data>) -> Self {
-        Self { value: message.into(), retcode: 1, outputter: Some("nested".into()) }
+        Self { value: message.into(), retcode: 1, outputter: Some("nested".into()), secrets: Data::None }
     }
 }

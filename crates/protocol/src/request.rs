@@ -197,6 +197,9 @@ pub enum Reply {
     /// By function, then by minion.
     Mine {
         entries: Data,
+        /// A list of the secrets among them.
+        #[serde(default, skip_serializing_if = "crate::job::is_nothing")]
+        secrets: Data,
     },
     Ticket {
         ticket: u64,

@@ -11,6 +11,7 @@ use brine_master::{Master, Occurrence, Operator, Place, Procession, Reader};
 use brine_protocol::client::Answer;
 use brine_protocol::{Event, Jid, JobOrder};
 use brine_runtime::{JOB_STACK_BYTES, Job};
+use brine_secrets::Finder;
 use brine_text::hash::Algorithm;
 use brine_value::{Error, ErrorKind, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
@@ -79,8 +80,10 @@ impl Lane {
         starting: &mut JoinSet<()>,
     ) {
         let job = Job { function: "reactor".into(), ..Job::default() };
-        let (cancel, mut rendered) =
-            (job.cancel.clone(), self.render(job, waiting.iter().map(|it| it.event.clone()).collect()));
+        let (cancel, mut rendered) = (
+            job.cancel.clone(),
+            self.render(job, waiting.iter().map(|it| self.master.unseal_event(it)).collect()),
+        );
         while let Some(occurrence) = waiting.pop_front() {
             let Ok(Some(reactions)) = timeout(RENDERING_LIMIT, rendered.recv()).await else {
                 cancel.cancel();
@@ -120,7 +123,7 @@ impl Lane {
         let (node, rule, failures) =
             (self.master.node_for(Operator::master()), self.rule.clone(), sender.clone());
         let work = move || {
-            let context = render::context(node, job);
+            let context = render::context(node.with_own_secrets(), job);
             drop(
                 events
                     .iter()
@@ -153,8 +156,10 @@ impl Lane {
         let jid = self.jid(&response.cause, reaction, twins)?;
         let (master, operator) = (self.master.clone(), response.operator.clone());
         let is_new = match reaction.action.clone() {
-            Action::Job(job) => {
-                let ((sender, mut answers), target) = (mpsc::channel(1), job.target.expression.clone());
+            Action::Job(mut job) => {
+                job.handling.secrets = reaction.secrets.clone();
+                let ((sender, mut answers), target) =
+                    (mpsc::channel(1), Finder::new(&reaction.secrets).data(&job.target.expression));
                 let work =
                     tokio::spawn(
                         async move { master.submit_once(&operator, jid, *job, place, sender).await },
@@ -176,8 +181,9 @@ impl Lane {
             Action::Here(family, call) => {
                 place.reach_store().await;
                 let turn = self.runners.clone().acquire_owned().await;
-                let run =
-                    master.begin_once(operator, family, JobOrder::new(jid, call, USER.into()), place).await?;
+                let mut order = JobOrder::new(jid, call, USER.into());
+                order.handling.secrets = reaction.secrets.clone();
+                let run = master.begin_once(operator, family, order, place).await?;
                 let (lane, id) = (self.clone(), reaction.id.clone());
                 run.map(|run| tokio::spawn(async move { (lane.finish(&id, run).await, turn) })).is_some()
             }

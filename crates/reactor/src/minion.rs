@@ -71,7 +71,7 @@ impl Reactor {
             Ok(lineage) => lineage,
             Err(refusal) => return refusal.map_or(Ok(()), Err),
         };
-        for Reaction { id, action } in reactions {
+        for Reaction { id, action, .. } in reactions {
             let jid = self.note(lineage.clone()).await?;
             if let Err(error) =
                 self.minion.in_context(move |context| call(context.node(), &jid, action)).await

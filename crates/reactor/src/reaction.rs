@@ -13,6 +13,8 @@ pub(crate) const USER: &str = "Reactor";
 pub(crate) struct Reaction {
     pub id: Str,
     pub action: Action,
+    /// A list of those in its [`Self::content`].
+    pub secrets: Data,
 }
 
 #[derive(Clone, Debug)]
@@ -29,7 +31,11 @@ impl Reaction {
         let family = match kind {
             _ if function.is_empty() => bail!(Invocation, "'{declaration}' names no function"),
             "local" | "cmd" => {
-                return Ok(Self { action: Action::Job(Box::new(job(view, &id, function, options)?)), id });
+                return Ok(Self {
+                    action: Action::Job(Box::new(job(view, &id, function, options)?)),
+                    id,
+                    secrets: Data::None,
+                });
             }
             "runner" => Family::Runner,
             "wheel" => Family::Wheel,
@@ -53,7 +59,19 @@ impl Reaction {
         } else {
             warn_of_rest(&id, options);
         }
-        Ok(Self { action: Action::Here(family, Call::new(function, &args)?), id })
+        Ok(Self { action: Action::Here(family, Call::new(function, &args)?), id, secrets: Data::None })
+    }
+
+    /// All of it that an event may have supplied.
+    pub fn content(&self) -> Data {
+        match &self.action {
+            Action::Job(job) => Data::list([
+                job.call.flat_arguments(),
+                job.target.expression.clone(),
+                job.handling.metadata.clone(),
+            ]),
+            Action::Here(_, call) => call.flat_arguments(),
+        }
     }
 
     /// As it would be run.

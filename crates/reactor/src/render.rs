@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use brine_protocol::Event;
 use brine_runtime::prelude::*;
 use brine_runtime::{Job, Node, Rendered, Source, Template};
+use brine_secrets::MASK;
 use brine_state::dialect::Dialect;
 
 use crate::reaction::{Reaction, merged};
@@ -23,6 +24,23 @@ pub(crate) fn context(node: Node, job: Job) -> Context {
 
 /// A mistake anywhere in a file stops all of that file's reactions.
 pub(crate) fn reactions(context: &Context, rule: &Rule, event: &Event) -> Result<Vec<Reaction>> {
+    let (event, secrets) = event.clone().opened();
+    context.node().secrets().mark(&secrets);
+    let mut all = render(context, rule, &event).map_err(|error| context.finder().error(error))?;
+    for reaction in &mut all {
+        let content = reaction.content();
+        if content.to_string().contains(MASK) && event.content().to_string().contains(MASK) {
+            let message =
+                format!("Reaction '{}' was given {MASK} in place of a secret of the event", reaction.id);
+            return Err(Error::new(ErrorKind::Invocation, message)
+                .with_hint(format!("to pass masked text on, use | replace('{MASK}', '(hidden)')")));
+        }
+        reaction.secrets = context.finder().found_in(&content);
+    }
+    Ok(all)
+}
+
+fn render(context: &Context, rule: &Rule, event: &Event) -> Result<Vec<Reaction>> {
     let mut all = Vec::new();
     for File { name, saltenv, path } in files(context, &rule.source)? {
         let variables = dict! { "tag" => &event.tag, "data" => &event.data };

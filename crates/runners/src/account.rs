@@ -46,16 +46,17 @@ impl Family {
     }
 }
 
-/// A runner fails by an error, by the context's return code, or by a `retcode` in what it returns. Secrets are hidden.
+/// A runner fails by an error, by the context's return code, or by a `retcode` in what it returns. The return
+/// names its secrets, and still shows them.
 pub fn judge(context: &Context, outcome: Result<Value, String>) -> Result<JobReturn> {
     let value = match outcome {
         Ok(value) => value,
-        Err(message) => return Ok(JobReturn::failure(context.finder().text(message))),
+        Err(message) => return Ok(JobReturn::failure(message).naming(&context.finder())),
     };
     let own =
         value.get("retcode").or_else(|| value.get("data")?.get("retcode")).and_then(|code| code.as_int());
     let retcode = own.map_or(context.retcode(), |code| code as i32);
-    Ok(JobReturn { value: context.finder().data(&value.freeze()?), retcode, outputter: None })
+    Ok(JobReturn { value: value.freeze()?, retcode, ..JobReturn::default() }.naming(&context.finder()))
 }
 
 /// For an order from [`Family::named`].

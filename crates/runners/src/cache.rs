@@ -22,20 +22,33 @@ pub struct Minions {
 impl Minions {
     /// Without a target, it reads every minion's.
     pub fn read(&self, view: &View, part: Cached) -> Result<Vec<(Str, Data)>> {
+        self.read_as(view, part, !view.answers_operator())
+    }
+
+    /// Unless `is_real`, each minion's secrets are hidden at once, since a whole fleet's are too many to mark.
+    fn read_as(&self, view: &View, part: Cached, is_real: bool) -> Result<Vec<(Str, Data)>> {
         let target =
             self.tgt.as_ref().map_or_else(fleet::everyone, |tgt| fleet::target(tgt, &self.tgt_type))?;
         let mut found = Vec::new();
         for answer in ask(view, Command::ReadCache { target, part })? {
-            if let Answer::Cached { id, data } = answer? {
-                found.push((id.to_str(), data));
+            if let Answer::Cached { id, data, secrets } = answer? {
+                let marks = if is_real { view.node().secrets() } else { view.node().secrets().fresh() };
+                marks.mark(&secrets);
+                found.push((id.to_str(), if is_real { data } else { marks.finder().data(&data) }));
             }
         }
         Ok(found)
     }
 
     fn show(&self, view: &View, part: Cached, unused: &Keywords) -> Result<Dict> {
+        let unmasks =
+            matches!(part, Cached::Pillar) && unused.0.remove("unmask").is_some_and(|it| it.is_true());
         warn_of_unused(view, unused);
-        Ok(self.read(view, part)?.into_iter().map(|(id, data)| (id, data.thaw_dict())).collect())
+        Ok(self
+            .read_as(view, part, unmasks || !view.answers_operator())?
+            .into_iter()
+            .map(|(id, data)| (id, data.thaw_dict()))
+            .collect())
     }
 
     /// Without a target, it clears nothing and gives `false`.
@@ -54,7 +67,7 @@ fn grains(view: &View, #[group] minions: Minions, kwargs: Keywords) -> Result<Di
     minions.show(view, Cached::Grains, &kwargs)
 }
 
-/// Returns the pillar that each minion was last given, with its secrets hidden.
+/// Returns the pillar that each minion was last given. Secrets are hidden on the command line unless `unmask=True`.
 ///
 ///     salt-run cache.pillar web1
 #[function]

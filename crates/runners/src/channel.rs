@@ -41,6 +41,7 @@ pub(crate) fn is_attached(view: &View) -> bool {
 /// Sends a command. It has been carried out only once its answers have been read to the end.
 pub fn ask(view: &View, mut command: Command) -> Result<Answers> {
     if let Command::Submit { job } = &mut command {
+        job.call.mark_secrets(&view.node().secrets());
         job.handling.secrets = view.finder().found_in(&job.call.flat_arguments());
     }
     let Some(channel) = view.node().attachments.get::<Box<dyn MasterChannel>>() else {

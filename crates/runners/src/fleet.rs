@@ -110,7 +110,8 @@ fn submission(view: &View, target: TargetSpec, call: Call) -> Submission {
     Submission::new(target, call, user, patience)
 }
 
-fn collect(view: &View, job: Submission) -> Result<Replies> {
+fn collect(view: &View, mut job: Submission) -> Result<Replies> {
+    job.handling.is_consumed = !view.answers_operator() && job.patience.is_some();
     let (mut replies, is_batch) = (Replies::default(), job.batch.is_some());
     for answer in ask(view, Command::Submit { job })? {
         // The master would carry a batch on without us.
@@ -120,7 +121,10 @@ fn collect(view: &View, job: Submission) -> Result<Replies> {
         }
         match answer? {
             Answer::Published { jid, .. } => replies.jid = Some(jid),
-            Answer::Return { id, result } => drop(replies.returns.insert(id.to_str(), result)),
+            Answer::Return { id, result } => {
+                view.node().secrets().mark(&result.secrets);
+                replies.returns.insert(id.to_str(), result);
+            }
             Answer::Missing { id, absence, last_seen, syndic } => {
                 replies.note_absence(id.to_str(), absence, last_seen, syndic.as_deref())
             }

@@ -110,8 +110,8 @@ pub trait Mine: Send + Sync {
     /// Changes this minion's entries, after dropping them all if `clear`.
     fn change(&self, set: Data, remove: Vec<Str>, clear: bool) -> Result<()>;
 
-    /// The entries of the minions that match, by function and then by minion.
-    fn read(&self, target: Data, target_type: &str, functions: Vec<Str>) -> Result<Data>;
+    /// The entries of the minions that match, by function and then by minion, and a list of the secrets among them.
+    fn read(&self, target: Data, target_type: &str, functions: Vec<Str>) -> Result<(Data, Data)>;
 }
 
 pub struct Template<'a> {

@@ -13,7 +13,7 @@ pub(crate) fn hide_replaced(text: String) -> String {
     for block in lines.chunk_by(|first, second| is_changed(first) && is_changed(second)) {
         let adds_secret = block.iter().any(|line| line.starts_with('+') && line.contains(MASK));
         for line in block {
-            match adds_secret && line.starts_with('-') && !line.trim_end().ends_with(MASK) {
+            match adds_secret && line.starts_with('-') {
                 true => hidden.extend(["-", MASK, "\n"]),
                 false => hidden.push_str(line),
             }

@@ -67,6 +67,15 @@ impl Finder {
         Self(built.map_or(Search::Everything, |automaton| Search::Forms(automaton.into())))
     }
 
+    /// One that finds in `data` what this does, and the secrets in `more` too.
+    pub fn with(&self, more: &Data, data: &Data) -> Self {
+        if more.is_true() {
+            Self::new(&Data::list([more.clone(), self.found_in(data)]))
+        } else {
+            self.clone()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         matches!(self.0, Search::Nothing)
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use brine_text::glob;
 use brine_value::{Data, Str};
+use brine_yaml::argument;
 
 use crate::finder::plain;
 use crate::{Finder, forms};
@@ -71,6 +72,29 @@ impl Secrets {
             let mut listed = Vec::new();
             find_listed(&shared.patterns, pillar, "", &mut listed);
             self.mark(&Data::list(listed));
+        }
+    }
+
+    /// As [`Self::mark_listed`], for each `pillar` in a call's arguments: at any depth, and as the word `pillar=...`.
+    pub fn mark_given(&self, arguments: &Data) {
+        match arguments {
+            _ if !self.has_patterns() => {}
+            Data::List(items) => items.iter().for_each(|item| self.mark_given(item)),
+            Data::Map(entries) => {
+                for (key, value) in entries.iter() {
+                    if key.as_str() == Some("pillar") {
+                        self.mark_listed(value);
+                    }
+                    self.mark_given(value);
+                }
+            }
+            Data::Str(word) if word.contains("pillar") => {
+                let Some((name, text)) = argument::split_keyword(word) else { return };
+                if let Ok(value @ (Data::Map(_) | Data::List(_))) = argument::parse(text).freeze() {
+                    self.mark_given(&Data::map([(name, value)]));
+                }
+            }
+            _ => {}
         }
     }
 

@@ -62,7 +62,12 @@ impl Bootstrap {
         let changes = install().map_err(|error| undo(error, &admission, visit))?;
         admission.confirm()?;
         changes.insert("key", if admission.is_new { "accepted" } else { "unchanged" });
-        Ok(JobReturn { value: Value::from(changes).freeze()?, retcode: 0, outputter: None })
+        Ok(JobReturn {
+            value: Value::from(changes).freeze()?,
+            retcode: 0,
+            outputter: None,
+            ..JobReturn::default()
+        })
     }
 
     fn await_minion(&self, client: &Client, id: &MinionId) -> Result<()> {

@@ -69,6 +69,6 @@ impl Remains {
         let streams = [("stdout", self.stdout.into()), ("stderr", stderr.into())];
         let rest = [("retcode", self.status.into()), ("parsed", Data::None)];
         let value = Data::map(streams.into_iter().chain(rest).chain(problem.map(|it| ("_error", it.into()))));
-        JobReturn { value, retcode: self.status, outputter: None }
+        JobReturn { value, retcode: self.status, outputter: None, ..JobReturn::default() }
     }
 }

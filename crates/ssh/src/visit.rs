@@ -137,7 +137,10 @@ impl<'a> Visit<'a> {
             (Request::Pillar(query), _) => self.render_pillar(query),
             (Request::ReadMine { target, functions }, Purpose::Job) => {
                 let reader = self.node(&Data::None)?;
-                Ok(Reply::Mine { entries: mine::read(self.client, reader, &target, &functions)? })
+                Ok(Reply::Mine {
+                    entries: mine::read(self.client, reader, &target, &functions)?,
+                    secrets: Data::None,
+                })
             }
             (Request::ReadMine { .. }, Purpose::Mine) => {
                 bail!(Execution, "Over SSH, a mine function cannot itself read the mine")

@@ -41,7 +41,7 @@ pub async fn list(request: Request, login: Login) -> Outcome {
 }
 
 pub(super) fn cached(answers: Vec<Answer>) -> HashMap<MinionId, Data> {
-    let entry = |answer| if let Answer::Cached { id, data } = answer { Some((id, data)) } else { None };
+    let entry = |answer| if let Answer::Cached { id, data, .. } = answer { Some((id, data)) } else { None };
     answers.into_iter().filter_map(entry).collect()
 }
 

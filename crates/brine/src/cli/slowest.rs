@@ -17,7 +17,14 @@ pub struct Slowest {
 struct Times(HashMap<String, (f64, Str)>);
 
 impl Slowest {
+    /// A compound answer has each function's under its name, or in a list.
     pub fn add_states(&mut self, id: &str, answer: &Data) {
+        let by_name = answer.as_map().unwrap_or_default().iter().map(|(_, part)| part);
+        let parts = by_name.chain(answer.as_list().unwrap_or_default());
+        parts.chain([answer]).for_each(|run| self.add_run(id, run));
+    }
+
+    fn add_run(&mut self, id: &str, answer: &Data) {
         for (tag, report) in answer.as_map().unwrap_or_default() {
             let parts: Vec<_> = tag.as_str().unwrap_or_default().split("_|-").collect();
             let time = report.get("duration").and_then(|time| time.thaw().as_float());

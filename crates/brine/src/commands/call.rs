@@ -9,7 +9,7 @@ use brine_config::Role;
 use brine_protocol::{Activity, Call};
 use brine_proxy_minion::settings;
 use brine_runtime::{Answer, Context, Observer};
-use brine_secrets::Finder;
+use brine_secrets::{Finder, MASK};
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Value, args, dict};
 
 use self::flags::Flags;
@@ -74,7 +74,12 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
         true => finder.value(&with_metadata(&context, flags, &answer).into())?,
         false => finder.value(&answer.value)?,
     };
+    let is_masked =
+        shown.as_str() == Some(MASK) && call.as_ref().is_ok_and(|it| it.takes_unmask() && !it.unmasks());
     printer.print(&local(shown), answer.outputter.filter(|_| !flags.print_metadata))?;
+    if is_masked {
+        cli::complain("The answer is masked; add unmask=True to see it.");
+    }
     if let Some(observer) = observer.filter(|_| flags.overview.lists_slowest()) {
         overview.note("local", Activity::Renders { times: observer.render_times() });
         overview.note_end("local", &finder.data(&answer.value.freeze()?), answer.retcode != 0);

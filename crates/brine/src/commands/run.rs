@@ -123,7 +123,7 @@ fn call(context: &Context, flags: &Flags) -> Result<(Value, Option<String>, u8)>
     let is_noted = events::fire(context, account::begun(&order)).is_ok();
     let outcome = context.call_in(runners, name, args);
     let explained = outcome.clone().map_err(|error| brine_runners::explain(context, name, &error));
-    let result = account::judge(context, explained.clone())?;
+    let result = account::judge(context, explained.clone())?.hidden(&context.finder());
     let status = result.retcode as u8;
     if is_noted {
         // A question would bury the jobs that it asks about.

@@ -18,9 +18,9 @@ impl Master {
             return Ok(Reply::Refused { message: format!("A request may hold {MAX_EVENTS} events at most") });
         }
         let (mut admitted, mut refusal) = (Vec::new(), None);
-        for event in events {
+        for (event, named) in events.into_iter().map(Event::opened) {
             match self.check_event(id, &event) {
-                Ok(()) => admitted.push(self.hide_in_event(id, event).with("id", id.to_str())),
+                Ok(()) => admitted.push(self.seal_event(Some(id), event, &named)?),
                 Err(error) => refusal = Some(error),
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use brine_protocol::event::Original;
 use brine_protocol::link::Admission;
 use brine_protocol::{Event, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId, PublicKey};
 use brine_value::{Data, Result};
@@ -15,8 +16,14 @@ const TELLING_OF_FAILURES: [&str; 2] = ["state.highstate", "state.sls"];
 
 /// `None` for what Salt has no event for. A runner fires its own.
 pub(super) fn word(StoredEvent { cursor, stamp, happening }: StoredEvent) -> Option<Occurrence> {
+    let mut sealed = None;
     let (event, lineage) = match happening {
-        Happening::Fired(fired) => (Event { number: None, ..fired.event }, fired.lineage),
+        Happening::Fired(mut fired) => {
+            if let Some(Original::Sealed(bytes)) = fired.event.original.take() {
+                sealed = Some(bytes);
+            }
+            (Event { number: None, ..fired.event }, fired.lineage)
+        }
         Happening::JobCreated { job, targets } if job.origin == JobOrigin::Published => {
             (published(&job, &targets), job.lineage.clone())
         }
@@ -26,7 +33,7 @@ pub(super) fn word(StoredEvent { cursor, stamp, happening }: StoredEvent) -> Opt
         Happening::Lost { job, id } => (about(&job.order, JobNews::Lost, &id), job.lineage.clone()),
         Happening::JobCreated { .. } | Happening::Returned { .. } => return None,
     };
-    Some(Occurrence { cursor, stamp, event: event.stamped(stamp), lineage })
+    Some(Occurrence { cursor, stamp, event: event.stamped(stamp), sealed, lineage })
 }
 
 fn published(JobRecord { order, target, .. }: &JobRecord, targets: &[MinionId]) -> Event {

@@ -122,7 +122,7 @@ impl Master {
             return Ok(());
         }
         for (order, ids) in shared.claim(wanted, now()).await? {
-            let parcel = Parcel::new(self.unseal(order));
+            let parcel = Parcel::new(self.unseal(order, &ids));
             for (id, route) in ids.iter().filter_map(|id| ways.get_key_value(id)) {
                 if !route.connection.send(&parcel) {
                     tokio::spawn(self.clone().put_back(parcel.order.jid.clone(), id.clone(), route.via));

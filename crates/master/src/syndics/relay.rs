@@ -17,7 +17,7 @@ use tokio::sync::RwLock;
 use crate::commands::Answers;
 use crate::roster::Candidate;
 use crate::store::{Placement, TargetStatus};
-use crate::{Master, Operator, lock, now};
+use crate::{Master, lock, now};
 
 /// For the member of a cluster that holds the minion.
 const SECONDS_TO_CLAIM: i64 = 15;
@@ -137,7 +137,7 @@ impl Master {
         let placements = self.placed(ids.iter().map(|id| (id.clone(), place(id))).collect());
         let expression = Data::list(ids.iter().map(MinionId::to_str));
         let mut record = JobRecord {
-            order: self.seal(&Operator::master(), order.clone(), &targets)?,
+            order: self.seal(order.clone(), &targets)?,
             target: TargetSpec { kind: "list".into(), expression, delimiter: ":".into() },
             created: now(),
             batch: None,
@@ -152,7 +152,7 @@ impl Master {
         } else {
             // Packed, so that a NaN equals itself.
             let is_same = |job: &JobRecord| {
-                frame::pack(&self.unseal(job.order.clone()).call).ok() == frame::pack(&order.call).ok()
+                frame::pack(&self.unseal(job.order.clone(), []).call).ok() == frame::pack(&order.call).ok()
             };
             let Some(job) = self.store.job(jid.clone()).await?.filter(is_same) else {
                 lock(&relay.notes).fail(&jid, ids, "The syndic's master has another job of this id");

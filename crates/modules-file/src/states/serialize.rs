@@ -81,7 +81,8 @@ pub fn serialize(view: &View, #[group] document: Document) -> Result<Plan> {
         makedirs: document.makedirs,
         backup: document.backup,
         check: CheckCommand::new(document.check_cmd, document.temporary),
-        show_changes: document.show_changes,
+        show_changes: document.show_changes
+            && !(matches!(format, Format::Yaml(_)) && may_fold_a_secret(view, &data)?),
         ..Wanted::new(name.clone(), content, Permissions::new(view, document.ownership, document.mode))
     };
     let plan = match wanted.plan(view)? {
@@ -99,6 +100,20 @@ pub fn serialize(view: &View, #[group] document: Document) -> Result<Plan> {
         ),
         false => plan,
     })
+}
+
+/// YAML folds a long text at its spaces, and the pieces of a secret would not be found in the diff.
+fn may_fold_a_secret(view: &View, data: &Value) -> Result<bool> {
+    let finder = view.finder();
+    if finder.is_empty() {
+        return Ok(false);
+    }
+    let found = finder.found_in(&data.freeze()?);
+    Ok(found
+        .as_list()
+        .unwrap_or_default()
+        .iter()
+        .any(|secret| secret.as_str().is_some_and(|it| it.contains(' '))))
 }
 
 /// After a merge, the report shows the keys that changed in place of the lines.

@@ -21,7 +21,7 @@ fn random_data(rng: &mut Rng, depth: u32) -> Data {
 }
 
 fn return_of(value: Data) -> FromMinion {
-    let result = JobReturn { value, retcode: 0, outputter: None };
+    let result = JobReturn { value, retcode: 0, outputter: None, ..JobReturn::default() };
     FromMinion::Request { number: 7, request: Request::Return { jid: Jid::new("1").unwrap(), result } }
 }
 

@@ -85,7 +85,7 @@ impl Service {
             None => (load.list("fun").iter().map(|name| name.to_string().into()).collect(), false),
         };
         let entries = match self.ask(session, Request::ReadMine { target: target(load)?, functions }).await {
-            Reply::Mine { entries } => entries,
+            Reply::Mine { entries, .. } => entries,
             other => return other.unexpected(),
         };
         let mut found = entries.as_map().unwrap_or_default().iter().filter(|(_, all)| all.is_true()).cloned();

@@ -96,5 +96,6 @@ fn result(load: &Load) -> JobReturn {
         value: load.get("return").cloned().unwrap_or_default(),
         retcode: retcode.try_into().unwrap_or(1),
         outputter: load.text("out").map(Into::into),
+        ..JobReturn::default()
     }
 }

@@ -104,5 +104,10 @@ impl Translator {
 }
 
 fn job_return(value: Data, outputter: Option<&Data>) -> JobReturn {
-    JobReturn { value, retcode: 0, outputter: outputter.and_then(Data::as_str).map(Into::into) }
+    JobReturn {
+        value,
+        retcode: 0,
+        outputter: outputter.and_then(Data::as_str).map(Into::into),
+        ..JobReturn::default()
+    }
 }

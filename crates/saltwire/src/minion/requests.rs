@@ -154,7 +154,7 @@ impl Translator {
         let found = self.ask_for_map("_mine_get", fields).await?;
         let entry =
             |function: &Str| (function.clone(), found.get(function).cloned().unwrap_or_else(empty_map));
-        Ok(Reply::Mine { entries: Data::map(functions.iter().map(entry)) })
+        Ok(Reply::Mine { entries: Data::map(functions.iter().map(entry)), secrets: Data::None })
     }
 
     async fn revoke_key(&self) -> Result<Reply> {

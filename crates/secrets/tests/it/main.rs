@@ -62,6 +62,8 @@ fn a_diff_hides_what_a_secret_replaces() {
     let diff = "--- \n+++ \n@@ -1,3 +1,3 @@\n-port 1\n+port 2\n user\n-pass former\n+pass current\n";
     let expected = format!("--- \n+++ \n@@ -1,3 +1,3 @@\n-port 1\n+port 2\n user\n-{MASK}\n+pass {MASK}\n");
     assert_eq!(finder(&["current"]).text(diff.into()), expected);
+    let diff = "--- \n+++ \n@@ -1 +1 @@\n-pass former t=another\n+pass current t=another\n";
+    assert!(!finder(&["current", "another"]).text(diff.into()).contains("former"));
 }
 
 #[test]
@@ -81,6 +83,13 @@ fn patterns_name_paths_and_all_beneath_them() {
         "{db: [{password: marked-1, user: plain-1}], vault: {deep: [marked-2]}, tokens: [plain-2, marked-3]}";
     secrets.mark_listed(&data(pillar));
     assert_eq!(secrets.finder().found_in(&data(pillar)), data("[marked-1, marked-2, marked-3]"));
+
+    let arguments = data(
+        "[{kwarg: {pillar: {vault: given-1}}}, ['pillar={vault: given-2}'], 'job_kwargs={pillar: {vault: given-3}}', \
+         {vault: plain-3}]",
+    );
+    secrets.mark_given(&arguments);
+    assert_eq!(secrets.finder().found_in(&arguments), data("[given-1, given-2, given-3]"));
 }
 
 #[test]

@@ -137,7 +137,7 @@ impl<'a> Runner<'a> {
 
     fn finish(self) -> Results {
         let succeeded = exit_status::succeeded(self.program, &self.summaries, &self.reports);
-        Results { reports: self.reports, succeeded }
+        Results { reports: report::without_unlogged_names(self.reports), succeeded }
     }
 
     fn advance(&mut self) {

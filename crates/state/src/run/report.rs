@@ -142,3 +142,27 @@ impl Report {
         self.data
     }
 }
+
+/// Masks the name in the tag of each report that `no_log` has masked it in, unless the name is only the ID again.
+pub fn without_unlogged_names(reports: Dict) -> Dict {
+    let is_unlogged = |report: &Value| report.get("name").is_some_and(|name| name.as_str() == Some(MASK));
+    if !reports.values().iter().any(is_unlogged) {
+        return reports;
+    }
+    let renamed = Dict::new();
+    for (tag, report) in reports.pairs() {
+        let mut tag = tag.to_string();
+        let parts: Vec<String> = tag.split("_|-").map(String::from).collect();
+        if let [module, id, name @ .., function] = &parts[..]
+            && is_unlogged(&report)
+            && name.join("_|-") != *id
+        {
+            // The states of one `names` list must still differ.
+            let marks = (1..).map(|count: u32| if count == 1 { String::new() } else { format!("({count})") });
+            let mut tags = marks.map(|mark| format!("{module}_|-{id}_|-{MASK}{mark}_|-{function}"));
+            tag = tags.find(|tag| !renamed.contains(tag.as_str())).unwrap_or_default();
+        }
+        renamed.insert(tag, report);
+    }
+    renamed
+}

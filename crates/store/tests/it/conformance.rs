@@ -77,7 +77,12 @@ pub fn job(number: i64) -> JobRecord {
 }
 
 fn result(text: &str) -> JobReturn {
-    JobReturn { value: Data::map([(1, text)]), retcode: 2, outputter: Some("highstate".into()) }
+    JobReturn {
+        value: Data::map([(1, text)]),
+        retcode: 2,
+        outputter: Some("highstate".into()),
+        ..JobReturn::default()
+    }
 }
 
 pub const VIA: Via = Via { connection: 1, spool: Some(7) };

@@ -16,15 +16,19 @@ const SWITCHES: [&str; 5] = ["concurrent", "mock", "queue", "test", "unmask"];
 pub fn of_call(line: &Line, given: &[&str], last: &str) -> Result<Offers> {
     let registry = wiring::registry();
     let namespace = if line.command == "run" { &registry.runners } else { &registry.functions };
-    let Some((name, given)) = given.split_first() else { return Ok(functions(namespace, last)) };
+    let Some((name, given)) = given.split_first() else {
+        return Ok(in_list(last, functions(namespace, last.rsplit(',').next().unwrap_or(last))));
+    };
     let Some(function) = find(namespace, name) else { return Ok(Offers::new()) };
     let values = |param: &str, typed: &str| -> Result<Offers> {
         let kind = function.params().iter().find(|it| it.name == param).map(|it| it.kind);
         Ok(match (*name, param) {
-            (_, "mods") if name.starts_with("state.") => {
+            (_, "mods") | ("state.test", "args") if name.starts_with("state.") => {
                 let saltenv = given.iter().find_map(|word| word.strip_prefix("saltenv="));
                 in_list(typed, names::sls(line, saltenv)?)
             }
+            (_, "saltenv") => names::environments(line)?,
+            (_, "minion" | "tgt") if line.command == "run" => names::keys(line, "accepted")?,
             ("state.single", "fun") => functions(&registry.states, typed),
             ("sys.doc", "args") => functions(namespace, typed),
             ("sys.state_doc", "args") => functions(&registry.states, typed),

@@ -1,6 +1,7 @@
-//! A command line that is still being typed. Nothing in it is expanded, and no mistake in it matters.
+//! A command line that is still being typed. No command in it is run, and no mistake in it matters.
 
 use brine_text::shell;
+use brine_yaml::argument::split_keyword;
 use clap::{Arg, Command};
 
 /// The finished words, and the one at the cursor, whose quotes may still be open.
@@ -10,6 +11,9 @@ pub fn split(line: &str) -> (Vec<String>, String) {
     let mut words = closed.unwrap_or_default();
     let mut last = words.pop().unwrap_or_default();
     last.pop();
+    // As in `X=1 salt`.
+    let assignments = words.iter().take_while(|word| split_keyword(word).is_some()).count();
+    words.drain(..assignments);
     (words, last)
 }
 

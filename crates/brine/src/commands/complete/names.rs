@@ -6,6 +6,7 @@ use std::sync::Arc;
 use brine_config::{Config, Role};
 use brine_link::keyring::Keyring;
 use brine_protocol::TargetSpec;
+use brine_runtime::Node;
 use brine_value::{Data, Result, Value};
 
 use super::line::Line;
@@ -34,7 +35,21 @@ fn config(line: &Line) -> Result<Config> {
     Ok(config)
 }
 
+/// With each `$NAME` and `${NAME}` of the environment replaced.
+fn expanded(typed: &str) -> String {
+    let mut pieces = typed.split('$');
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |text, piece| {
+        let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(piece.len());
+        let (name, rest) =
+            piece.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or(piece.split_at(end));
+        format!("{text}{}{rest}", std::env::var(name).unwrap_or_default())
+    })
+}
+
 fn path(typed: &str) -> PathBuf {
+    let typed = expanded(typed);
+    let typed = typed.as_str();
     let in_home = typed.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.or_else(|| std::path::absolute(typed).ok()).unwrap_or_else(|| Path::new(typed).into())
 }
@@ -77,16 +92,25 @@ fn hosts(line: &Line) -> Result<Offers> {
     })
 }
 
-pub fn sls(line: &Line, saltenv: Option<&str>) -> Result<Offers> {
-    let mut node = wiring::local_node(Arc::new(config(line)?))?;
-    let config = node.config.clone();
-    if line.command == "call" && wiring::uses_master(&config) {
-        // A minion that has never reached its master would make a key, and ask to join.
-        if !config.path("pki_dir").join("minion_master.pub").exists() {
-            return Ok(Offers::new());
-        }
-        node = wiring::caller_node(node)?;
+/// The node that has the command's files, if it can be had.
+fn file_node(line: &Line) -> Result<Option<Node>> {
+    let node = wiring::local_node(Arc::new(config(line)?))?;
+    if line.command != "call" || !wiring::uses_master(&node.config) {
+        return Ok(Some(node));
     }
-    let saltenv = saltenv.map(Into::into).or_else(|| config.text("saltenv")).unwrap_or_else(|| "base".into());
+    // A minion that has never reached its master would make a key, and ask to join.
+    let has_joined = node.config.path("pki_dir").join("minion_master.pub").exists();
+    has_joined.then(|| wiring::caller_node(node)).transpose()
+}
+
+pub fn environments(line: &Line) -> Result<Offers> {
+    let Some(node) = file_node(line)? else { return Ok(Offers::new()) };
+    Ok(offered(node.files.environments()?))
+}
+
+pub fn sls(line: &Line, saltenv: Option<&str>) -> Result<Offers> {
+    let Some(node) = file_node(line)? else { return Ok(Offers::new()) };
+    let saltenv =
+        saltenv.map(Into::into).or_else(|| node.config.text("saltenv")).unwrap_or_else(|| "base".into());
     Ok(offered(brine_pillar::sls::list(&*node.files, &saltenv)?.iter().filter(|name| &***name != "top")))
 }

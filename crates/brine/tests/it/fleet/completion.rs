@@ -7,9 +7,10 @@ use super::rig::{BRINE, Fleet};
 
 /// As bash calls a completion function: the last word ends at a space, `=` or `:`.
 const PRESS_TAB: &str = r#"
-source "share/bash-completion/completions/${1%% *}"
+name=${1#X=1 } name=${name%% *}
+source "share/bash-completion/completions/$name"
 COMP_LINE=$1 COMP_POINT=${#1}
-"$(complete -p "${1%% *}" | cut -d' ' -f5)" "${1%% *}" "${1##*[ =:]}"
+"$(complete -p "$name" | cut -d' ' -f5)" "$name" "${1##*[ =:]}"
 echo "${COMPREPLY[*]}"
 "#;
 
@@ -62,6 +63,12 @@ fn bash_completes_functions_arguments_ids_and_sls_names() {
         ("salt-key -a ", "new1"),
         ("salt-key -yd ", "new1 web1 web2"),
         ("salt-ssh ho", "host1"),
+        ("X=1 salt w", "web1 web2"),
+        ("salt-call -c $PWD/web1 state.apply app.", "app.db"),
+        ("salt '*' state.apply app saltenv=d", "dev"),
+        ("salt '*' state.test app.", "app.db"),
+        ("salt '*' test.ping,test.ech", "test.ping,test.echo"),
+        ("salt-run pillar.show_pillar ", "web1 web2"),
         ("salt -c broken w", ""),
         ("salt $(touch ran) `touch ran", ""),
     ];

@@ -61,5 +61,7 @@ fn a_terminal_shows_what_is_running_and_a_pipe_does_not() {
         lines[2].ends_with("cmd.run held [31m********** (in slow)") && lines[5].ends_with(" slow.sls"),
         "{ran:?}"
     );
+    let compound = fleet.run("exec a state.apply,test.ping slow , --slowest=1");
+    assert!(compound.errors.contains("(in slow)"), "{compound:?}");
     assert_eq!(fleet.out("exec '*' grains.get odd no --group"), "a,b:\n    False\nc:\n    True\n");
 }

@@ -136,7 +136,9 @@ fn assert_states_had_real_values(fleet: &Fleet, id: &str) {
 #[test]
 fn a_fleet_shows_and_stores_no_secret() {
     let events = "event_return: rawfile_json\nrawfile_json.filename: ROOT/events\nstate_events: True";
-    let mut fleet = Fleet::new(&format!("auto_accept: True\npillar_cache: True\n{events}\n{SETTINGS}"));
+    let readers = "reactor: [my/*: [salt://reaction.sls]]\npeer_run: {a: [mine.get]}";
+    let mut fleet =
+        Fleet::new(&format!("auto_accept: True\npillar_cache: True\n{events}\n{readers}\n{SETTINGS}"));
     let gpg = write_site(&fleet);
     let own = "gpg_keydir: ROOT/gpg\nlog_level_logfile: trace\ncache_jobs: True\nreturn: rawfile_json\n\
                rawfile_json.filename: ROOT/returns";
@@ -168,6 +170,10 @@ fn a_fleet_shows_and_stores_no_secret() {
     assert_eq!(fleet.out(&format!("exec --preview-target -I db:token:{TOKEN}")), "- a\n- salty\n");
 
     an_orchestration_passes_a_secret_on(&fleet, &gpg);
+    the_mine_is_hidden_from_all_but_templates(&fleet);
+    an_orchestration_reads_real_values(&fleet);
+    a_reactor_gets_the_real_event_and_no_mask(&fleet);
+    a_pillar_among_arguments_is_a_secret_of_its_targets(&fleet);
     a_queued_job_keeps_its_secret_over_a_restart(&mut fleet);
     a_proxy_hides_its_own(&mut fleet);
     until("the returners have written", || {
@@ -192,6 +198,67 @@ fn an_orchestration_passes_a_secret_on(fleet: &Fleet, gpg: &Gpg) {
     fleet.write("salt/orch.sls", &format!("#!yaml|gpg\nstep: {{salt.state: {step}}}"));
     hiding(fleet, MASTER, "run state.orchestrate orch pillar='{given: runnerXyZZyvalue}'");
     assert_eq!(["a", "salty"].map(|id| fleet.read(&format!("out/{id}/passed"))), ["orchXyZZyvalue\n"; 2]);
+}
+
+fn the_mine_is_hidden_from_all_but_templates(fleet: &Fleet) {
+    for name in ["other", "pw"] {
+        fleet.out(&format!("exec a mine.send {name} mine_function=pillar.get db:token"));
+    }
+    fleet.out("run cache.clear_mine_func a clear_mine_func_flag=other");
+    hiding(fleet, MASTER, "run mine.get a pw");
+    assert!(!hiding(fleet, MASTER, "run cache.mine a").contains("other"));
+    hiding(fleet, "a", "call mine.get a pw");
+    hiding(fleet, "a", "call publish.runner mine.get arg='[a, pw]'");
+    fleet.write(
+        "salt/mined.sls",
+        "echo {{ salt.mine.get('a', 'pw').a }} {{ salt.publish.runner('mine.get', ['a', 'pw']).a }} >ROOT/out/mined: cmd.run",
+    );
+    hiding(fleet, MASTER, "exec a state.apply mined");
+    assert_eq!(fleet.read("out/mined"), format!("{TOKEN} {TOKEN}\n"));
+}
+
+fn an_orchestration_reads_real_values(fleet: &Fleet) {
+    fleet.write(
+        "salt/fetching.sls",
+        r#"
+{% set stored = salt.saltutil.runner('cache.pillar', ['a']).a.db.token %}
+{% set mined = salt.saltutil.runner('mine.get', ['a', 'pw']).a %}
+{% set ours = salt.saltutil.cmd('a', 'cmd.run', ['cat ROOT/out/a/passed']).a.ret %}
+{% set theirs = salt.saltutil.runner('salt.execute', ['salty', 'cmd.run', ['cat ROOT/out/salty/echoed'], 60]).salty %}
+cmd.run:
+  salt.function: [tgt: a, arg: ['echo {{ stored }} {{ mined }} {{ ours }} {{ theirs }} | tee ROOT/out/fetched']]
+nested:
+  salt.state: [tgt: a, sls: passed, pillar: {passed: plain, given: {{ 'nestedXy' ~ 'ZZy' }} }]
+"#,
+    );
+    hiding(fleet, MASTER, "run state.orchestrate fetching");
+    assert_eq!(fleet.read("out/fetched"), format!("{TOKEN} {TOKEN} orchXyZZyvalue {TOKEN}\n"));
+    assert!(fleet.out("run cache.pillar a unmask=True").contains(TOKEN));
+}
+
+fn a_reactor_gets_the_real_event_and_no_mask(fleet: &Fleet) {
+    fleet.write(
+        "salt/reaction.sls",
+        "write: {local.cmd.run: [tgt: a, arg: ['echo \"{{ data.data.v }}\" >ROOT/out/{{ tag[3:] }}']]}",
+    );
+    fleet.out(&format!("exec a event.send my/daemon v={TOKEN}"));
+    fleet.out(&format!("exec -t 60 salty event.send my/stock v={TOKEN}"));
+    fleet.out(&format!("run event.send my/runner '{{data: {{v: {TOKEN}}}}}'"));
+    for name in ["daemon", "stock", "runner"] {
+        until("the reaction has run", || fleet.read(&format!("out/{name}")) == format!("{TOKEN}\n"));
+    }
+    fleet.out(&format!("exec a event.send my/masked v=x{MASK}"));
+    fleet.await_log(MASTER, "in place of a secret of the event");
+    let refused = fleet.run(&format!("exec '{MASK}' test.ping"));
+    assert!(refused.code != 0 && refused.errors.contains("the mask of a secret"), "{refused:?}");
+}
+
+fn a_pillar_among_arguments_is_a_secret_of_its_targets(fleet: &Fleet) {
+    hiding(fleet, MASTER, "run salt.execute a test.arg kwarg='{pillar: {given: kwargXyZZy}}'");
+    hiding(fleet, MASTER, r#"run salt.execute a test.arg arg='["pillar={given: wordXyZZy}"]'"#);
+    hiding(fleet, MASTER, "exec a test.arg job_kwargs='{pillar: {given: laterXyZZy}}'");
+    hiding(fleet, MASTER, "exec a test.arg pillar='{given: changeme}'");
+    assert!(fleet.out("exec -t 60 salty test.echo changeme").contains("changeme"));
 }
 
 fn a_queued_job_keeps_its_secret_over_a_restart(fleet: &mut Fleet) {
@@ -237,17 +304,32 @@ fn a_minion_with_no_master_shows_and_logs_no_secret() {
     assert_states_had_real_values(&fleet, "a");
     assert!(hiding(&fleet, "a", "call pillar.raw").contains("plain-user"));
     assert!(fleet.run_on("a", "call pillar.get whole unmask=True", "").out.contains("fileXyZZyvalue"));
+    assert!(fleet.run_on("a", "call config.get whole unmask=True", "").out.contains("fileXyZZyvalue"));
+    assert!(
+        hiding(&fleet, "a", "call pillar.get whole --out=newline_values_only").contains("add unmask=True")
+    );
+
+    let phrase = ["longXyZZy"; 12].join(" ");
+    fleet.write("out/folded", "old\n");
+    fleet
+        .write("salt/folded.sls", "ROOT/out/folded: {file.serialize: [dataset: {key: {{ pillar.given }} }]}");
+    let folded = fleet.run_on("a", &format!("call state.apply folded pillar='{{given: {phrase}}}'"), "");
+    assert_is_clean("a folded secret", folded.out.as_bytes());
+    assert_eq!(fleet.read("out/folded").matches("longXyZZy").count(), 12);
 
     // Neither of these values is marked.
     fleet.write("out/quiet", "old\n");
     fleet.write(
         "pillar/quiet/quiet.sls",
         "ROOT/out/quiet: {file.managed: [contents: unmarkedXyZZy, show_changes: False]}\n\
-         command: {cmd.run: [name: cat ROOT/out/quiet; false, no_log: True]}",
+         command: {cmd.run: [names: [cat ROOT/out/quiet; false, echo namedXyZZy], no_log: True]}",
     );
-    assert!(
-        hiding(&fleet, "a", "call --file-root ROOT/pillar/quiet state.apply quiet")
-            .contains("<show_changes=False>")
-    );
+    let quiet = hiding(&fleet, "a", "call --file-root ROOT/pillar/quiet state.apply quiet");
+    assert!(quiet.contains("<show_changes=False>") && quiet.contains(&format!("Name: {MASK}(2)")), "{quiet}");
+
+    fleet.write("pillar/listed.sls", "given: brokenXyZZy: x");
+    let broken = hiding(&fleet, "a", "call pillar.items");
+    assert!(broken.contains("| given: ...") && !broken.contains("from listed.sls"), "{broken}");
+    assert!(fleet.run_on("a", "call pillar.items", "").out.contains("Rendering SLS 'listed' failed"));
     assert_no_file_holds_a_secret(&fleet);
 }

@@ -226,6 +226,7 @@ fn return_in(Event { tag, data, .. }: &Event) -> Option<(Jid, MinionId, JobRetur
         value: data.get("return")?.clone(),
         retcode: data.get("retcode")?.as_int()?.try_into().ok()?,
         outputter: data.get("out").and_then(Data::as_str).map(Into::into),
+        secrets: Data::None,
     };
     Some((jid, MinionId::new(rest.strip_prefix("ret/")?).ok()?, result))
 }
