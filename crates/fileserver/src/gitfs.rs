@@ -43,6 +43,11 @@ impl GitFs {
         }
     }
 
+    /// What each remote has for an environment, as of now.
+    pub fn mounts(&self, saltenv: &str) -> Result<Vec<Mount>> {
+        self.snapshot(None)?.each_mount(saltenv)
+    }
+
     fn snapshot(&self, wanted: Option<u64>) -> Result<Arc<Snapshot>> {
         let remotes = self.remotes.clone()?;
         self.own_fetch.iter().for_each(|once| once.call_once(|| update_all(remotes.iter())));
@@ -92,17 +97,21 @@ impl FileServer for GitFs {
 impl Snapshot {
     /// What each remote has for an environment.
     fn mounts(&self, saltenv: &str) -> Result<Layers> {
+        Ok(Layers(self.each_mount(saltenv)?.into_iter().map(|mount| Arc::new(mount) as _).collect()))
+    }
+
+    fn each_mount(&self, saltenv: &str) -> Result<Vec<Mount>> {
         let is_known = self.environments.contains(saltenv) || is_commit_id(saltenv);
-        let mut mounts: Vec<Arc<dyn FileServer>> = Vec::new();
+        let mut mounts = Vec::new();
         for (remote, refs) in self.remotes.iter().zip(&self.refs) {
             let is_served = (is_known || remote.text("fallback").is_some()) && remote.exposes(saltenv);
             if let (true, Some(refs), Some(name)) = (is_served, refs, ref_for(remote, saltenv))
                 && let Some(tree) = remote.tree(refs, &name)?
             {
-                mounts.push(Arc::new(Mount::new(remote, tree, saltenv)));
+                mounts.push(Mount::new(remote, tree, saltenv));
             }
         }
-        Ok(Layers(mounts))
+        Ok(mounts)
     }
 }
 

@@ -8,6 +8,7 @@ mod git;
 mod gitfs;
 mod layers;
 mod pillar;
+mod survey;
 mod updates;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,6 +17,7 @@ pub use backend::{Backend, configured};
 pub use git::{Purpose, Remote};
 pub use layers::Layers;
 pub use pillar::{PillarRemotes, PillarTree};
+pub use survey::{Survey, SurveyedTree};
 pub use updates::{keep_updated, served_remotes, update_all};
 
 /// These locks guard caches, which a panic does not spoil.

@@ -31,7 +31,9 @@ impl PillarRemotes {
         }
         let mut mounts: Vec<(&Remote, PillarTree)> = Vec::new();
         for remote in remotes.iter() {
-            mounts.extend(mount(remote, asked_for.unwrap_or("base"))?.map(|tree| (remote, tree)));
+            if let Some((environment, files)) = mount(remote, asked_for.unwrap_or("base"))? {
+                mounts.push((remote, PillarTree { environment, files: Arc::new(files) }));
+            }
         }
         // A remote with a mountpoint only lends its files to the others.
         let leading =
@@ -60,7 +62,8 @@ impl PillarRemotes {
     }
 }
 
-fn mount(remote: &Remote, asked_for: &str) -> Result<Option<PillarTree>> {
+/// The environment that a remote serves, and its files.
+pub(crate) fn mount(remote: &Remote, asked_for: &str) -> Result<Option<(Str, Mount)>> {
     let Some(refs) = remote.refs()? else {
         let error = Error::new(ErrorKind::Execution, "a remote has never been fetched");
         return Err(error.with_hint(format!("the log says why '{}' cannot be", remote.id)));
@@ -87,5 +90,5 @@ fn mount(remote: &Remote, asked_for: &str) -> Result<Option<PillarTree>> {
         );
         return Ok(None);
     };
-    Ok(Some(PillarTree { files: Arc::new(Mount::new(remote, tree, &environment)), environment }))
+    Ok(Some((environment.clone(), Mount::new(remote, tree, &environment))))
 }

@@ -6,6 +6,7 @@
 
 mod asides;
 mod changes;
+mod drift;
 mod membership;
 mod records;
 mod routes;
@@ -23,6 +24,7 @@ use brine_value::{ErrorKind, Result, bail};
 use tokio::sync::{Notify, watch};
 use tokio::time::sleep;
 
+pub use self::membership::secrets_proof;
 use self::routes::Announced;
 use crate::Master;
 use crate::store::{Colleague, Instance};

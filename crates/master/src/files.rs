@@ -73,6 +73,13 @@ impl Files {
         Ok(self.serve(None, describe).await?.1)
     }
 
+    /// The hash of any file on this machine, which is read only if it has changed. It blocks.
+    pub(crate) fn hash_of(&self, path: &std::path::Path) -> Result<brine_protocol::ContentHash> {
+        let ((file, metadata), hashes) = (open_regular(path)?, &self.shared.hashes);
+        let hash = hashes.recall(&metadata).map_or_else(|| hashes.learn(&metadata, file), Ok);
+        hash.map_err(|cause| Error::io(format_args!("read {}", path.display()), cause))
+    }
+
     async fn serve(
         &self,
         wanted: Option<u64>,

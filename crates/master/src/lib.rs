@@ -48,6 +48,7 @@ use brine_value::Result;
 pub use access::{Operator, Peer, has_users};
 pub use allowance::Share;
 pub use bus::{Follower, Occurrence, Reader, Readers};
+pub use cluster::secrets_proof;
 pub use files::Files;
 pub use jobs::{JidClock, jid_at};
 pub use keys::{KeyStatus, KeyStore, MAX_PENDING_KEYS, SignIn, Stamp};

@@ -101,6 +101,7 @@ pub struct Metrics {
     pub reactions_failed: Counter,
     pub reaction_loops: Counter,
     pub reactor_lag: AtomicU64,
+    pub(crate) drifted_trees: AtomicU64,
     pub(crate) jobs_published: Counter,
     pub(crate) jobs_lost: Counter,
     pub(crate) pillar_renders: Histogram,
@@ -201,6 +202,11 @@ impl Master {
                 "brine_reactor_lag_events",
                 "Events that the slowest reactor file has yet to see",
                 metrics.reactor_lag.load(Relaxed),
+            ),
+            (
+                "brine_cluster_drifted_trees",
+                "State and pillar trees that differ between masters",
+                metrics.drifted_trees.load(Relaxed),
             ),
             ("brine_fileserver_served_bytes_total", "File contents sent", metrics.bytes_served.get()),
             (

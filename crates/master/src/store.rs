@@ -12,7 +12,7 @@ use brine_value::{Data, Str};
 
 pub use self::events::{Bookmarks, Cursor, EventPage, Fired, Happening, JobNews, StoredEvent, TagFilter};
 pub use self::shared::{
-    Arrival, Claim, Colleague, Commit, Instance, Passage, Presence, Sealed, SharedStore, Topic,
+    Arrival, Claim, Colleague, Commit, Instance, Passage, Presence, Published, Sealed, SharedStore, Topic,
 };
 pub use self::targets::{Inventory, OpenTarget, Placement, TargetRecord, TargetStatus, Via};
 use crate::Eventually;

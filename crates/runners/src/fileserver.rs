@@ -1,10 +1,11 @@
 //! The `fileserver` runner: what the master serves, and its copies of git remotes.
 
 use brine_fileserver::{Backend, Layers, Purpose, Remote, update_all};
+use brine_protocol::client::{Answer, Command};
 use brine_runtime::prelude::*;
 use brine_runtime::{FileServer, Listing};
 use brine_text::glob;
-use brine_value::FromValue;
+use brine_value::{Data, FromValue};
 
 pub static MODULE: Module = Module::new(
     "fileserver",
@@ -13,6 +14,7 @@ pub static MODULE: Module = Module::new(
         &CLEAR_FILE_LIST_CACHE,
         &CLEAR_LOCK,
         &DIR_LIST,
+        &DRIFT,
         &EMPTY_DIR_LIST,
         &ENVS,
         &FILE_LIST,
@@ -56,6 +58,21 @@ fn envs(view: &View, backend: Option<Vec<Str>>, #[default(false)] sources: bool)
     let of =
         |backend: &Backend| backend.open(view.config()).environments().map(|names| (backend.name(), names));
     backends(view, backend).iter().map(of).collect::<Result<Dict>>().map(Value::from)
+}
+
+/// Lists the state and pillar trees that differ between a cluster's masters, with the masters that agree and the
+/// files that differ. Each master looks at its own every `loop_interval`.
+///
+///     salt-run fileserver.drift
+#[function]
+fn drift(view: &View) -> Result<Value> {
+    match crate::ask(view, Command::AskDuty { name: "trees".into(), request: Data::None })?
+        .next()
+        .transpose()?
+    {
+        Some(Answer::Data { data }) => Ok(data.thaw()),
+        _ => bail!(Execution, "The master did not compare the trees"),
+    }
 }
 
 /// Lists the files of an environment.

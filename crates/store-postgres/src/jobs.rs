@@ -22,7 +22,7 @@ use crate::transaction::Transaction;
 /// Rows deleted in one commit, unless one job has more.
 pub(crate) const PRUNED_AT_ONCE: i64 = 10_000;
 /// About what a target adds to a statement.
-const TARGET_BYTES: usize = 100;
+pub(crate) const TARGET_BYTES: usize = 100;
 
 pub(crate) struct NewJob {
     jid: Jid,
@@ -38,13 +38,18 @@ impl NewJob {
         if targets.iter().map(|(id, _)| id).collect::<HashSet<_>>().len() < targets.len() {
             return Err(Error::new(ErrorKind::Value, "a job names a target twice").into());
         }
-        let is_owned = job.batch.is_some() || job.origin == JobOrigin::Runner;
+        let is_owned = needs_owner(job);
         Ok(Self { jid: job.order.jid.clone(), created: job.created, is_owned, record: pack(job)?, targets })
     }
 
     pub fn bytes(&self) -> usize {
         self.record.len() + TARGET_BYTES * self.targets.len()
     }
+}
+
+/// Whether a master has to see it through.
+pub(crate) fn needs_owner(job: &JobRecord) -> bool {
+    job.batch.is_some() || job.origin == JobOrigin::Runner
 }
 
 pub(crate) async fn create(transaction: Transaction, jobs: Arc<Vec<NewJob>>) -> Attempt<Vec<bool>> {

@@ -6,6 +6,7 @@ mod database;
 mod delivery;
 mod events;
 mod failure;
+mod import;
 mod jobs;
 mod key_store;
 mod keys;
@@ -19,6 +20,7 @@ mod shared;
 mod store;
 mod surveys;
 mod transaction;
+mod trees;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -28,6 +30,7 @@ use brine_value::Result;
 use committer::Committer;
 use database::Database;
 use failure::Attempt;
+pub use import::Import;
 pub use key_store::PostgresKeys;
 
 pub struct PostgresStore {

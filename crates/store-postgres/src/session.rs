@@ -26,7 +26,7 @@ pub(crate) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 /// Dropping it closes the connection, whatever that is doing.
 pub(crate) struct Session {
-    client: Client,
+    pub client: Client,
     statements: Mutex<HashMap<&'static str, Statement>>,
     driver: AbortHandle,
 }

@@ -57,6 +57,14 @@ impl SharedStore for PostgresStore {
         }))
     }
 
+    fn publish_trees(&self, digests: Vec<u8>, files: Vec<u8>) -> Eventually<'_, ()> {
+        self.run(self.committer.alone(Arc::new((digests, files)), crate::trees::publish))
+    }
+
+    fn trees(&self, with_files: bool) -> Eventually<'_, Vec<brine_master::store::Published>> {
+        self.run(crate::trees::all(&self.database, with_files))
+    }
+
     fn woken(&self) -> Eventually<'_, ()> {
         Box::pin(async {
             self.database.woken.notified().await;

@@ -9,6 +9,7 @@ mod leases;
 mod minions;
 mod schema;
 mod sessions;
+mod snapshot;
 mod status;
 mod surveys;
 
@@ -29,6 +30,7 @@ use rusqlite::Connection;
 
 use committer::Committer;
 use failure::Attempt;
+pub use snapshot::{Rows, Snapshot, Table};
 
 pub struct SqliteStore {
     path: PathBuf,

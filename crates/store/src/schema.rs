@@ -42,7 +42,7 @@ fn create_private(path: &Path) -> Attempt<()> {
     Ok(created.map(drop).map_err(|cause| Error::io("open it", cause))?)
 }
 
-fn known_version(connection: &Connection) -> Attempt<usize> {
+pub(crate) fn known_version(connection: &Connection) -> Attempt<usize> {
     let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let known = usize::try_from(version).ok().filter(|&version| version <= MIGRATIONS.len());
     known.ok_or_else(|| {
@@ -53,7 +53,7 @@ fn known_version(connection: &Connection) -> Attempt<usize> {
     })
 }
 
-fn migrate(connection: &mut Connection) -> Attempt<()> {
+pub(crate) fn migrate(connection: &mut Connection) -> Attempt<()> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for migration in &MIGRATIONS[known_version(&transaction)?..] {
         transaction.execute_batch(migration)?;

@@ -85,6 +85,7 @@ pub async fn start(
             never = brine_schedule::keep(master.clone()) => never,
             never = event_return.serve() => never,
             never = event_sockets => never,
+            never = master.watch_trees() => never,
             never = master.keep_up() => never,
             never = brine_link::watch_for_isolation(master.clone()) => never,
             never = engines => never,

@@ -59,6 +59,7 @@ pub const COMMANDS: &[Command] = &[
     Command { name: "lint", salt_name: None, summary: "Find the mistakes in a state tree", run: lint::run },
     Command { name: "explain", salt_name: None, summary: "Say where a pillar value or a state comes from", run: explain::run },
     Command { name: "check", salt_name: None, summary: "Say whether a Salt installation can switch", run: check::run },
+    Command { name: "store", salt_name: None, summary: "Back up or restore a master, or move it to PostgreSQL", run: store::run },
     Command { name: "demo", salt_name: None, summary: "Try a small fleet in a temporary folder", run: demo::run },
     Command { name: "swarm", salt_name: None, summary: "Run many minions, to put a master under load", run: swarm::run },
     Command { name: "worker", salt_name: None, summary: "", run: worker::run },

@@ -43,6 +43,14 @@ impl Mount {
         self.tree.file(&inner).map(|(blob, mode)| (inner, blob, mode))
     }
 
+    /// Each file, with git's hash of its content. None is copied out.
+    pub fn hashes(&self) -> Result<Vec<(String, String)>> {
+        let with_hash = |path: String| {
+            self.find(&self.saltenv, &path).map(|(_, blob, _)| (path, blob.object.to_string()))
+        };
+        Ok(self.list(&self.saltenv, "")?.files.into_iter().filter_map(with_hash).collect())
+    }
+
     /// The mountpoint, and the folders on the way to it.
     fn leading_directories(&self) -> impl Iterator<Item = &str> {
         self.mountpoint.match_indices('/').map(|(end, _)| &self.mountpoint[..end])

@@ -17,10 +17,15 @@ pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(10);
 const TIDYING: Duration = Duration::from_secs(30);
 const TIME_TO_LEAVE: Duration = Duration::from_secs(2);
 
+/// Shows which `secrets.key` a master has, and nothing of it. The key is made if there is none.
+pub fn secrets_proof(config: &brine_config::Config) -> Result<Vec<u8>> {
+    Ok(crate::vault::Vault::new(config).seal(&"cluster")?.0.to_vec())
+}
+
 impl Master {
     /// It ends once the roster has been read. The master then keeps up with the cluster by itself.
     pub(crate) async fn join_cluster(self: &Arc<Self>, shared: &dyn SharedStore) -> Result<()> {
-        let proof = self.vault.seal(&"cluster")?.0.to_vec();
+        let proof = secrets_proof(&self.node.config)?;
         if shared.agree("secrets.key", proof.clone()).await? != proof {
             let hint =
                 format!("copy it from another master to {}", self.node.config.path("pki_dir").display());

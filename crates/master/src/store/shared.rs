@@ -39,6 +39,12 @@ pub trait SharedStore: Send + Sync {
     /// Takes over the open batches and runners of the instances that have ended.
     fn adopt(&self) -> Eventually<'_, Vec<JobRecord>>;
 
+    /// Says what this instance serves, in place of what it said before.
+    fn publish_trees(&self, digests: Vec<u8>, files: Vec<u8>) -> Eventually<'_, ()>;
+
+    /// What the present instances have published, oldest instance first.
+    fn trees(&self, with_files: bool) -> Eventually<'_, Vec<Published>>;
+
     /// Ends when there may be new changes or events. It can miss some.
     fn woken(&self) -> Eventually<'_, ()>;
 
@@ -98,6 +104,14 @@ pub struct Colleague {
     /// Where it takes minions, if that is known.
     pub host: Option<String>,
     pub port: Option<u16>,
+}
+
+/// What a master serves, packed.
+pub struct Published {
+    pub instance: Instance,
+    pub name: Str,
+    pub digests: Vec<u8>,
+    pub files: Option<Vec<u8>>,
 }
 
 /// What has changed. The tables say how.

@@ -38,6 +38,13 @@ CREATE TABLE changes (
     content bytea NOT NULL
 );
 
+-- What each instance serves: a digest of each tree, and of each file.
+CREATE TABLE trees (
+    instance bigint PRIMARY KEY,
+    digests bytea NOT NULL,
+    files bytea NOT NULL
+);
+
 CREATE TABLE keys (
     minion text COLLATE "C" NOT NULL,
     status text NOT NULL,

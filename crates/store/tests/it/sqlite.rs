@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use brine_master::Store;
-use brine_master::store::{Cursor, Happening, Receipt, TargetStatus, Via};
+use brine_master::store::{Bookmarks, Cursor, Happening, Receipt, TargetStatus, Via};
 use brine_protocol::{JobReturn, MinionId};
 use brine_store::SqliteStore;
 use tempfile::{TempDir, tempdir};
@@ -86,4 +86,27 @@ async fn a_version_two_store_opens_whole() {
     let (a, via) = (MinionId::new("a").unwrap(), Via { connection: 1, spool: None });
     assert_eq!(store.sightings().await.unwrap()[0].0, a);
     assert_eq!(store.claim_queued(a, via, jobs[2].created, 10).await.unwrap(), [jobs[2].order.clone()]);
+}
+
+/// The store of version 2, taken to version 3, with a fired event and a bookmark as that version wrote them.
+#[tokio::test]
+async fn a_version_three_store_opens_whole() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("store");
+    let steps = [
+        include_str!("version-2.sql"),
+        include_str!("../../src/schema/3.sql"),
+        "INSERT INTO events (kind, stamp, tag, total, content) VALUES ('fired', 7, 'x', 157,
+            X'82A56576656E7482A3746167A178A46461746101A76C696E65616765C0');
+         UPDATE leases SET bookmarks = X'81A17204'; PRAGMA user_version = 3",
+    ];
+    rusqlite::Connection::open(&path).unwrap().execute_batch(&steps.concat()).unwrap();
+    let store = SqliteStore::open(&path).unwrap();
+
+    let events = events_after(&store, Cursor::default()).await;
+    assert_eq!((store.jobs(None, 10).await.unwrap().len(), events.len()), (3, 6));
+    assert!(matches!(&events[5].happening, Happening::Fired(fired) if &*fired.event.tag == "x"));
+    let lease = store.acquire_lease("prune".into(), "m".into(), 0..0).await.unwrap().unwrap();
+    assert_eq!(store.bookmarks(lease).await.unwrap(), Bookmarks::from([("r".into(), Cursor(4))]));
+    assert!(store.session([0; 32]).await.unwrap().is_none());
 }

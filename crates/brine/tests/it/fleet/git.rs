@@ -24,7 +24,7 @@ fn git(fleet: &Fleet, arguments: &str) {
     );
 }
 
-fn commit(fleet: &Fleet, files: &[(&str, &str)]) {
+pub fn commit(fleet: &Fleet, files: &[(&str, &str)]) {
     files.iter().for_each(|(path, text)| fleet.write(&format!("repo/{path}"), text));
     ["init -q -b master", "add -A", "commit -qm change", "update-server-info"]
         .iter()

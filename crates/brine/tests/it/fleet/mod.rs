@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod autosign;
+mod backup;
 mod beacons;
 mod cluster;
 mod completion;

@@ -1,7 +1,9 @@
 //! Three masters on one PostgreSQL database.
 
+mod drift;
 mod faults;
 mod outage;
+mod relocation;
 #[path = "../../../../../store-postgres/tests/it/server.rs"]
 mod server;
 mod sharing;
