@@ -59,6 +59,7 @@ pub use procession::{Place, Procession};
 pub use requests::state_settings;
 pub use runners::Run;
 pub use store::Store;
+pub use syndics::KEY_PREFIX as RELAYED_KEY_PREFIX;
 
 /// The result of an operation behind a trait object.
 pub type Eventually<'a, T> = Pin<Box<dyn Future<Output = Result<T>> + Send + 'a>>;

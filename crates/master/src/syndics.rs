@@ -24,7 +24,7 @@ use crate::roster::Candidate;
 
 const SETTING: &str = "allowed_syndics";
 /// No DER begins so, and so nobody can prove such a key.
-const KEY_PREFIX: &[u8] = b"syndic\0";
+pub const KEY_PREFIX: &[u8] = b"syndic\0";
 
 pub(crate) struct Syndics {
     /// Each with the globs of the ids that it may announce.

@@ -32,6 +32,10 @@ const SIZES: &str = "
         WHEN 'return' THEN (SELECT octet_length(result) FROM targets WHERE jid = events.jid AND minion = events.minion)
         WHEN 'job' THEN (SELECT octet_length(record) + $TARGET_BYTES * size FROM jobs WHERE jid = events.jid)
         ELSE octet_length(content) END, 0)";
+/// A single master knows the minions behind its syndics by their records alone.
+const RELAYED_KEYS: &str =
+    "INSERT INTO keys SELECT id, $1::text, key FROM minions WHERE position($2::bytea IN key) = 1
+    AND NOT EXISTS (SELECT FROM keys WHERE minion = id AND status IN ('accepted', 'rejected'))";
 
 /// Its methods block. Dropping it undoes all that it has written.
 pub struct Import {
@@ -106,6 +110,7 @@ impl Import {
             concat!("SELECT record FROM jobs WHERE jid IN (SELECT jid FROM targets WHERE ", is_open!(), ")");
         self.wait_for(async {
             self.session.script(&SIZES.replace("$TARGET_BYTES", &jobs::TARGET_BYTES.to_string())).await?;
+            self.session.query(RELAYED_KEYS, &[&keys::RELAYED, &brine_master::RELAYED_KEY_PREFIX]).await?;
             let open: Vec<_> = each(self.session.query(open, &[]).await?, rows::job)?;
             let orphans: Vec<&str> =
                 open.iter().filter(|job| jobs::needs_owner(job)).map(|it| &*it.order.jid).collect();

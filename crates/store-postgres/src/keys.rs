@@ -18,7 +18,7 @@ pub(crate) const ALL: &str = "SELECT minion, status, key FROM keys";
 pub(crate) const OF_MINIONS: &str = "SELECT minion, status, key FROM keys WHERE minion = ANY($1)";
 
 /// The status of the key that stands for a minion behind a syndic. No id has both this and an accepted one.
-const RELAYED: &str = "relayed";
+pub(crate) const RELAYED: &str = "relayed";
 
 pub(crate) fn name(status: KeyStatus) -> &'static str {
     match status {

@@ -44,10 +44,11 @@ fn a_master_moves_whole_and_its_fleet_carries_on() {
     assert_refused(&fleet, "store backup ROOT/backup", "pg_dump");
     assert_refused(&fleet, "store restore ROOT/backup", "pg_restore");
     fleet.stop(MASTER, Signal::TERM);
-    // A login, a sighting, and an event that the reactor has yet to see, after others that were pruned.
+    // A login, a sighting, a syndic's minion, an event that the reactor has yet to see, and pruned ones.
     let rows = "INSERT INTO sessions VALUES (X'01', 1, X'02'); REPLACE INTO sightings VALUES ('away', 5);
         INSERT INTO events (kind, stamp, tag, total, content) SELECT 'fired', max(stamp), 'app/x', max(total) + 161,
             X'82A56576656E7482A3746167A56170702F78A46461746180A76C696E65616765C0' FROM events;
+        INSERT INTO minions VALUES ('behind', CAST('syndic' || char(0) || 'site' || char(0) AS BLOB), X'80', X'80', X'80');
         UPDATE sqlite_sequence SET seq = 5000";
     sqlite(&fleet.path(STORE), rows);
     a_failed_move_leaves_nothing(&fleet, &database);
@@ -59,6 +60,7 @@ fn a_master_moves_whole_and_its_fleet_carries_on() {
     assert_same_rows(&fleet, &database);
     let counts = "SELECT cursor, (SELECT count(*) FROM brine.pins), (SELECT count(*) FROM brine.agreements) FROM brine.cluster";
     assert_eq!(database.sql("postgres", counts), "5000|3|2");
+    assert_eq!(database.sql("postgres", "SELECT minion FROM brine.keys WHERE status = 'relayed'"), "behind");
     assert_eq!(fleet.out("key -F"), listed);
     assert_refused(&fleet, "store move", "it is in use");
 
