@@ -22,7 +22,8 @@ function helpFor(name) {
   const marked = (text) => text.split("`").map((part, place) => (place % 2 ? code(part) : part));
   const paragraph = (text) => (text.startsWith("    ") ? h("pre.diff", {}, h("span", {}, text.replace(/^ {4}/gm, ""))) : h("p", {}, marked(text)));
   const signature = h("pre", {}, h("strong", {}, name), faint(`(${known.params.join(", ")})`));
-  return [signature, known.doc.split(/\n{2,}/).map(paragraph)];
+  const [description, ...rest] = known.doc.split(/\n{2,}/).map(paragraph);
+  return [description, signature, rest];
 }
 
 export function functionControl(value, onchange) {

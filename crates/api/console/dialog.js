@@ -1,10 +1,10 @@
 // Modal dialogs.
 
-import { h } from "./dom.js";
+import { firstClickOnly, h } from "./dom.js";
 
 /** Gives whether `action` was chosen. The focus starts on the other button, so that a stray Enter does nothing. */
 export function ask(title, content, action, tone = "busy") {
-  const button = (selector, text, answer) => h(selector, { onclick: () => dialog.close(answer), autofocus: !answer }, text);
+  const button = (selector, text, answer) => h(selector, { onclick: firstClickOnly(() => dialog.close(answer)), autofocus: !answer }, text);
   const buttons = [button("button", action ? "Cancel" : "Close", ""), action && button(`button.primary.${tone}`, action, "yes")];
   const dialog = h("dialog", { "aria-label": title }, h(".stack", {}, h("h2", {}, title), content, h(".bar", {}, buttons)));
   document.body.append(dialog);

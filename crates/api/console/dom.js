@@ -38,6 +38,9 @@ export const empty = (title, ...hint) => h(".empty", {}, h("strong", {}, title),
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 export const heading = (title, ...rest) => h("header.heading", {}, h("h1", {}, title), rest);
 
+/** For `onclick`, so that a double click does not act twice. */
+export const firstClickOnly = (work) => (event) => (event.detail > 1 ? event.preventDefault() : work?.(event));
+
 /** A part of a `.meter`. */
 export function portion(tone, size) {
   const element = h(`span.${tone}`);

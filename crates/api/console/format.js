@@ -23,8 +23,10 @@ export function duration(milliseconds) {
 /** In the browser's zone. Sweden writes dates as ISO 8601 does. */
 export const moment = (seconds) => new Date(seconds * 1000).toLocaleString("sv");
 
+export const secondsSince = (seconds) => Date.now() / 1000 + skew - seconds;
+
 function since(seconds) {
-  const passed = Date.now() / 1000 + skew - seconds;
+  const passed = secondsSince(seconds);
   const unit = UNITS.find(([length]) => passed >= length);
   return unit ? `${Math.floor(passed / unit[0])} ${unit[1]} ago` : "just now";
 }

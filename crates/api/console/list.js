@@ -9,6 +9,8 @@ const STEPS = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: 15, PageUp: -1
 
 export const compare = new Intl.Collator("en", { numeric: true }).compare;
 
+const titleIfCut = ({ target }) => (target.title = target.scrollWidth > target.clientWidth ? target.textContent : "");
+
 /**
  * A column has a `title`, a `width`, a `cell(item)`, and to be sortable an `order(item)`.
  * `key(item)` tells items apart, `open(item)` is for a click or Enter, and `onend()` for the last row in view.
@@ -116,7 +118,7 @@ export class Table {
       this.select(this.#options.key(item));
       this.#options.open?.(item);
     };
-    const cells = this.#columns.map(({ cell }) => h("", { role: "gridcell" }, cell(item)));
+    const cells = this.#columns.map(({ cell }) => h("", { role: "gridcell", onmouseenter: titleIfCut }, cell(item)));
     return h(".row", { role: "row", onclick }, cells);
   }
 }

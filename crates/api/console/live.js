@@ -1,4 +1,4 @@
-// Keeps pages up to date. One stream of tags says when to look again.
+// Keeps pages up to date. One stream says when to look again.
 
 import { parse } from "./api.js";
 
@@ -8,9 +8,12 @@ const LEAST_PAUSE_MS = 400;
 const PAUSE_FACTOR = 5;
 
 const listeners = new Set();
+/** The page that wants whole events, if one does. */
+let reader;
+let reopen;
 
 /** Reopens a stream whenever it breaks, until the signal. */
-export function follow(path, { signal, onmessage, onopen, onbreak }) {
+function follow(path, { signal, onmessage, onopen, onbreak }) {
   let source, timer;
   const open = () => {
     source = Object.assign(new EventSource(path), { onopen, onmessage: ({ data }) => onmessage(data) });
@@ -24,20 +27,37 @@ export function follow(path, { signal, onmessage, onopen, onbreak }) {
   open();
 }
 
-/** A hidden tab lets go of its stream, since a browser allows a site only six connections. */
+/** A browser allows a site only six connections, so a tab has one stream, and a hidden tab none. */
 export function followTags({ signal, onopen, onbreak }) {
   let shown;
   const tell = (tag) => listeners.forEach((listener) => listener(tag));
-  const adjust = () => {
+  reopen = () => {
     shown?.abort();
+    reader?.onbreak();
     if (document.hidden || signal.aborted) return;
     shown = new AbortController();
-    const onmessage = (data) => tell(parse(data));
-    follow("api/tags", { signal: shown.signal, onmessage, onbreak, onopen: () => (onopen(), tell(null)) });
+    const onevent = (text) => {
+      const { tag } = parse(text);
+      reader.onevent(tag, text);
+      tell(tag);
+    };
+    follow(reader ? "../events" : "api/tags", {
+      signal: shown.signal,
+      onmessage: reader ? onevent : (text) => tell(parse(text)),
+      onopen: () => (onopen(), reader?.onopen(), tell(null)),
+      onbreak: () => (onbreak(), reader?.onbreak()),
+    });
   };
-  document.addEventListener("visibilitychange", adjust, { signal });
-  signal.addEventListener("abort", adjust);
-  adjust();
+  document.addEventListener("visibilitychange", reopen, { signal });
+  signal.addEventListener("abort", reopen);
+  reopen();
+}
+
+/** Makes the tab's stream one of whole events, until the signal. */
+export function followEvents({ signal, ...handlers }) {
+  reader = handlers;
+  signal.addEventListener("abort", () => ((reader = null), reopen()));
+  reopen();
 }
 
 /**

@@ -1,12 +1,15 @@
 // A job's results as they arrive, with identical ones together.
 
 import { get } from "./api.js";
+import { again, dryWord } from "./calls.js";
 import { disclosure, empty, faint, fill, h, input, notice, portion, status } from "./dom.js";
 import { number, plural } from "./format.js";
 import { compare } from "./list.js";
 import { keepFresh } from "./live.js";
 import { link } from "./place.js";
-import { isChanged, showStates, statesOf, summarize } from "./states.js";
+import { isChanged, showStates, statesOf, summarize, wouldChange } from "./states.js";
+import { stop } from "./stop.js";
+import { exactly } from "./target.js";
 import { inSteps, showValue } from "./value.js";
 
 /** In the order that they are shown. */
@@ -23,11 +26,16 @@ const NAMED_IDS = 6;
 const OPEN_GROUPS = 4;
 const GROUPS_AT_ONCE = 50;
 
-const outcomeOf = (group) => (group.retcode ? "failed" : group.status);
+export const outcomeOf = (group) => (group.retcode ? "failed" : group.status);
+
+export const idsWith = (groups, test) => groups.filter(test).flatMap(({ ids }) => ids);
+
+const isOpen = (group) => OUTCOMES[group.status][0] === "busy";
 
 const chip = (id) => h("a.chip", { href: link("fleet", { minion: id }) }, id);
 
 function showReturn(value) {
+  if (value === null || (typeof value === "string" && !value.trim())) return faint(`The return is empty${value === null ? " (None)" : ""}.`);
   const states = statesOf(value);
   return states ? showStates(states) : showValue(value);
 }
@@ -42,12 +50,12 @@ function inside(jid, group) {
 }
 
 /** Its `setIds(ids)` changes whom it stands for. */
-function showGroup(jid, group, isOpen) {
+function showGroup(jid, group, startsOpen) {
   const [tone, label] = OUTCOMES[outcomeOf(group)];
   const chips = h("span.chips");
   const about = group.states ? summarize(group.states) : group.retcode ? faint(`exit code ${group.retcode}`) : null;
   const summary = h("summary", {}, status(tone, label), chips, about);
-  const element = disclosure(".card.group", summary, () => inside(jid, group), isOpen);
+  const element = disclosure(".card.group", summary, () => inside(jid, group), startsOpen);
   let named;
   element.setIds = (ids) => {
     if (named === (named = ids.join("/"))) return;
@@ -58,7 +66,14 @@ function showGroup(jid, group, isOpen) {
   return element;
 }
 
-function tally(groups) {
+/** A result too large to come with the job is not read, so it may hide more. */
+function prospect(groups) {
+  const { length } = idsWith(groups, ({ states }) => states && wouldChange(states));
+  const isPartial = groups.some((group) => group.status === "returned" && !("value" in group));
+  return status(length ? "changed" : "idle", `${isPartial ? "at least " : ""}${number(length)} would change`);
+}
+
+function tally(groups, isDry) {
   const count = (name) => groups.reduce((sum, group) => sum + (outcomeOf(group) === name ? group.ids.length : 0), 0);
   const parts = Object.entries(OUTCOMES).map(([name, [tone, label]]) => ({ tone, label, count: count(name) })).filter((it) => it.count);
   const share = ({ tone, count }) => portion(tone, count);
@@ -66,6 +81,7 @@ function tally(groups) {
     words: [
       h("strong", {}, plural(parts.reduce((sum, it) => sum + it.count, 0), "target")),
       parts.map(({ tone, label, count }) => status(tone, `${number(count)} ${label.toLowerCase()}`)),
+      isDry && prospect(groups),
     ],
     shares: parts.map(share),
   };
@@ -80,6 +96,28 @@ function ranked(groups) {
   return groups.sort((a, b) => rank(a) - rank(b) || b.ids.length - a.ids.length || compare(a.ids[0], b.ids[0]));
 }
 
+/** A whole id stands for that minion alone, though others' ids contain it. */
+function narrow(groups, wanted) {
+  const isWhole = groups.some(({ ids }) => ids.includes(wanted));
+  const fits = (id) => (isWhole ? id === wanted : id.includes(wanted));
+  return groups.map((group) => [group, group.ids.filter(fits)]).filter(([, ids]) => ids.length);
+}
+
+/** What can be done about a job. Its `show(job)` keeps it up to date. */
+function actions(problem, reload) {
+  let shown;
+  const onclick = () => stop(shown).then(reload, (error) => problem.say(error.message));
+  const [halt, retry] = [h("button", { onclick }, "Stop…"), h("a.button", {}, "Run again on the failed or missing…")];
+  const show = (job) => {
+    shown = job;
+    const ids = idsWith(job.groups, (group) => !isOpen(group) && outcomeOf(group) !== "returned").sort(compare);
+    halt.hidden = job.started_by === "runner" || !job.groups.some(isOpen);
+    retry.hidden = job.started_by === "runner" || !ids.length;
+    retry.href = again(job, exactly(ids));
+  };
+  return Object.assign(h(".bar", {}, retry, halt), { show });
+}
+
 /** `onjob` is given the job each time that it has been read. */
 export function results(jid, { signal, minion, onjob, onfilter, key }) {
   let [groups, drawn, most] = [[], new Map(), GROUPS_AT_ONCE];
@@ -87,8 +125,7 @@ export function results(jid, { signal, minion, onjob, onfilter, key }) {
   const oninput = () => (draw(), onfilter?.(filter.value));
   const filter = input("Filter by minion", minion, { placeholder: "Filter by minion", "data-key": key, oninput });
   function draw() {
-    const narrowed = groups.map((group) => [group, group.ids.filter((id) => id.includes(filter.value.trim()))]);
-    const [matching, former] = [narrowed.filter(([, ids]) => ids.length), drawn];
+    const [matching, former] = [narrow(groups, filter.value.trim()), drawn];
     drawn = new Map();
     for (const [group, ids] of matching.slice(0, most)) {
       // A return never changes, so any one minion of a group tells which it is.
@@ -106,16 +143,18 @@ export function results(jid, { signal, minion, onjob, onfilter, key }) {
     bar.hidden = meter.hidden = !job;
     if (!job) return fill(list, empty("There is no such job", "It has left the history, or your permissions do not cover it."));
     groups = ranked(job.groups);
-    const counted = tally(groups);
+    const counted = tally(groups, dryWord(job) || job.fun === "state.test");
     fill(words, counted.words);
     fill(meter, counted.shares);
+    buttons.show(job);
     draw();
     onjob?.(job);
   }
-  const bar = h(".bar", { hidden: true }, words, filter);
+  const refusal = notice();
+  const buttons = actions(refusal, () => (refusal.say(null), reload()));
+  const bar = h(".bar", { hidden: true }, words, buttons, filter);
   const tags = { test: (tag) => tag.includes(jid) };
-  const isOpen = () => groups.some((group) => OUTCOMES[group.status][0] === "busy");
   const load = (signal) => get(`jobs/${encodeURIComponent(jid)}`, {}, signal);
-  keepFresh({ signal, tags, seconds: () => (isOpen() ? 2 : 300), load, show, problem });
-  return h("section.stack", { "aria-label": "Results" }, problem, bar, meter, list);
+  const reload = keepFresh({ signal, tags, seconds: () => (groups.some(isOpen) ? 2 : 300), load, show, problem });
+  return h("section.stack", { "aria-label": "Results" }, problem, refusal, bar, meter, list);
 }

@@ -58,7 +58,7 @@ function showPages(main, nav, session, signal) {
     for (const entry of nav.children) entry.ariaCurrent = entry.hash === link(name) ? "page" : null;
     document.title = `${page ? page.title : "Not found"} · Brine`;
     fill(main, page ? page.build({ ...place, session, signal: shown.signal }) : empty("There is no such page"));
-    main.focus();
+    (main.querySelector("[data-first]") ?? main).focus();
   };
   addEventListener("hashchange", show, { signal });
   signal.addEventListener("abort", () => shown.abort());
@@ -90,7 +90,7 @@ export function work(session) {
     const logOut = () => post("../logout", {}).then(() => end(null), (error) => banner.say(error.message));
     const tool = (text, key, onclick, outline) => h("button.plain", { onclick, "data-key": key }, icon(outline), text);
     const about = `By ${session.eauth}, until ${moment(session.expire)}. Brine ${session.version}`;
-    const side = h("header.side", {}, brand(), nav, [
+    const side = h("header.side", {}, brand(), h(".master.faint", { title: `The master at ${location.host}` }, location.hostname), nav, [
       tool("Shortcuts", "?", () => showShortcuts(PAGES), "M1.5 4h13v8h-13zM4.5 6.8h0M8 6.8h0M11.5 6.8h0M5.5 9.5h5"),
       tool("Theme", "t", switchTheme, "M13.5 9.5a6 6 0 11-7-7 5 5 0 007 7z"),
       tool("Log out", null, logOut, "M6 2.5H2.5v11H6M10.5 5l3 3-3 3M13.5 8H6"),

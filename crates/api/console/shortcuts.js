@@ -31,7 +31,7 @@ export function listenForShortcuts(pages, signal) {
     const control = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === key && it.offsetParent);
     const table = document.querySelector(".table");
     chordStart = key === "g" ? timeStamp : -Infinity;
-    if (page) go(link(page));
+    if (page) go(link(page)), document.querySelector("[data-first]")?.focus();
     else if (control?.matches("input")) control.focus(), control.select();
     else if (control) control.click();
     else if (table && table !== target && ["j", "k"].includes(key)) table.focus(), table.dispatchEvent(new KeyboardEvent("keydown", { key }));

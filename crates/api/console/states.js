@@ -33,6 +33,8 @@ export function statesOf(value) {
 
 export const isChanged = (states) => states.some(({ verdict }) => TONES[verdict] === "changed");
 
+export const wouldChange = (states) => states.some(({ verdict }) => verdict === "Would change");
+
 export function summarize(states) {
   const counts = Object.entries(TONES).map(([name, tone]) => {
     const { length } = states.filter(({ verdict }) => verdict === name);
@@ -42,7 +44,7 @@ export function summarize(states) {
 }
 
 function showState({ state, id, fun, verdict, took }, isOpen) {
-  const name = h("span.name", {}, code(id), " ", faint(fun));
+  const name = h("span.name", { title: id }, code(id), " ", faint(fun));
   const sls = state.__sls__ ? faint(asText(state.__sls__)) : null;
   const summary = h("summary", {}, status(TONES[verdict], verdict), name, sls, h("span.took.faint", {}, duration(took)));
   const said = Object.entries({ name: state.name !== id && state.name, comment: state.comment, warnings: state.warnings });

@@ -1,6 +1,7 @@
 // The control for a target expression.
 
 import { debounced, h, input } from "./dom.js";
+import { link } from "./place.js";
 
 /** Each `tgt_type`, with its name and an example. */
 const KINDS = {
@@ -28,6 +29,17 @@ export function targetControl({ tgt, tgt_type }, signal, onchange) {
   return Object.assign(h(".joined.grow", {}, kind, expression), { read });
 }
 
-/** A target that is this minion and no other, whatever its id holds. */
-export const only = (id) =>
-  /^[\w.-]+$/.test(id) ? { tgt: id, tgt_type: "glob" } : { tgt: `${id.replace(/[^\w-]/gu, "\\$&")}$`, tgt_type: "pcre" };
+const escaped = (id) => id.replace(/[^\w-]/gu, (mark) => (mark > "~" ? mark : `\\${mark}`));
+
+/** A target that is these minions and no others, whatever their ids hold. */
+export function exactly(ids) {
+  if (ids.every((id) => /^[\w.-]+$/.test(id))) return { tgt: ids.join(), tgt_type: "list" };
+  return { tgt: `(${ids.map(escaped).join("|")})$`, tgt_type: "pcre" };
+}
+
+/** Points a link at the Run page for what a page shows: its target, or the `ids` that a filter has left. */
+export function aim(anchor, target, ids, rest) {
+  const chosen = ids ? exactly(ids) : target.tgt ? target : { tgt: "*" };
+  if (ids?.length === 0) anchor.removeAttribute("href");
+  else anchor.href = link("run", { ...chosen, ...rest });
+}

@@ -1,10 +1,12 @@
 // Shows any data from a minion, as text.
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 
 const MAX_ENTRIES = 300;
-const MAX_CHARACTERS = 50_000;
+/** Of a text, until all of it is asked for. */
+const MAX_LINES = 25;
+const MAX_CHARACTERS = 4000;
 const DIFF_TONES = { "+": ".good", "-": ".bad", "@": ".idle" };
 
 export const isMap = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
@@ -22,15 +24,29 @@ export function inSteps(items, build, size = MAX_ENTRIES) {
 }
 
 function text(whole) {
+  if (!whole.trim()) return h("pre.faint", {}, "(empty)");
+  const lines = whole.trimEnd().split("\n");
+  const start = lines.slice(0, MAX_LINES).join("\n").slice(0, MAX_CHARACTERS);
+  if (start.length === whole.trimEnd().length) return h("pre", {}, whole);
+  const label = lines.length > MAX_LINES ? `Show all ${number(lines.length)} lines` : "Show all";
   const onclick = () => (element.textContent = whole);
-  const more = whole.length > MAX_CHARACTERS && h("button.small", { onclick }, "Show all");
-  const element = h("pre", {}, whole.slice(0, MAX_CHARACTERS), more);
+  const element = h("pre", {}, start, "\n", h("button.small", { onclick }, label));
   return element;
+}
+
+/** What went wrong comes ahead of what may be pages of output. */
+function withStderrFirst(entries) {
+  const [out, error] = ["stdout", "stderr"].map((wanted) => entries.findIndex(([name]) => name === wanted));
+  return out >= 0 && error > out ? entries.toSpliced(error, 1).toSpliced(out, 0, entries[error]) : entries;
 }
 
 function diff(whole) {
   const line = (it) => h(`span${DIFF_TONES[it[0]] ?? ""}`, {}, it || " ");
-  return h("pre.diff", {}, inSteps(whole.replace(/^--- ?\n\+\+\+ ?\n/, "").trimEnd().split("\n"), line));
+  const lines = whole.replace(/^--- ?\n\+\+\+ ?\n/, "").trimEnd().split("\n");
+  const onclick = () => fill(element, lines.map(line));
+  const more = lines.length > MAX_LINES && h("button.small", { onclick }, `Show all ${number(lines.length)} lines`);
+  const element = h("pre.diff", {}, lines.slice(0, MAX_LINES).map(line), more);
+  return element;
 }
 
 function pair([name, value]) {
@@ -39,7 +55,7 @@ function pair([name, value]) {
 }
 
 export function showValue(value) {
-  if (isMap(value) && isNested(value)) return h("dl.pairs.mono", {}, inSteps(Object.entries(value), pair));
+  if (isMap(value) && isNested(value)) return h("dl.pairs.mono", {}, inSteps(withStderrFirst(Object.entries(value)), pair));
   if (Array.isArray(value) && value.length) return h("ul.items.mono", {}, inSteps(value, (item) => h("li", {}, showValue(item))));
   return text(asText(value));
 }

@@ -112,6 +112,7 @@ pub(crate) fn table(settings: &Settings) -> Vec<Route> {
             get("/console/api/jobs", token!(jobs::list), "List a page of the jobs ?before one that fit a ?search, newest first"),
             post("/console/api/jobs", token!(run::start), "Start a job, whose arguments may be one `line`").taking("Job"),
             get("/console/api/jobs", token!(jobs::show), "Show a job's targets, grouped by result").then(Segment("jid")),
+            post("/console/api/stops", token!(jobs::stop), "Take a job back from the targets that have not been sent it").then(Segment("jid")),
             get("/console/api/tallies", token!(jobs::tally), "Count a job's targets").then(Segment("jid")),
             get("/console/api/returns", token!(jobs::show_return), "Show the return of one ?id").then(Segment("jid")),
             get("/console/api/functions", token!(run::list_functions), "List the built-in functions, with signatures and help"),

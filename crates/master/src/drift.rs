@@ -13,6 +13,7 @@ const SEPARATOR: &str = "_|-";
 /// Of one run. The rest are only counted.
 const MAX_FAILURES: usize = 20;
 const MAX_CHARACTERS: usize = 200;
+const STDERR_LINES: usize = 3;
 
 type State = (Data, Data);
 
@@ -21,6 +22,9 @@ impl Master {
     pub(crate) async fn note_highstate(&self, id: &MinionId, jid: &Jid, result: &JobReturn) -> Result<()> {
         let states = states_of(&result.value);
         if states.is_empty() && result.retcode == 0 && result.outputter.as_deref() != Some("highstate") {
+            return Ok(());
+        }
+        if was_turned_away(&result.value) {
             return Ok(());
         }
         let job = self.store.job(jid.clone()).await?;
@@ -69,6 +73,13 @@ fn asks_for_dry_run(call: &Call) -> bool {
     &*call.function == "state.test" || has_argument(call, "test") || has_first_argument(call)
 }
 
+/// Another run had the lock, so this one says nothing of the minion's state.
+fn was_turned_away(value: &Data) -> bool {
+    let text = value.as_list().and_then(<[Data]>::first).unwrap_or(value).as_str().unwrap_or_default();
+    let is_named = text.starts_with("The function \"") && text.contains("\" is running as PID ");
+    is_named || text.starts_with("Another state run holds ")
+}
+
 /// Empty for a run that did not compile.
 fn states_of(value: &Data) -> &[State] {
     let is_state = |(key, _): &State| key.as_str().is_some_and(|key| key.contains(SEPARATOR));
@@ -98,7 +109,7 @@ fn summary(job: &JobRecord, result: &JobReturn) -> Data {
         ("states", Data::Int(states.len() as i64)),
         ("changed", Data::Int(others.into_iter().filter(|it| has_changed(it)).count() as i64)),
         ("failed", Data::Int(failed.len() as i64)),
-        ("error", if has_error { brief(&result.value) } else { Data::None }),
+        ("error", if has_error { cause(&result.value) } else { Data::None }),
         ("failures", Data::list(failed.into_iter().take(MAX_FAILURES).map(failure))),
     ])
 }
@@ -112,10 +123,36 @@ fn failure((key, state): &State) -> Data {
         ("function", brief(&format!("{}.{}", parts[0], parts[parts.len() - 1]).into())),
         ("sls", field("__sls__")),
         ("comment", field("comment")),
+        ("stderr", state.get("changes").and_then(|it| it.get("stderr")).map(ending).unwrap_or_default()),
     ])
 }
 
+/// Those that are not blank, of a text or a list of texts.
+fn lines(text: &Data) -> Vec<String> {
+    let parts = text.as_list().unwrap_or(std::slice::from_ref(text));
+    let whole = Vec::from_iter(parts.iter().map(Data::to_string)).join("\n");
+    whole.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+}
+
+fn clipped(text: &str) -> Data {
+    text.chars().take(MAX_CHARACTERS).collect::<String>().into()
+}
+
 fn brief(text: &Data) -> Data {
-    let first = text.as_list().and_then(<[Data]>::first).unwrap_or(text);
-    first.to_string().chars().take(MAX_CHARACTERS).collect::<String>().into()
+    clipped(lines(text).first().map_or("", String::as_str))
+}
+
+/// An error's first line, and the second if the first only announces it.
+fn cause(error: &Data) -> Data {
+    match lines(error).as_slice() {
+        [first, second, ..] if first.ends_with(':') => clipped(&format!("{first} {second}")),
+        _ => brief(error),
+    }
+}
+
+/// A command says last why it gave up.
+fn ending(stderr: &Data) -> Data {
+    let lines = lines(stderr);
+    let last = lines[lines.len().saturating_sub(STDERR_LINES)..].join("\n");
+    last.chars().skip(last.chars().count().saturating_sub(MAX_CHARACTERS)).collect::<String>().into()
 }

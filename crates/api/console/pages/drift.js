@@ -6,7 +6,7 @@ import { age, number, plural } from "../format.js";
 import { Table, compare } from "../list.js";
 import { keepFresh } from "../live.js";
 import { go, link, remember } from "../place.js";
-import { only, targetControl } from "../target.js";
+import { aim, exactly, targetControl } from "../target.js";
 
 /** Worst first. Each has a tone, a name, and a name for a dry run. */
 const VERDICTS = {
@@ -24,7 +24,7 @@ function verdictOf(run) {
 
 const rank = ({ verdict }) => Object.keys(VERDICTS).indexOf(verdict);
 
-const address = ({ id, run }) => (run ? link(`jobs/${run.jid}`, { minion: id }) : link("run", { ...only(id), fun: "state.apply" }));
+const address = ({ id, run }) => (run ? link(`jobs/${run.jid}`, { minion: id }) : link("run", { ...exactly([id]), fun: "state.apply" }));
 
 function detail({ run }) {
   if (!run) return null;
@@ -46,7 +46,7 @@ const COLUMNS = [
   { title: "Started by", width: "76px", cell: ({ run }) => faint(STARTERS[run?.started_by]), order: ({ run }) => run?.started_by ?? "" },
 ];
 
-const nameOf = (state) => `${state.sls}:${state.id}:${state.function}`;
+const nameOf = (state) => state.error ?? `${state.sls}:${state.id}:${state.function}${state.blocked ? ":blocked" : ""}`;
 
 function tile(verdict, label, [count, total], isPressed, onclick) {
   const [tone] = VERDICTS[verdict];
@@ -57,10 +57,12 @@ function tile(verdict, label, [count, total], isPressed, onclick) {
 }
 
 function failingState(state, isPressed, onclick) {
-  const title = h("span.bar", {}, h("strong.mono", {}, state.id), badge("bad", plural(state.minions.length, "minion")));
-  const place = faint(state.function, state.sls && ` in ${state.sls}`);
+  const name = state.error ? h("strong", {}, "No state ran") : h("strong.mono", {}, state.id);
+  const title = h("span.bar", {}, name, badge(state.blocked ? "idle" : "bad", plural(state.minions.length, "minion")));
+  const place = !state.error && faint(state.function, state.sls && ` in ${state.sls}`);
+  const stderr = state.stderr ? h("pre.toned.bad", {}, state.stderr) : null;
   const attributes = { "aria-pressed": String(isPressed), "data-choice": nameOf(state), onclick };
-  return h("button.failing", attributes, title, place, h("span", {}, state.comment));
+  return h("button.failing", attributes, title, place, h("span", {}, state.error ?? state.comment), stderr);
 }
 
 export default function drift({ parameters, signal }) {
@@ -81,13 +83,13 @@ export default function drift({ parameters, signal }) {
     fill(tiles, Object.keys(VERDICTS).map((it) => tile(it, labelOf(it), [having(it).length, minions.length], it === chosen, chooser(it))));
     const states = found.failing.map((it) => failingState(it, it === state, chooser(nameOf(it))));
     fill(failing, states.length ? states : empty("No state is failing", "This counts the runs that your permissions cover."));
+    const ids = shown === minions && shown.length ? null : shown.map(({ id }) => id).sort(compare);
+    aim(runLink, target.read(), ids, { fun: "state.apply" });
+    runLink.textContent = ids ? `Run a highstate on the ${plural(ids.length, "minion")} shown…` : "Run a highstate…";
     table.show(shown.toSorted((a, b) => rank(a) - rank(b) || compare(a.id, b.id)), !shown.length && empty("No minion matches"));
     if (focused) document.querySelector(`[data-choice="${CSS.escape(focused)}"]`)?.focus();
   }
-  function load(signal) {
-    runLink.href = link("run", { ...(target.read().tgt ? target.read() : { tgt: "*" }), fun: "state.apply" });
-    return get("drift", { ...target.read(), dry: kind.value === "dry" }, signal);
-  }
+  const load = (signal) => get("drift", { ...target.read(), dry: kind.value === "dry" }, signal);
   const show = (data) => ((found = data), draw());
   const reload = keepFresh({ signal, tags: /^salt\/job\/.*\/ret\//, load, show, fail: () => show({ minions: [], failing: [] }), problem });
   const side = h("aside.card.panel", { "aria-label": "Failing most" }, h("header", {}, h("h2", {}, "Failing most")), failing);

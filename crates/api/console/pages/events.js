@@ -4,7 +4,7 @@ import { parse } from "../api.js";
 import { code, empty, faint, fill, h, heading, input, panel } from "../dom.js";
 import { plural } from "../format.js";
 import { Table } from "../list.js";
-import { follow } from "../live.js";
+import { followEvents } from "../live.js";
 import { remember } from "../place.js";
 import { asText, isMap, showValue } from "../value.js";
 
@@ -57,15 +57,15 @@ export default function events({ parameters, signal }) {
     fill(about, `${frozen ? "Paused" : state}, ${plural(received, "event")} received`);
     table.show(shown, !shown.length && none);
   }
-  function onmessage(text) {
-    kept.push({ serial: ++received, time: new Date(), tag: parse(text).tag, text });
+  function onevent(tag, text) {
+    kept.push({ serial: ++received, time: new Date(), tag, text });
     characters += text.length;
     while (kept.length > MAX_EVENTS || characters > MAX_CHARACTERS) characters -= kept.shift().text.length;
     timer ??= setTimeout(draw, DRAW_MS);
   }
-  let hasGap = false;
-  const onopen = () => ((state = hasGap ? "Listening again after a gap" : "Listening"), draw());
-  follow("../events", { signal, onmessage, onopen, onbreak: () => (([state, hasGap] = ["Reconnecting", true]), draw()) });
+  let hasListened = false;
+  const onopen = () => (([state, hasListened] = [hasListened ? "Listening again after a gap" : "Listening", true]), draw());
+  followEvents({ signal, onevent, onopen, onbreak: () => ((state = hasListened ? "Reconnecting" : "Connecting"), draw()) });
   draw();
   return [heading("Events", about), h(".bar", {}, filter, pause, clear), h(".split", {}, table.element, details)];
 }

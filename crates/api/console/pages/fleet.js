@@ -6,7 +6,7 @@ import { age, plural } from "../format.js";
 import { Table, compare } from "../list.js";
 import { keepFresh } from "../live.js";
 import { link, remember } from "../place.js";
-import { only, targetControl } from "../target.js";
+import { aim, exactly, targetControl } from "../target.js";
 import { asText, isMap, showValue } from "../value.js";
 
 const VERSIONS = ["brineversion", "saltversion"];
@@ -39,7 +39,7 @@ const onOneLine = ([name, value]) => [name, Array.isArray(value) && value.length
 async function showMinion(details, id) {
   const body = h(".body.grains", { tabindex: 0 }, faint("Loading…"));
   const filter = input("Filter the grains", "", { placeholder: "Filter the grains", class: "mono grow" });
-  details.show(id, h(".bar", {}, filter, h("a.button", { href: link("run", only(id)) }, "Run…")), body);
+  details.show(id, h(".bar", {}, filter, h("a.button", { href: link("run", exactly([id])) }, "Run…")), body);
   try {
     const grains = await get(`fleet/${encodeURIComponent(id)}`);
     if (!grains) return fill(body, empty("No grains to show", "The master has none for this minion, or you may not run grains.items on it."));
@@ -68,11 +68,13 @@ export default function fleet({ parameters, signal }) {
     const none = minions.length || target.read().tgt
       ? empty("No minion matches")
       : empty("No minions yet", "They appear once their ", h("a", { href: link("keys") }, "keys"), " are accepted, if your permissions cover them.");
+    const ids = presence.value === "all" ? null : shown.map(({ id }) => id);
+    aim(runLink, target.read(), ids);
+    runLink.textContent = ids ? `Run on the ${plural(ids.length, "minion")} shown…` : "Run on this target…";
     table.show(shown, !shown.length && none);
   }
   async function load(signal) {
     const names = grains.value.split(",").map((name) => name.trim()).filter(Boolean);
-    runLink.href = link("run", target.read().tgt ? target.read() : { tgt: "*" });
     return [names, await get("fleet", { ...target.read(), grains: [...VERSIONS, ...names].join() }, signal)];
   }
   function show([names, found]) {
@@ -83,7 +85,7 @@ export default function fleet({ parameters, signal }) {
     presence.count((name) => minions.filter(TESTS[name]).length);
     draw();
   }
-  const fail = () => (minions = [], table.show([], null));
+  const fail = () => (minions = [], aim(runLink, {}, []), table.show([], null));
   const reload = keepFresh({ signal, tags: /^salt\/(key|presence\/change|minion\/.*\/start)$/, seconds: () => 10, load, show, fail, problem });
   if (parameters.minion) open({ id: parameters.minion });
   const chosen = h("label.bar", {}, faint("Grains"), grains);

@@ -1,13 +1,13 @@
 // Jobs: the history, newest first, and one job.
 
 import { get } from "../api.js";
+import { again, paceInWords } from "../calls.js";
 import { badge, code, debounced, empty, faint, fill, h, heading, input, notice, status } from "../dom.js";
 import { age, moment, number } from "../format.js";
 import { Table } from "../list.js";
 import { keepFresh } from "../live.js";
 import { go, link, remember } from "../place.js";
 import { results } from "../results.js";
-import { withoutDryRun } from "./run.js";
 
 const STARTERS = { schedule: "schedule", minion: "salt-call", runner: "on the master" };
 /** A row that only scrolls past is not counted. */
@@ -31,7 +31,7 @@ function tally(jid, finished) {
   async function count() {
     if (!cell.isConnected) return;
     const counts = document.hidden ? undefined : await get(`tallies/${jid}`).catch(() => undefined);
-    if (counts !== undefined) fill(cell, counts ? showTally(counts) : faint("partly visible"));
+    if (counts !== undefined) fill(cell, counts && showTally(counts));
     if (counts === undefined || counts?.open) later(RECOUNT_MS);
     else finished.set(jid, cell);
   }
@@ -41,15 +41,15 @@ function tally(jid, finished) {
 const starter = (job) => STARTERS[job.started_by] && badge("idle", STARTERS[job.started_by]);
 
 const columns = (finished) => [
-  { title: "Started", width: "156px", cell: ({ time }) => faint(moment(time)) },
   {
     title: "Function",
-    width: "minmax(160px, 3fr)",
+    width: "minmax(130px, 3fr)",
     cell: ({ jid, fun, line }) => h("a", { href: link(`jobs/${jid}`), tabindex: -1 }, code(fun, " ", faint(line))),
   },
+  { title: "Outcome", width: "minmax(150px, 190px)", cell: ({ jid }) => tally(jid, finished) },
   { title: "Target", width: "minmax(100px, 2fr)", cell: ({ tgt }) => code(tgt) },
   { title: "User", width: "minmax(100px, 1.2fr)", cell: (job) => [job.user, " ", starter(job)] },
-  { title: "Outcome", width: "190px", cell: ({ jid }) => tally(jid, finished) },
+  { title: "Started", width: "156px", cell: ({ time }) => faint(moment(time)) },
 ];
 
 function history({ parameters, signal }) {
@@ -90,16 +90,17 @@ function oneJob({ item: jid, parameters, signal }) {
   const name = (text) => h("h1", {}, h("a", { href: link("jobs") }, "Jobs"), faint(" / "), text);
   function onjob(job) {
     if (!facts.hidden) return;
-    const { fun, line, tgt, tgt_type } = job;
-    const again = job.started_by !== "runner" && h("a.button", { href: link("run", { tgt, tgt_type, fun, line: withoutDryRun(fun, line) }) }, "Run again…");
+    const { fun, line, tgt, tgt_type, pace } = job;
+    const repeat = job.started_by !== "runner" && h("a.button", { href: again(job) }, "Run again…");
     const known = {
       Target: [code(tgt), " ", faint(tgt_type)],
       Arguments: line ? code(line) : faint("none"),
+      ...(pace && { Batch: [code(pace.batch), " ", faint(paceInWords(pace))] }),
       User: [job.user, " ", starter(job)],
       Started: [moment(job.time), " ", age(job.time)],
       "Job id": code(job.jid),
     };
-    fill(title, name(fun), faint(), again);
+    fill(title, name(fun), faint(), repeat);
     fill(facts, Object.entries(known).map(([term, value]) => h("", {}, h("dt", {}, term), h("dd", {}, value)))).hidden = false;
     document.title = `${fun} · Brine`;
   }

@@ -21,7 +21,8 @@ macro_rules! files {
 const FILES: &[(&str, &str)] = files![
     "index.html", "icon.svg", "theme.css", "layout.css", "parts.css",
     "main.js", "api.js", "dialog.js", "dom.js", "format.js", "list.js", "live.js", "login.js", "place.js", "shell.js",
-    "shortcuts.js", "target.js", "value.js", "states.js", "results.js", "completion.js",
+    "shortcuts.js", "target.js", "value.js", "states.js", "results.js", "completion.js", "calls.js", "rehearsal.js",
+    "stop.js",
     "pages/drift.js", "pages/events.js", "pages/fleet.js", "pages/jobs.js", "pages/keys.js", "pages/run.js",
 ];
 

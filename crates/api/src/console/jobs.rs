@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 
+use brine_master::comparable;
 use brine_protocol::client::{Answer, Command, Progress};
 use brine_protocol::survey::Survey;
-use brine_protocol::{Jid, JobOrigin, JobRecord, JobReturn, MinionId, frame};
+use brine_protocol::{Batch, BatchSize, Jid, JobOrigin, JobRecord, JobReturn, MinionId, frame};
 use brine_text::hash::Algorithm;
 use brine_value::{Data, Result};
 
 use super::{parameter, survey};
 use crate::gate::Login;
 use crate::lowstate::with;
-use crate::reply::{Outcome, Reply};
+use crate::reply::{Failure, Outcome, Reply};
 use crate::request::Request;
 
 const PAGE: usize = 100;
@@ -19,8 +20,6 @@ const PAGE: usize = 100;
 const MAX_CHARACTERS: usize = 200;
 /// Of the results that come with a job. The others are fetched one by one.
 const MAX_SAMPLE_BYTES: usize = 2 << 20;
-/// Two state runs that differ only in these count as the same.
-const TIMINGS: [&str; 2] = ["duration", "start_time"];
 
 /// `next` is the `before` of the following page, or null after the last.
 pub async fn list(request: Request, login: Login) -> Outcome {
@@ -44,7 +43,7 @@ pub async fn list(request: Request, login: Login) -> Outcome {
     Ok(Reply::returning(Data::map([("jobs", Data::list(jobs)), ("next", next)])))
 }
 
-fn described(JobRecord { order, target, created, origin, .. }: &JobRecord) -> Data {
+fn described(JobRecord { order, target, created, origin, batch, .. }: &JobRecord) -> Data {
     let started_by = match (&order.handling.schedule, origin) {
         (Some(_), _) => "schedule",
         (None, JobOrigin::Reported) => "minion",
@@ -64,6 +63,20 @@ fn described(JobRecord { order, target, created, origin, .. }: &JobRecord) -> Da
         ("line", super::run::line_of(&order.call).into()),
         ("tgt", expression.into()),
         ("tgt_type", target.kind.clone().into()),
+        ("pace", batch.as_ref().map(pace).unwrap_or_default()),
+    ])
+}
+
+/// As the keywords that would ask for it.
+fn pace(batch: &Batch) -> Data {
+    let size = match batch.size {
+        BatchSize::Count(count) => count.to_string(),
+        BatchSize::Percent(share) => format!("{share}%"),
+    };
+    Data::map([
+        ("batch", size.into()),
+        ("batch_wait", Data::Float(batch.wait_seconds)),
+        ("failhard", Data::Bool(batch.max_failures.is_some())),
     ])
 }
 
@@ -79,12 +92,33 @@ fn has_words(job: &Data, search: &str) -> bool {
     search.split_whitespace().all(|word| texts().any(|text| text.to_lowercase().contains(word)))
 }
 
-/// Null for a user who sees only some of the targets.
+/// Of the targets that the user may see. Null if there are none.
 pub async fn tally(request: Request, login: Login) -> Outcome {
-    match survey(&login, Survey::Tally { jid: Jid::new(&request.tail)? }).await?.pop() {
-        Some(Answer::Data { data }) => Ok(Reply::returning(data)),
-        _ => Ok(Reply::returning(Data::None)),
+    let jid = Jid::new(&request.tail)?;
+    if let Some(Answer::Data { data }) = survey(&login, Survey::Tally { jid: jid.clone() }).await?.pop() {
+        return Ok(Reply::returning(data));
     }
+    // The store's count is of every target, so the master keeps it from a user who may not see them all.
+    let mut answers = login.ask(Command::DescribeJob { jid }).await?;
+    let Some(Answer::Job { .. }) = answers.next().await? else { return Ok(Reply::returning(Data::None)) };
+    let (mut targets, mut open, mut returned, mut failed) = (0_i64, 0_i64, 0_i64, 0_i64);
+    while let Some(Answer::Target { progress, result, .. }) = answers.next().await? {
+        targets += 1;
+        open += i64::from(matches!(progress, Progress::Queued | Progress::Delivered | Progress::Running));
+        returned += i64::from(matches!(progress, Progress::Returned));
+        failed += i64::from(result.is_some_and(|result| result.retcode != 0));
+    }
+    let counts = [("targets", targets), ("open", open), ("returned", returned), ("failed", failed)];
+    Ok(Reply::returning(Data::map(counts)))
+}
+
+/// Takes the job back from the targets that have not been sent it. As starting one, it needs `local_async`.
+pub async fn stop(request: Request, login: Login) -> Outcome {
+    if !request.site.settings.clients.iter().any(|client| &**client == "local_async") {
+        return Err(Failure::bad_request("Stopping a job needs local_async in netapi_enable_clients"));
+    }
+    login.collect(Command::StopJob { jid: Jid::new(&request.tail)? }).await?;
+    Ok(Reply::returning(Data::Bool(true)))
 }
 
 /// Null for a job that does not exist, or that the user may not see.
@@ -126,7 +160,7 @@ struct Groups {
 
 impl Groups {
     fn add(&mut self, id: &MinionId, progress: Progress, result: Option<JobReturn>) -> Result<()> {
-        let packed = frame::pack(&result.as_ref().map(|result| without_timings(&result.value)))?;
+        let packed = frame::pack(&result.as_ref().map(|result| comparable(&result.value)))?;
         let key = (status(progress), result.as_ref().map(|it| it.retcode), Algorithm::Sha256.digest(&packed));
         let place = *self.places.entry(key).or_insert(self.all.len());
         if place == self.all.len() {
@@ -143,15 +177,6 @@ impl Groups {
         self.all[place].1.push(id.to_str().into());
         Ok(())
     }
-}
-
-fn without_timings(value: &Data) -> Data {
-    let is_kept = |(name, _): &&(Data, Data)| !name.as_str().is_some_and(|name| TIMINGS.contains(&name));
-    let plain = |(key, state): &(Data, Data)| match state.get("__run_num__").and(state.as_map()) {
-        Some(fields) => (key.clone(), Data::map(fields.iter().filter(is_kept).cloned())),
-        None => (key.clone(), state.clone()),
-    };
-    value.as_map().map_or_else(|| value.clone(), |entries| Data::map(entries.iter().map(plain)))
 }
 
 fn status(progress: Progress) -> &'static str {

@@ -1,6 +1,7 @@
 """Drives the console in headless Chromium, for console.rs. Any error in the browser's console fails it."""
 
 import contextlib
+import fcntl
 import json
 import shutil
 import subprocess
@@ -88,7 +89,7 @@ def command(*words: str) -> str:
 
 
 def fleet(ada: Visitor) -> None:
-    ada.sees_rows("a", "b", "c", "gone")
+    ada.sees_rows("a", "b", "b2", "gone")
     expect(ada.row("gone")).to_contain_text("Down")
     ada.fill("Grains to show", "motto")
     ada.page.keyboard.press("Enter")
@@ -118,11 +119,24 @@ def run(ada: Visitor) -> None:
     ada.press("Dry run")
     ada.sees(".state", "Would change")
     assert not note.exists()
+    ada.sees(".tally", "1 would change")
+    ada.fill("Arguments", "test=True saltenv=base")
+    ada.sees(".last .badge", "The form has changed")
+    ada.press("Apply")
+    ada.sees("[role=alert]", "With test=True in Arguments")
+    ada.fill("Arguments", "")
     ada.press("Apply")
     ada.sees(".group", "1 changed")
     note.write_text("by hand\n")
     ada.press("Dry run")
     ada.sees(".diff", f"+{MARKUP}", "-by hand")
+
+    ada.fill("Target", "b2")
+    ada.press("Dry run")
+    ada.sees(".tally", "1 failed")
+    ada.press("Apply")
+    ada.sees("dialog", "The dry run failed on 1 minion")
+    ada.press("Cancel")
 
     ada.fill("Target", "*")
     ada.sees(".preview", "1 is down")
@@ -131,8 +145,38 @@ def run(ada: Visitor) -> None:
     ada.page.keyboard.press("Tab")
     ada.page.keyboard.type(f"'{MARKUP}'\n")
     ada.sees(".tally", "3 succeeded", "1 not delivered")
-    expect(ada.page.locator(".group").first.locator(".chip")).to_have_text(["a", "b", "c"])
+    expect(ada.page.locator(".group").first.locator(".chip")).to_have_text(["a", "b", "b2"])
     ada.sees(".group", MARKUP)
+
+
+def run_again(ada: Visitor) -> None:
+    ada.go("run?tgt=b*&fun=test.fib&line=3&batch=50%25")
+    ada.press("Run")
+    ada.sees(".tally", "2 succeeded")
+    # The second click of a double click, arriving once the first has been answered.
+    ada.page.get_by_role("button", name="Run", exact=True).hover()
+    ada.page.mouse.down(click_count=2)
+    ada.page.mouse.up(click_count=2)
+    ada.page.locator(".last a").click()
+    ada.sees(".facts", "50%")
+    ada.page.go_back()
+    ada.sees(".last", "test.fib 3 on b*")
+    ada.page.go_forward()
+    ada.page.get_by_role("link", name="Run again…").click()
+    expect(ada.page.get_by_label("Batch", exact=True)).to_have_value("50%")
+    assert len(ada.read("jobs?search=test.fib")["jobs"]) == 1
+
+
+def turned_away(ada: Visitor) -> None:
+    """Drift must go on showing the run of salt-call on b."""
+    with next(Path(sys.argv[4], "b").rglob("state.lock")).open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        print("1\t1\t20200101000000000000\tstate.apply\tnoon", file=lock, flush=True)
+        ada.go("run?tgt=b&fun=state.apply")
+        ada.press("Apply")
+        ada.sees("dialog", "not tried this as a dry run")
+        ada.press("Run")
+        ada.sees(".group", "is running as PID")
 
 
 def drift_and_jobs(ada: Visitor) -> None:
@@ -141,7 +185,7 @@ def drift_and_jobs(ada: Visitor) -> None:
     for name, words in {
         "a": "Changed.*master",
         "b": "Failed.*salt-call",
-        "c": "schedule",
+        "b2": "schedule",
         "gone": "No high",
     }.items():
         for text in words.split(".*"):
@@ -150,10 +194,17 @@ def drift_and_jobs(ada: Visitor) -> None:
     expect(ada.row("a")).to_contain_text("Would change")
     expect(ada.row("b")).to_contain_text("No dry run")
     ada.press("Applied")
-    ada.page.locator(".failing").click()
+    failing = ada.page.locator(".failing")
+    expect(failing).to_contain_text(["missing", "no disk", "requisite failed"])
+    expect(failing.nth(1)).not_to_contain_text("second line")
+    failing.nth(1).click()
     ada.sees_rows("b")
+    expect(ada.page.locator(".heading a")).to_have_attribute(
+        "href", "#/run?tgt=b&tgt_type=list&fun=state.apply"
+    )
     ada.row("b").click()
     expect(ada.page.locator(".state > summary").first).to_contain_text("broken")
+    expect(ada.page.locator(".group .chip")).to_have_text(["b"])
 
     ada.go("jobs")
     ada.sees(".rows .row", MARKUP, "1 of 4 missing", "1 of 1 failed")
@@ -224,7 +275,7 @@ def restricted(bob: Visitor, failed_jid: str) -> None:
     [echo] = bob.read("jobs")["jobs"]
     assert [group["ids"] for group in bob.read(f"jobs/{echo['jid']}")["groups"]] == [["a"]]
     assert [bob.read(f"returns/{echo['jid']}?id={name}") for name in "ab"] == [MARKUP, None]
-    assert bob.read(f"tallies/{echo['jid']}") is None
+    assert bob.read(f"tallies/{echo['jid']}") == {"targets": 1, "open": 0, "returned": 1, "failed": 0}
     bob.go("keys")
     bob.sees("[role=alert]", "bob may not run the wheel function")
     bob.go("run?tgt=a&fun=test.ping")
@@ -260,7 +311,7 @@ def drive_fleet(browser: Any, url: str) -> None:
         ada.log_in("ada", "wrong")
         ada.sees("[role=alert]", "not accepted")
     ada.log_in("ada", "lovelace")
-    for part in [fleet, run, drift_and_jobs, keys_and_events, long_history]:
+    for part in [fleet, run, run_again, turned_away, drift_and_jobs, keys_and_events, long_history]:
         part(ada)
     failed_jid = ada.read("drift?tgt=b")["minions"][0]["run"]["jid"]
     interruptions(ada)

@@ -17,7 +17,15 @@ note:
     - contents: '<img src=x onerror=alert(1)>'
 {% if grains.id == 'b' %}
 broken:
-  test.fail_without_changes: []
+  cmd.run:
+    - name: |
+        printf 'no %s' disk >&2
+        exit 1 # second line
+after:
+  test.nop:
+    - require: [broken]
+{% elif grains.id == 'b2' %}
+{{ missing.value }}
 {% endif %}
 ";
 const SCHEDULE: &str = "schedule: {keep: {function: state.apply, hours: 24, run_on_start: True}}";
@@ -38,7 +46,7 @@ fn every_page_works_and_shows_markup_as_text() {
     let (mut fleet, http) = Fleet::with_api("", "");
     fleet.write("salt/top.sls", "base: {'*': [site]}");
     fleet.write("salt/site.sls", STATES);
-    fleet.add(&[("a", &format!("grains: {{motto: '{MARKUP}'}}")), ("b", ""), ("c", SCHEDULE), ("gone", "")]);
+    fleet.add(&[("a", &format!("grains: {{motto: '{MARKUP}'}}")), ("b", ""), ("b2", SCHEDULE), ("gone", "")]);
     fleet.stop("gone", Signal::KILL);
     let key = fleet.read("master/etc/salt/pki/master/minions/a");
     for id in [MARKUP, "*", "other"] {
