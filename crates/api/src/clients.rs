@@ -33,6 +33,19 @@ pub(crate) async fn carry_out(order: Order, login: &Login, site: &Site) -> Outco
     }
 }
 
+/// Asks whether the master would refuse it. A subset and the hosts of a roster are chosen only as it runs.
+pub(crate) async fn rehearse(order: &Order, login: &Login) -> Outcome<()> {
+    let command = match order {
+        Order::Minions { job, subset: None, .. } => Command::Submit { job: (**job).clone() },
+        Order::Master { library, call, wait, .. } => {
+            let user = login.session.user.clone();
+            Command::Invoke { library: *library, call: call.clone(), user, is_awaited: wait.is_some() }
+        }
+        Order::Minions { .. } | Order::Ssh(_) => return Ok(()),
+    };
+    login.collect(Command::Rehearse { command: Box::new(command) }).await.map(drop)
+}
+
 async fn on_minions(job: Submission, shape: Shape, login: &Login) -> Outcome<Vec<Data>> {
     let mut answers = login.ask(Command::Submit { job }).await?;
     let Some(Answer::Published { jid, .. }) = answers.next().await? else {

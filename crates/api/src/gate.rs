@@ -1,22 +1,27 @@
 //! The one way from the API to the master. Only this file sends a command, and each goes within an `As`, but for
-//! the event of a webhook that the settings have opened to all.
+//! the event of a webhook that the settings have opened to all, and the report of a refusal.
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_link::local::{Address, Exchange};
 use brine_master::{Master, Operator};
 use brine_protocol::Event;
 use brine_protocol::client::{Answer, Command};
-use brine_protocol::login::{Credentials, Secret, Session, Visitor};
+use brine_protocol::login::{Credentials, Rebuff, Secret, Session, Visitor};
 use brine_value::Error;
 use hyper::StatusCode;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
+use tokio::time::timeout;
 
 use crate::reply::{Failure, Outcome};
 
 /// Answers on their way to one request. When it is full, that command's work waits.
 const QUEUE: usize = 16;
+/// Strangers can cause refusals, and must not take up the master's connections with them.
+static REPORTING: Semaphore = Semaphore::const_new(4);
+const TIME_TO_REPORT: Duration = Duration::from_secs(10);
 
 pub(crate) enum Way {
     Socket(Address),
@@ -70,6 +75,18 @@ impl Gate {
 
     pub async fn fire_for_anyone(&self, _: &OpenHook, event: Event) -> Outcome<()> {
         self.send(Command::Fire { events: vec![event] }).await?.all().await.map(drop)
+    }
+
+    /// Has the master note a refusal in its audit log.
+    pub async fn report(&self, rebuff: Rebuff, address: IpAddr) {
+        let rebuff = Rebuff { address: Some(address), ..rebuff };
+        let reporting = async {
+            let _turn = REPORTING.acquire().await;
+            self.send(Command::NoteRebuff { rebuff }).await?.all().await
+        };
+        if !matches!(timeout(TIME_TO_REPORT, reporting).await, Ok(Ok(_))) {
+            log::warn!("The refusal of a request from {address} is missing from the audit log");
+        }
     }
 
     async fn send_as(&self, credentials: Credentials, address: IpAddr, command: Command) -> Outcome<Answers> {

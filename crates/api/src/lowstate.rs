@@ -125,11 +125,14 @@ impl Order {
         if !site.settings.clients.contains(&client) {
             return Err(Failure::bad_request(format!(
                 "Client disabled: '{client}'. Add to 'netapi_enable_clients' master config option to enable."
-            )));
+            ))
+            .audited(Some(user)));
         }
         let is_raw = fields.flag("raw_shell")?;
         if is_raw && !site.settings.allows_raw_shell {
-            return Err(Failure::refused(Refusal::Forbidden, "Raw shell option not allowed."));
+            return Err(
+                Failure::refused(Refusal::Forbidden, "Raw shell option not allowed.").audited(Some(user))
+            );
         }
         Ok(match &*client {
             "ssh" => Self::Ssh(ssh::Order::read(fields, is_raw)?),

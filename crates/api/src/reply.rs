@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
-use brine_protocol::login::Refusal;
-use brine_value::{Data, Error, Result, json};
+use brine_protocol::login::{Rebuff, Refusal};
+use brine_value::{Data, Error, Result, Str, json};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
@@ -39,6 +39,10 @@ pub(crate) struct Failure {
     status: StatusCode,
     message: String,
     refusal: Option<Refusal>,
+    /// For the audit log, if the master has not seen the request.
+    pub rebuff: Option<Box<Rebuff>>,
+    /// The returns of the chunks that ran before it.
+    completed: Option<Vec<Data>>,
 }
 
 impl Reply {
@@ -154,7 +158,26 @@ fn with_bytes_as_text(data: &Data) -> Data {
 
 impl Failure {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), refusal: None }
+        Self { status, message: message.into(), refusal: None, rebuff: None, completed: None }
+    }
+
+    /// Marks a refusal as the API's own.
+    pub fn audited(self, user: Option<&Str>) -> Self {
+        let reason = self.message.clone();
+        self.audited_as(reason, user)
+    }
+
+    /// With a reason that the client is not told.
+    pub fn audited_as(self, reason: String, user: Option<&Str>) -> Self {
+        let refusal = self.refusal.unwrap_or(Refusal::Forbidden);
+        Self {
+            rebuff: Some(Box::new(Rebuff { refusal, reason, user: user.cloned(), address: None })),
+            ..self
+        }
+    }
+
+    pub fn after(self, returns: Vec<Data>) -> Self {
+        Self { completed: Some(returns), ..self }
     }
 
     pub fn is_refusal(&self) -> bool {
@@ -178,7 +201,7 @@ impl Failure {
     }
 
     pub fn unauthenticated(message: impl Into<String>) -> Self {
-        Self::refused(Refusal::Unauthenticated, message)
+        Self::refused(Refusal::Unauthenticated, message).audited(None)
     }
 
     /// As in Salt, a lack of permission is 401 too. The body says which it was.
@@ -199,7 +222,7 @@ impl From<Error> for Failure {
 }
 
 impl From<Failure> for Reply {
-    fn from(Failure { status, message, refusal }: Failure) -> Self {
+    fn from(Failure { status, message, refusal, completed, .. }: Failure) -> Self {
         let name = refusal.map(|refusal| match refusal {
             Refusal::Unauthenticated => "unauthenticated",
             Refusal::Forbidden => "forbidden",
@@ -207,6 +230,7 @@ impl From<Failure> for Reply {
         });
         let entries = [("status", Data::Int(status.as_u16().into())), ("return", message.into())];
         let entries = entries.into_iter().chain(name.map(|name| ("refusal", name.into())));
+        let entries = entries.chain(completed.map(|returns| ("completed", Data::list(returns))));
         let reply = Self::data(Data::map(entries)).with_status(status);
         match refusal {
             Some(Refusal::Throttled { seconds }) => reply.with(RETRY_AFTER, &seconds.to_string()),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use brine_link::room::Seat;
 use brine_master::off_thread;
 use brine_protocol::login::{Credentials, Secret};
-use brine_value::Data;
+use brine_value::{Data, Str};
 use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
@@ -122,13 +122,28 @@ impl Request {
     }
 
     pub async fn enter(&self, credentials: Credentials, seconds: Option<u64>) -> Outcome<Login> {
-        if let Credentials::Password { username, .. } = &credentials
-            && !self.site.settings.addresses.admit_login(username, self.address)
-        {
-            log::info!("[api_acl] Authentication failed for user {username:?} from IP {}", self.address);
-            return Err(Failure::unauthenticated("Could not authenticate using provided credentials"));
+        let Credentials::Password { username: typed, .. } = credentials.clone() else {
+            return self.site.gate.enter(credentials, self.address, seconds).await;
+        };
+        self.apply_acl(&typed, "Could not authenticate using provided credentials")?;
+        let login = self.site.gate.enter(credentials, self.address, seconds).await?;
+        // A directory may spell the name otherwise. The words are a wrong password's, so as not to confirm this one.
+        let sentence =
+            format!("Authentication failure of type \"eauth\" occurred for user {}.", typed.escape_debug());
+        if let Err(failure) = self.apply_acl(&login.session.user, &sentence) {
+            drop(login.passing());
+            return Err(failure);
         }
-        self.site.gate.enter(credentials, self.address, seconds).await
+        Ok(login)
+    }
+
+    fn apply_acl(&self, user: &Str, message: &str) -> Outcome<()> {
+        if self.site.settings.addresses.admit_login(user, self.address) {
+            return Ok(());
+        }
+        log::info!("[api_acl] Authentication failed for user {user:?} from IP {}", self.address);
+        let reason = "api_acl does not let this user log in from this address";
+        Err(Failure::unauthenticated(message).audited_as(reason.into(), Some(user)))
     }
 
     fn cookie(&self) -> Option<&str> {

@@ -106,8 +106,11 @@ impl Connection {
             memory: None,
         };
         let format = Format::asked_by(request.header("accept").unwrap_or_default());
-        let reply = answer(&site, request, body, format.is_some()).await.unwrap_or_else(Reply::from);
-        let mut response = reply.into_response(format.unwrap_or_default());
+        let mut outcome = answer(&site, request, body, format.is_some()).await;
+        if let Some(rebuff) = outcome.as_mut().err().and_then(|failure| failure.rebuff.take()) {
+            site.gate.report(*rebuff, address).await;
+        }
+        let mut response = outcome.unwrap_or_else(Reply::from).into_response(format.unwrap_or_default());
         response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
         for (name, value) in ON_EVERY_RESPONSE {
             response.headers_mut().insert(name, HeaderValue::from_static(value));
@@ -119,7 +122,8 @@ impl Connection {
 async fn answer(site: &Site, mut request: Request, body: Incoming, takes_data: bool) -> Outcome {
     if !site.settings.addresses.admit_request(request.address) {
         log::warn!("Blocked IP: {}", request.address);
-        return Err(Failure::new(StatusCode::FORBIDDEN, "Bad IP"));
+        return Err(Failure::new(StatusCode::FORBIDDEN, "Bad IP")
+            .audited_as("The address is not in authorized_ips".into(), None));
     }
     let path = percent_decode_str(request.head.uri.path()).decode_utf8_lossy().into_owned();
     let path = path.strip_prefix(&site.settings.prefix).ok_or_else(Failure::not_found)?;

@@ -2,18 +2,20 @@
 
 mod groups;
 mod settings;
+mod spelling;
 
 use brine_config::Config;
-use brine_value::{Error, ErrorKind, Result, Str, bail};
+use brine_value::{Error, ErrorKind, Result, bail};
 use ldap3::{Ldap, LdapError, Scope, SearchEntry, dn_escape, ldap_escape};
 
 use self::settings::Settings;
+use crate::Account;
 
 const NO_SUCH_OBJECT: u32 = 32;
 const INVALID_CREDENTIALS: u32 = 49;
 
 /// The password must not be empty: a server takes that for an anonymous bind, which succeeds.
-pub(crate) async fn check(config: &Config, user: &str, password: &str) -> Result<Option<Vec<Str>>> {
+pub(crate) async fn check(config: &Config, user: &str, password: &str) -> Result<Option<Account>> {
     let settings = Settings(config);
     if settings.flag("auth_by_group_membership_only") && settings.flag("anonymous") {
         bail!(
@@ -23,7 +25,8 @@ pub(crate) async fn check(config: &Config, user: &str, password: &str) -> Result
     }
     let mut directory = Directory(settings.connect().await?);
     let has_account = directory.bind_for_search(&settings).await?;
-    let name = match has_account || (settings.text("binddn").is_none() && settings.flag("anonymous")) {
+    let searches = has_account || (settings.text("binddn").is_none() && settings.flag("anonymous"));
+    let name = match searches {
         true => directory.find_user(&settings, user).await?,
         false => Some(settings.filled("binddn", &dn_escape(user))?),
     };
@@ -32,13 +35,12 @@ pub(crate) async fn check(config: &Config, user: &str, password: &str) -> Result
         return Ok(None);
     }
     directory.bind_for_search(&settings).await?;
-    let groups = groups::of(&mut directory, &settings, user).await;
+    let template = settings.or(if searches { "filter" } else { "binddn" }, "");
+    let user = spelling::of(&mut directory, &template, &name, user).await?;
+    let groups = groups::of(&mut directory, &settings, &user).await;
     _ = directory.0.unbind().await;
-    Ok(Some(
-        groups
-            .inspect_err(|error| log::error!("{user} is logged in without groups: {error}"))
-            .unwrap_or_default(),
-    ))
+    let groups = groups.inspect_err(|error| log::error!("{user} is logged in without groups: {error}"));
+    Ok(Some(Account { name: user.into(), groups: groups.unwrap_or_default() }))
 }
 
 struct Directory(Ldap);

@@ -19,21 +19,24 @@ const LDAP_TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_NAME_BYTES: usize = 256;
 const MAX_PASSWORD_BYTES: usize = 1024;
 
-/// The user's groups, or `None` for a wrong name or password. An error is for the master's log, not for the user.
-pub async fn check(
-    config: &Arc<Config>,
-    eauth: &str,
-    user: &str,
-    password: &str,
-) -> Result<Option<Vec<Str>>> {
+/// Whom a password has proved.
+pub struct Account {
+    /// As the system spells it. A directory takes many spellings for one user, and the settings go by one.
+    pub name: Str,
+    pub groups: Vec<Str>,
+}
+
+/// `None` for a wrong name or password. An error is for the master's log, not for the user.
+pub async fn check(config: &Arc<Config>, eauth: &str, user: &str, password: &str) -> Result<Option<Account>> {
     check_enabled(config, eauth)?;
     if !is_name(user) || !(1..=MAX_PASSWORD_BYTES).contains(&password.len()) || password.contains('\0') {
         return Ok(None);
     }
+    let as_given = Account { name: user.into(), groups: Vec::new() };
     let (config, user, password) = (config.clone(), user.to_owned(), password.to_owned());
     // As a task of its own, a check that panics fails one login only.
     let checking = match eauth {
-        "file" => spawn_blocking(move || Ok(file::check(&config, &user, &password)?.then(Vec::new))),
+        "file" => spawn_blocking(move || Ok(file::check(&config, &user, &password)?.then_some(as_given))),
         "pam" => spawn_blocking(move || pam::check(&config, &user, &password)),
         "ldap" => tokio::spawn(async move {
             let Ok(outcome) = timeout(LDAP_TIME_LIMIT, ldap::check(&config, &user, &password)).await else {
@@ -45,10 +48,11 @@ pub async fn check(
             let Some(secret) = config.text("sharedsecret") else {
                 bail!(Config, "The setting 'sharedsecret' is empty")
             };
-            return Ok(is_same(secret.as_bytes(), password.as_bytes()).then(Vec::new));
+            return Ok(is_same(secret.as_bytes(), password.as_bytes()).then_some(as_given));
         }
     };
-    checking.await.map_err(|cause| Error::new(ErrorKind::Execution, cause.to_string()))?
+    let account = checking.await.map_err(|cause| Error::new(ErrorKind::Execution, cause.to_string()))??;
+    Ok(account.filter(|account| is_name(&account.name)))
 }
 
 /// What `external_auth` has for one system.

@@ -8,10 +8,14 @@ use std::time::Duration;
 use brine_config::Config;
 use brine_host::{Command, Host};
 use brine_text::codec::Codec;
-use brine_value::{Error, Result, Str, bail};
+use brine_value::{Error, Result, bail};
+
+use crate::Account;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const ACCEPTED: &str = "brine: accepted";
+/// Comes before the name, if a module has changed it.
+const RENAMED: &str = "brine: accepted as ";
 const DENIED: &str = "brine: denied";
 
 pub(crate) fn check_built_in() -> Result<()> {
@@ -24,7 +28,7 @@ pub(crate) fn check_built_in() -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn check(config: &Config, user: &str, password: &str) -> Result<Option<Vec<Str>>> {
+pub(crate) fn check(config: &Config, user: &str, password: &str) -> Result<Option<Account>> {
     let setting = |name, usual: &str| config.text(name).unwrap_or_else(|| usual.into());
     let question = [&setting("auth.pam.service", "login"), user, password].join("\0");
     let codec = Codec::from_name(&setting("auth.pam.encoding", "utf-8"))?;
@@ -34,7 +38,10 @@ pub(crate) fn check(config: &Config, user: &str, password: &str) -> Result<Optio
     let output =
         host.probe(&Command::new("/proc/self/exe").arg("pam").stdin(question).timeout(TIME_LIMIT))?;
     match output.stdout_text().lines().last() {
-        Some(ACCEPTED) if output.succeeded() => Ok(Some(groups(&host, user))),
+        Some(ACCEPTED) if output.succeeded() => Ok(Some(account(&host, user))),
+        Some(line) if output.succeeded() && line.starts_with(RENAMED) => {
+            Ok(Some(account(&host, &line[RENAMED.len()..])))
+        }
         Some(DENIED) => Ok(None),
         _ => {
             bail!(Execution, "PAM failed, or took over {} s: {}", TIME_LIMIT.as_secs(), output.stderr_text())
@@ -42,13 +49,17 @@ pub(crate) fn check(config: &Config, user: &str, password: &str) -> Result<Optio
     }
 }
 
-fn groups(host: &Host, user: &str) -> Vec<Str> {
+/// SSSD and winbind find an account under several spellings, and answer with its own.
+fn account(host: &Host, name: &str) -> Account {
     let accounts = host.accounts();
-    let ids = accounts.user_by_name(user).map(|user| accounts.group_ids_of(&user)).unwrap_or_default();
-    ids.into_iter()
-        .filter_map(|id| accounts.group_by_id(id))
-        .map(|group| group.name.as_str().into())
-        .collect()
+    let Some(user) = accounts.user_by_name(name) else {
+        return Account { name: name.into(), groups: Vec::new() };
+    };
+    let groups = accounts.group_ids_of(&user).into_iter().filter_map(|id| accounts.group_by_id(id));
+    Account {
+        name: user.name.as_str().into(),
+        groups: groups.map(|group| group.name.as_str().into()).collect(),
+    }
 }
 
 /// The child's side: reads a service, a name and a password, and gives what to print.
@@ -61,5 +72,9 @@ pub fn answer(mut input: impl Read) -> Result<String> {
         bail!(Value, "The login is malformed; see auth.pam.encoding")
     };
     // A module may have printed part of a line.
-    Ok(format!("\n{}", if library::accepts(service, user, password)? { ACCEPTED } else { DENIED }))
+    Ok(match library::accepted_name(service, user, password)? {
+        Some(name) if name == *user => format!("\n{ACCEPTED}"),
+        Some(name) => format!("\n{RENAMED}{}", name.to_string_lossy()),
+        None => format!("\n{DENIED}"),
+    })
 }

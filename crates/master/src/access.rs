@@ -5,9 +5,11 @@ mod audit;
 mod calls;
 mod judge;
 mod logins;
+mod mistakes;
 mod rules;
 mod screen;
 mod sight;
+mod targets;
 mod throttle;
 mod user;
 
@@ -60,13 +62,17 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub fn new(config: &Config) -> Self {
-        brine_eauth::notices(config).iter().for_each(|notice| log::warn!("{notice}"));
-        Self {
+    pub fn new(config: &Config) -> Result<Self> {
+        mistakes::check_blacklist(config)?;
+        brine_eauth::notices(config)
+            .iter()
+            .chain(&mistakes::notices(config))
+            .for_each(|notice| log::warn!("{notice}"));
+        Ok(Self {
             checks: logins::Checks::new(config),
             scopes: sight::Scopes::default(),
             audit: audit::Log::new(config),
-        }
+        })
     }
 }
 
@@ -83,6 +89,14 @@ pub struct Operator {
     standing: Standing,
     /// The minions that the job at hand was allowed on, whatever its target matches later.
     judged: Option<Arc<BTreeSet<MinionId>>>,
+    errand: Option<Errand>,
+}
+
+/// The user whom a runner with the master's rights works for, and the arguments that they gave it.
+#[derive(Clone)]
+struct Errand {
+    user: Arc<User>,
+    arguments: Data,
 }
 
 #[derive(Clone)]
@@ -122,7 +136,7 @@ impl Operator {
 
     /// For the work that the master's own settings ask for.
     pub fn master() -> Self {
-        Self { lineage: None, standing: Standing::Master, judged: None }
+        Self { lineage: None, standing: Standing::Master, judged: None, errand: None }
     }
 
     pub fn reacting(self, lineage: Option<Lineage>) -> Self {
@@ -145,18 +159,20 @@ impl Operator {
         Ok(&self.user()?.session)
     }
 
-    /// For the commands of a runner, which is named as in the history. As in Salt they have the master's rights, but
-    /// the `jobs` runner shows no more than its user may see.
-    pub(crate) fn within(&self, runner: &Call) -> Self {
+    /// For the commands of a runner, whose `name` is as in the history. As in Salt they have the master's rights, but
+    /// the `jobs` runner shows no more than its user may see, and the user's own targets are checked.
+    pub(crate) fn within(&self, name: &str, call: &Call) -> Self {
         let standing = match &self.standing {
-            Standing::User(user) | Standing::ReadingFor(user)
-                if runner.function.starts_with("runner.jobs.") =>
-            {
+            Standing::User(user) | Standing::ReadingFor(user) if name.starts_with("runner.jobs.") => {
                 Standing::ReadingFor(user.clone())
             }
             _ => Standing::Master,
         };
-        Self { standing, ..Self::master().reacting(self.lineage.clone()) }
+        let errand = match &self.standing {
+            Standing::User(user) => Some(Errand { user: user.clone(), arguments: call.fun_args() }),
+            _ => self.errand.clone(),
+        };
+        Self { standing, errand, ..Self::master().reacting(self.lineage.clone()) }
     }
 
     fn user(&self) -> Result<&User> {

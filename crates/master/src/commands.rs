@@ -88,6 +88,14 @@ impl Master {
             Command::DescribeSession {} | Command::ApproveSsh { .. } => {
                 answers.give(Answer::Session { session: operator.session()?.clone() }).await
             }
+            Command::Rehearse { .. } => bail!(Invocation, "A rehearsal cannot be rehearsed"),
+            Command::NoteRebuff { rebuff } => {
+                self.audit_rebuff(operator, rebuff).await;
+                Ok(())
+            }
+            Command::ListSessions {} => self.list_sessions(&answers).await,
+            Command::EndSession { token } => self.end_session(&token, &answers).await,
+            Command::EndSessionsOf { user, eauth } => self.end_sessions_of(&user, eauth, &answers).await,
             Command::LogOut {} => self.log_out(operator).await,
             Command::Invoke { library, call, user, is_awaited } => {
                 self.invoke(operator, library, call, user, is_awaited, &answers).await

@@ -56,6 +56,15 @@ pub fn jid_at(microsecond: i64) -> Result<Jid> {
 impl Master {
     /// The accepted minions that match, going by their stored grains and pillar.
     pub(crate) async fn find_targets(&self, spec: TargetSpec) -> Result<Vec<Candidate>> {
+        self.find_targets_knowing(spec, |_| true).await
+    }
+
+    /// A minion that is not known is matched as if it had no grains and no pillar.
+    pub(crate) async fn find_targets_knowing(
+        &self,
+        spec: TargetSpec,
+        is_known: impl Fn(&MinionId) -> bool + Send + 'static,
+    ) -> Result<Vec<Candidate>> {
         if spec.expression.to_string().contains(MASK) {
             bail!(
                 Invocation,
@@ -78,8 +87,11 @@ impl Master {
         off_thread(move || {
             let nodegroups = config.get("nodegroups").unwrap_or_default();
             let target = Target::parse(&spec.kind, &spec.expression, &spec.delimiter, &nodegroups)?;
-            let chosen =
-                candidates.into_iter().map(|it| Ok(matches(&target, &it.record, &vault)?.then_some(it)));
+            let is_chosen = |minion: &MinionRecord| match is_known(&minion.id) {
+                true => matches(&target, minion, &vault),
+                false => matches_id(&target, &minion.id),
+            };
+            let chosen = candidates.into_iter().map(|it| Ok(is_chosen(&it.record)?.then_some(it)));
             chosen.filter_map(Result::transpose).collect()
         })
         .await
@@ -268,6 +280,10 @@ fn placement(job: &Submission, target: &Candidate) -> Placement {
         None if job.queue_seconds.is_some() => Placement::queued(expires),
         None => Placement::UNDELIVERED,
     }
+}
+
+pub(crate) fn matches_id(target: &Target, id: &str) -> Result<bool> {
+    target.matches(&Subject { id, grains: &Dict::new(), pillar: &|| Ok(Dict::new()) })
 }
 
 fn matches(target: &Target, minion: &MinionRecord, vault: &Vault) -> Result<bool> {

@@ -131,7 +131,7 @@ impl Master {
         let master = Self {
             roster: roster::Roster::new(records),
             cluster: cluster::Cluster::default(),
-            gate: access::Gate::new(&node.config),
+            gate: access::Gate::new(&node.config)?,
             bus: bus::Bus::start(store.clone(), &node.config),
             duties: commands::Duties::default(),
             started: std::time::Instant::now(),

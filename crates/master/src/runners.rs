@@ -1,12 +1,14 @@
 //! Runs runners inside the master, where their commands need no socket. Each is a job of the master's own.
 
+mod questions;
+
 use std::sync::Arc;
 
 use brine_protocol::client::{Answer, Command, Library};
-use brine_protocol::{Call, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId};
+use brine_protocol::{Call, Event, Jid, JobOrder, JobOrigin, JobRecord, JobReturn, MinionId};
 use brine_runners::{Answers, Family, MasterChannel, account};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node};
-use brine_value::{Data, Result, Str};
+use brine_value::{Data, Result, Str, bail};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
@@ -86,7 +88,18 @@ impl Master {
         is_awaited: bool,
         answers: &commands::Answers,
     ) -> Result<()> {
-        let run = self.begin(operator.clone(), family(library), call, user).await?;
+        if library == Library::Wheel && !is_awaited && matches!(&*call.function, "key.gen" | "key.gen_accept")
+        {
+            bail!(
+                Invocation,
+                "'{}' gives its private key only to a caller that waits: use the client 'wheel'",
+                call.function
+            );
+        }
+        let run = match is_awaited && library == Library::Runner && self.only_reads(&call).await? {
+            true => self.begin_unstored(operator.clone(), call, user).await?,
+            false => self.begin(operator.clone(), family(library), call, user).await?,
+        };
         let told = answers.give(Answer::Published { jid: run.order.jid.clone(), targets: 1 }).await;
         let result = run.finish().await;
         if is_awaited { answers.give(Answer::Return { id: self.own_id()?, result }).await } else { told }
@@ -166,6 +179,7 @@ impl Master {
         result: &JobReturn,
     ) -> Result<()> {
         let event = account::ended(order, &result.hidden(&self.finder_for_run(order, &result.value)));
+        let event = Event { data: account::without_private_keys(&event.data), ..event };
         let stored = JobReturn {
             value: event.data.clone(),
             retcode: result.retcode,
@@ -214,7 +228,8 @@ impl Run {
     async fn finish_in(self, pool: &Pool) -> JobReturn {
         let Self { master, operator, order, family, call, secrets, tenure } = self;
         let job = Job { jid: order.jid.to_str(), function: call.function.clone(), ..Job::default() };
-        let (node, cancel) = (master.node_for(operator.within(&order.call)), job.cancel.clone());
+        let (node, cancel) =
+            (master.node_for(operator.within(&order.call.function, &call)), job.cancel.clone());
         let is_consumed = order.shows_secrets();
         let run = move || {
             // What one runner meets is masked in no other job.

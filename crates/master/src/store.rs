@@ -104,6 +104,9 @@ pub trait Store: Send + Sync {
     /// It may have expired.
     fn session(&self, hash: TokenHash) -> Eventually<'_, Option<Session>>;
 
+    /// In the order of their hashes. Some may have expired.
+    fn sessions(&self, after: Option<TokenHash>, limit: usize) -> Eventually<'_, Vec<(TokenHash, Session)>>;
+
     fn remove_session(&self, hash: TokenHash) -> Eventually<'_, ()>;
 
     /// Takes or renews a lease for a term, in seconds since 1970, unless another holds it as the term starts.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use brine_value::{Data, Str};
 use serde::{Deserialize, Serialize};
 
-use crate::login::{Refusal, Session, Visitor};
+use crate::login::{Rebuff, Refusal, Secret, Session, Visitor};
 use crate::survey::Survey;
 use crate::{
     Activity, Batch, Call, Event, Handling, Jid, JobOrder, JobRecord, JobReturn, MinionId, TargetSpec,
@@ -136,6 +136,25 @@ pub enum Command {
         hosts: Vec<Str>,
         call: Call,
     },
+    /// Is refused if the command would be. It runs nothing.
+    Rehearse {
+        command: Box<Command>,
+    },
+    /// For the audit log.
+    NoteRebuff {
+        rebuff: Rebuff,
+    },
+    /// Answered by a `Session` for each token that has not expired.
+    ListSessions {},
+    /// Answered by the `Session` that it ended, if there was one.
+    EndSession {
+        token: Secret,
+    },
+    /// Ends a user's tokens, under one eauth or all. Answered by a `Session` for each.
+    EndSessionsOf {
+        user: Str,
+        eauth: Option<Str>,
+    },
 }
 
 /// Where a function that runs on the master is found.
@@ -193,6 +212,11 @@ impl Command {
             | Self::DescribeSession {}
             | Self::LogOut {}
             | Self::Invoke { .. }
+            | Self::Rehearse { .. }
+            | Self::NoteRebuff { .. }
+            | Self::ListSessions {}
+            | Self::EndSession { .. }
+            | Self::EndSessionsOf { .. }
             | Self::ApproveSsh { .. }
             | Self::Syndic(_) => 4,
             _ => 3,

@@ -43,6 +43,15 @@ pub struct Session {
     pub permissions: Data,
 }
 
+/// A request that the API refused by itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rebuff {
+    pub refusal: Refusal,
+    pub reason: String,
+    pub user: Option<Str>,
+    pub address: Option<IpAddr>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Refusal {
     /// The credentials are wrong or have expired.

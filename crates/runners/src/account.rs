@@ -69,6 +69,23 @@ pub fn ended(order: &JobOrder, result: &JobReturn) -> Event {
     if result.retcode == 0 { ended } else { ended.with("retcode", i64::from(result.retcode)) }
 }
 
+/// Without the private half of a pair that `key.gen` or `key.gen_accept` made, even within an orchestration's return.
+pub fn without_private_keys(value: &Data) -> Data {
+    let is_private = |(name, key): &(Data, Data)| {
+        name.as_str() == Some("priv") && key.as_str().is_some_and(|key| key.contains("PRIVATE KEY-----"))
+    };
+    match value {
+        Data::List(items) => Data::list(items.iter().map(without_private_keys)),
+        Data::Map(entries) => Data::map(
+            entries
+                .iter()
+                .filter(|it| !is_private(it))
+                .map(|(name, it)| (name.clone(), without_private_keys(it))),
+        ),
+        other => other.clone(),
+    }
+}
+
 fn event(order: &JobOrder, stage: &str) -> Event {
     let prefix = if order.call.function.starts_with("wheel.") { "wheel" } else { "run" };
     let data = [

@@ -5,6 +5,7 @@
 
 mod absence;
 pub mod account;
+mod auth;
 mod cache;
 mod channel;
 mod config;
@@ -43,6 +44,7 @@ pub fn register(registry: &mut Registry) {
     registry.functions.add(&[&neighbour::MODULE, &events::STATE_FUNCTION]);
     registry.wheel.add(&[&wheel::CONFIG, &wheel::MINIONS]);
     registry.runners.add(&[
+        &auth::MODULE,
         &cache::MODULE,
         &config::MODULE,
         &doc::MODULE,

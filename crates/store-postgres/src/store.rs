@@ -176,6 +176,19 @@ impl Store for PostgresStore {
         })
     }
 
+    fn sessions(&self, after: Option<TokenHash>, limit: usize) -> Eventually<'_, Vec<(TokenHash, Session)>> {
+        let select = "SELECT hash, session FROM sessions WHERE hash > $1 ORDER BY hash LIMIT $2";
+        self.run(async move {
+            let (after, mut page) = (after.map(Vec::from).unwrap_or_default(), Vec::new());
+            for row in self.database.query(select, &[&after, &(limit as i64)]).await? {
+                if let Ok(hash) = TokenHash::try_from(row.try_get::<_, &[u8]>(0)?) {
+                    page.push((hash, unpack(row.try_get(1)?)?));
+                }
+            }
+            Ok(page)
+        })
+    }
+
     fn remove_session(&self, hash: TokenHash) -> Eventually<'_, ()> {
         let delete = "DELETE FROM sessions WHERE hash = $1";
         self.run(

@@ -167,6 +167,10 @@ impl Store for SqliteStore {
         self.run(move |database| sessions::get(database, hash))
     }
 
+    fn sessions(&self, after: Option<TokenHash>, limit: usize) -> Eventually<'_, Vec<(TokenHash, Session)>> {
+        self.run(move |database| sessions::page(database, after, limit))
+    }
+
     fn remove_session(&self, hash: TokenHash) -> Eventually<'_, ()> {
         self.run(move |database| sessions::remove(database, hash))
     }

@@ -21,6 +21,21 @@ pub(crate) fn get(database: &Connection, hash: TokenHash) -> Attempt<Option<Sess
     Ok(packed.as_deref().map(unpack).transpose()?)
 }
 
+pub(crate) fn page(
+    database: &Connection,
+    after: Option<TokenHash>,
+    limit: usize,
+) -> Attempt<Vec<(TokenHash, Session)>> {
+    let mut select =
+        database.prepare_cached("SELECT hash, session FROM sessions WHERE hash > ? ORDER BY hash LIMIT ?")?;
+    let (after, mut page) = (after.map(Vec::from).unwrap_or_default(), Vec::new());
+    let mut rows = select.query(params![after, limit as i64])?;
+    while let Some(row) = rows.next()? {
+        page.push((row.get(0)?, unpack(&row.get::<_, Vec<u8>>(1)?)?));
+    }
+    Ok(page)
+}
+
 pub(crate) fn remove(database: &Connection, hash: TokenHash) -> Attempt<()> {
     database.prepare_cached("DELETE FROM sessions WHERE hash = ?")?.execute([hash])?;
     Ok(())

@@ -7,7 +7,7 @@ use brine_value::{Data, Error};
 use hyper::StatusCode;
 use hyper::header::CONTENT_DISPOSITION;
 
-use crate::clients::carry_out;
+use crate::clients::{carry_out, rehearse};
 use crate::content::Allowance;
 use crate::gate::Login;
 use crate::lowstate::{self, CLIENTS, Order, with};
@@ -147,15 +147,22 @@ async fn run_signed(request: &Request, chunks: &[Data]) -> Outcome<Vec<Data>> {
     run_each(request, chunks, &logins).await
 }
 
-/// Nothing runs unless every chunk is understood.
+/// Nothing runs unless every chunk is understood and allowed. A later failure tells of what has run.
 async fn run_each(request: &Request, chunks: &[Data], logins: &[Arc<Login>]) -> Outcome<Vec<Data>> {
     let (mut allowance, mut orders) = (Allowance::for_body(request.body.len()), Vec::new());
     for (chunk, login) in chunks.iter().zip(logins) {
         orders.push((Order::read(chunk, &request.site, &login.session.user, &mut allowance)?, login));
     }
+    for (order, login) in orders.iter().skip(1) {
+        rehearse(order, login).await?;
+    }
     let mut returns = Vec::new();
-    for (order, login) in orders {
-        returns.extend(carry_out(order, login, &request.site).await?);
+    for (index, (order, login)) in orders.into_iter().enumerate() {
+        match carry_out(order, login, &request.site).await {
+            Ok(more) => returns.extend(more),
+            Err(failure) if index == 0 => return Err(failure),
+            Err(failure) => return Err(failure.after(returns)),
+        }
     }
     Ok(returns)
 }

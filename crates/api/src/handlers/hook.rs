@@ -11,7 +11,7 @@ use crate::request::{Request, TOKEN_HEADER};
 
 const ADDRESS_HEADER: &str = "remote-addr";
 /// Others can read the event, and the address is not the sender's to give.
-const WITHHELD: [&str; 3] = [TOKEN_HEADER, "cookie", ADDRESS_HEADER];
+const WITHHELD: [&str; 5] = [TOKEN_HEADER, "authorization", "proxy-authorization", "cookie", ADDRESS_HEADER];
 
 pub async fn fire(request: Request, login: Login) -> Outcome {
     login.collect(Command::Fire { events: vec![event(&request).await?] }).await?;

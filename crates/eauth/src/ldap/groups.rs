@@ -47,7 +47,7 @@ pub(super) async fn of(directory: &mut Directory, settings: &Settings<'_>, user:
     Ok(names)
 }
 
-fn values<'a>(entry: &'a SearchEntry, attribute: &'a str) -> impl Iterator<Item = &'a str> {
+pub(super) fn values<'a>(entry: &'a SearchEntry, attribute: &'a str) -> impl Iterator<Item = &'a str> {
     entry
         .attrs
         .iter()
@@ -57,7 +57,7 @@ fn values<'a>(entry: &'a SearchEntry, attribute: &'a str) -> impl Iterator<Item 
 }
 
 /// The `ops` of `cn=ops,ou=groups`. An escaped comma leaves a backslash in it, so it is taken for no shorter name.
-fn leaf(name: &str) -> &str {
+pub(super) fn leaf(name: &str) -> &str {
     let first = name.split(',').next().unwrap_or_default();
     first.split_once('=').map_or(first, |(_, value)| value)
 }

@@ -1,13 +1,14 @@
 //! Linux-PAM, loaded when it is needed, so that Brine builds and runs without it.
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr;
 
 use brine_value::{Result, bail};
 
 const SUCCESS: c_int = 0;
 const BUFFER_ERROR: c_int = 5;
+const USER_ITEM: c_int = 2;
 const PROMPT_ECHO_OFF: c_int = 1;
 const PROMPT_ECHO_ON: c_int = 2;
 /// Without it, `nullok` lets in an account that has no password, whatever is typed.
@@ -40,14 +41,16 @@ struct Login {
 type Start =
     unsafe extern "C" fn(*const c_char, *const c_char, *const Conversation, *mut *mut c_void) -> c_int;
 type Step = unsafe extern "C" fn(*mut c_void, c_int) -> c_int;
+type GetItem = unsafe extern "C" fn(*const c_void, c_int, *mut *const c_char) -> c_int;
 
-/// Whether the password is right and the account may be used now.
-pub(super) fn accepts(service: &CStr, user: &CStr, password: &CStr) -> Result<bool> {
+/// The user's name as the modules left it, if the password is right and the account may be used now.
+pub(super) fn accepted_name(service: &CStr, user: &CStr, password: &CStr) -> Result<Option<CString>> {
     let login = Login { user: user.as_ptr(), password: password.as_ptr() };
     let (conversation, mut handle) = (Conversation { answer, login: &login }, ptr::null_mut());
     // SAFETY: the types are those of `security/pam_appl.h`, and all that PAM is given outlives `pam_end`.
     unsafe {
         let start = std::mem::transmute::<*mut c_void, Start>(symbol(c"pam_start")?);
+        let get_item = std::mem::transmute::<*mut c_void, GetItem>(symbol(c"pam_get_item")?);
         let step = |name| symbol(name).map(|address| std::mem::transmute::<*mut c_void, Step>(address));
         let (authenticate, check_account, end) =
             (step(c"pam_authenticate")?, step(c"pam_acct_mgmt")?, step(c"pam_end")?);
@@ -59,8 +62,12 @@ pub(super) fn accepts(service: &CStr, user: &CStr, password: &CStr) -> Result<bo
         if status == SUCCESS {
             status = check_account(handle, DISALLOW_NULL_AUTHTOK);
         }
+        let mut name = ptr::null();
+        let is_named =
+            status == SUCCESS && get_item(handle, USER_ITEM, &mut name) == SUCCESS && !name.is_null();
+        let name = is_named.then(|| CStr::from_ptr(name).to_owned());
         end(handle, status);
-        Ok(status == SUCCESS)
+        Ok(name)
     }
 }
 

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use brine_config::Config;
 use brine_protocol::client::Command;
-use brine_protocol::login::{Credentials, Refusal, Visitor};
+use brine_protocol::login::{Credentials, Rebuff, Refusal, Visitor};
 use brine_protocol::{Call, JobOrigin, JobRecord, TargetSpec};
-use brine_value::{Data, Error, Result, json};
+use brine_value::{Data, Error, ErrorKind, Result, json};
 
 use super::user::Origin;
-use super::{Operator, Standing, has_users};
+use super::{Errand, Operator, Standing, has_users};
 use crate::pool::off_thread;
 use crate::runners::family;
 use crate::{Master, lock};
@@ -112,6 +112,15 @@ impl Refusals {
 }
 
 impl Master {
+    pub(crate) async fn audit_rebuff(&self, operator: &Operator, rebuff: Rebuff) {
+        let Rebuff { refusal, reason, user, address } = rebuff;
+        let entry = Entry(Vec::new())
+            .with_some("user", user)
+            .coming_from(Origin { address, ..Origin::of(operator, None) });
+        let error = Error::new(ErrorKind::Execution, reason);
+        self.gate.audit.note_refusal(entry.with("action", "request"), refusal, &error).await;
+    }
+
     /// For a job that is stored and has not started, or a runner that `salt-run` has run by itself.
     pub(crate) async fn audit_job(&self, operator: &Operator, job: &JobRecord) {
         let describe = |entry: Entry| {
@@ -146,12 +155,12 @@ pub(super) fn is_noted_when_judged(command: &Command) -> bool {
 impl Entry {
     pub fn of(operator: &Operator) -> Self {
         let entry = Self(Vec::new());
-        match &operator.standing {
-            Standing::User(user) | Standing::ReadingFor(user) => entry
+        match (&operator.standing, &operator.errand) {
+            (Standing::User(user) | Standing::ReadingFor(user), _) | (_, Some(Errand { user, .. })) => entry
                 .with("user", user.session.user.clone())
                 .with("eauth", user.session.eauth.clone())
                 .coming_from(user.origin),
-            Standing::Master | Standing::Account(_) => entry.coming_from(Origin::of(operator, None)),
+            (Standing::Master | Standing::Account(_), None) => entry.coming_from(Origin::of(operator, None)),
         }
     }
 

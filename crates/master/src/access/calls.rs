@@ -6,16 +6,18 @@ use std::time::Instant;
 
 use brine_protocol::client::{Library, Submission};
 use brine_protocol::login::Refusal;
-use brine_protocol::{Call, Handling, MinionId, TargetSpec};
-use brine_target::{Subject, Target};
+use brine_protocol::{Call, Handling, MinionId};
+use brine_target::Target;
 use brine_text::glob;
-use brine_value::{Data, Dict, Error, ErrorKind, Result, Str};
+use brine_value::{Data, Error, ErrorKind, Result, Str};
 
 use super::judge::{Denial, FORBIDDEN, Judged, require};
 use super::logins::shown;
 use super::rules::{bare, is_plain};
+use super::targets::check_target;
 use super::user::{Proof, User, is_like};
 use crate::Master;
+use crate::jobs::matches_id;
 
 const NOT_PLAIN: &str =
     "a function's name must be plain, and no keyword may be given twice or begin with '__'";
@@ -45,8 +47,10 @@ impl Master {
         if bounded.is_empty() {
             return Ok(None);
         }
-        let ids: BTreeSet<_> =
-            self.find_targets(job.target.clone()).await?.into_iter().map(|it| it.record.id).collect();
+        // Otherwise a refusal would tell of the grains and pillar of minions that are out of reach.
+        let known = self.reach([user.rules.on_minions_at_all()], start).await;
+        let found = self.find_targets_knowing(job.target.clone(), move |id| known.holds(id)).await?;
+        let ids: BTreeSet<_> = found.into_iter().map(|it| it.record.id).collect();
         for (call, grant) in bounded {
             // An empty match is refused in the same words, so that a refusal says nothing of other minions.
             let is_allowed = !ids.is_empty() && self.reach([grant], start).await.holds_together(&ids);
@@ -70,7 +74,6 @@ impl Master {
             )
             .into());
         }
-        require(!self.is_blacklisted("users", name), || format!("publisher_acl_blacklist names {name}"))?;
         require(is_plain(call), || NOT_PLAIN.into())?;
         if user.rules.on_master(library, call) {
             return Ok(name.clone());
@@ -94,11 +97,8 @@ impl Master {
         let (grant, nodegroups) =
             (user.rules.on_minions(call), self.node.config.get("nodegroups").unwrap_or_default());
         let holds_all = |expression: &Data| {
-            let holds = |scope: &Target, id| {
-                scope.matches(&Subject { id, grains: &Dict::new(), pillar: &|| Ok(Dict::new()) })
-            };
             Target::parse("compound", expression, ":", &nodegroups).is_ok_and(|scope| {
-                scope.needs_only_id() && hosts.iter().all(|id| holds(&scope, id).unwrap_or(false))
+                scope.needs_only_id() && hosts.iter().all(|id| matches_id(&scope, id).unwrap_or(false))
             })
         };
         let is_allowed = grant.on_any_target || (!hosts.is_empty() && grant.within.iter().any(holds_all));
@@ -120,7 +120,7 @@ impl Master {
     }
 
     /// A directory takes a name in any case, so a change of case does not get past the list.
-    fn is_blacklisted(&self, kind: &str, name: &str) -> bool {
+    pub(super) fn is_blacklisted(&self, kind: &str, name: &str) -> bool {
         let setting = self.node.config.given("publisher_acl_blacklist");
         let Some(listed) = setting.and_then(|it| it.get(kind)).filter(|it| it.is_true()) else {
             return false;
@@ -137,26 +137,4 @@ fn returner_calls(handling: &Handling) -> impl Iterator<Item = Call> {
     let has_options = handling.ret_config.is_some() || handling.ret_kwargs.is_true();
     let names = handling.returners.iter().map(|name| &**name).chain(has_options.then_some("options"));
     names.map(|name| bare(&format!("returner.{name}")))
-}
-
-/// A pattern would let a user guess a pillar, one character at a time.
-pub(super) fn check_target(user: &User, target: &TargetSpec) -> Judged<()> {
-    let words: Vec<String> = match &target.expression {
-        Data::List(words) => words.iter().map(Data::to_string).collect(),
-        text => text.to_string().split_whitespace().map(String::from).collect(),
-    };
-    let is_pillar_pattern = |word: &String| {
-        word.contains('@') && (word.starts_with('J') || (word.starts_with('I') && glob::is_pattern(word)))
-    };
-    let guesses = match &*target.kind {
-        "pillar_pcre" => true,
-        "pillar" => words.iter().any(|word| glob::is_pattern(word)),
-        "compound" => words.iter().any(is_pillar_pattern),
-        _ => false,
-    };
-    let may_read =
-        || user.rules.are_boundless() || user.rules.on_minions(&bare("pillar.items")).on_any_target;
-    require(!guesses || may_read(), || {
-        "a pattern on the pillar needs 'pillar.items' on every minion; give a whole value".into()
-    })
 }

@@ -9,9 +9,9 @@ use brine_protocol::survey::Survey;
 use brine_value::{Error, ErrorKind, Result};
 
 use super::audit::{self, Entry};
-use super::calls::check_target;
 use super::rules::bare;
 use super::screen::Screen;
+use super::targets::{check_errand, check_target};
 use super::user::{Origin, Proof, User};
 use super::{Operator, Standing};
 use crate::Master;
@@ -64,9 +64,13 @@ impl Master {
         command: Command,
         answers: &Answers,
     ) -> Judged<()> {
-        let (visitor, mut command) = match command {
+        let (visitor, command) = match command {
             Command::As { visitor, command } => (Some(visitor), *command),
             command => (None, command),
+        };
+        let (is_rehearsal, mut command) = match command {
+            Command::Rehearse { command } => (true, *command),
+            command => (false, command),
         };
         let mut operator = caller.clone();
         let verdict = self.judge(&mut operator, visitor.as_ref(), &mut command).await;
@@ -75,6 +79,9 @@ impl Master {
             self.gate.audit.note_refusal(entry, *refusal, error).await;
         }
         let screen = verdict?;
+        if is_rehearsal {
+            return Ok(());
+        }
         if audit::is_noted_when_judged(&command) {
             self.gate.audit.note(&operator, |entry| entry.asking(&command)).await;
         }
@@ -111,7 +118,9 @@ impl Master {
             Standing::User(user) | Standing::ReadingFor(user) => {
                 self.judge_user(&user, operator, command).await
             }
-            Standing::Master | Standing::Account(_) => Ok(None),
+            Standing::Master | Standing::Account(_) => {
+                operator.errand.iter().try_for_each(|errand| check_errand(errand, command)).map(|()| None)
+            }
         }
     }
 
@@ -158,6 +167,7 @@ impl Master {
         command: &mut Command,
     ) -> Judged<Option<Screen>> {
         let name = &user.session.user;
+        require(!self.is_blacklisted("users", name), || format!("publisher_acl_blacklist names {name}"))?;
         match command {
             Command::Submit { job } => operator.judged = self.judge_job(user, job).await?,
             Command::StartRunner { call, user: claimed } => {
@@ -199,6 +209,11 @@ impl Master {
             | Command::Publish { .. }
             | Command::ClearCache { .. }
             | Command::KeepRun { .. }
+            | Command::Rehearse { .. }
+            | Command::NoteRebuff { .. }
+            | Command::ListSessions {}
+            | Command::EndSession { .. }
+            | Command::EndSessionsOf { .. }
             | Command::AskDuty { .. }
             | Command::Syndic(_)
             | Command::RefreshKeys {}

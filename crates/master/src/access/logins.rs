@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
+use brine_eauth::Account;
 use brine_protocol::client::Answer;
 use brine_protocol::login::{Credentials, Refusal, Secret, Session};
 use brine_text::hash::{Algorithm, to_hex};
@@ -24,6 +25,8 @@ use crate::{Master, lock, microseconds};
 const MAX_CHECKING: usize = 8;
 const MAX_PENDING: usize = 256;
 const USUAL_FAILURE_LIMIT: u32 = 10;
+/// Sessions read from the store at a time.
+const PAGE: usize = 500;
 const TOKEN_BYTES: usize = 32;
 const MAX_TOKEN_SECONDS: u64 = 10 * 365 * 24 * 3600;
 /// How often a listener looks whether its token is still in the store.
@@ -96,10 +99,14 @@ impl Master {
     async fn check_password(&self, eauth: &Str, user: &Str, password: &Secret) -> Option<Session> {
         let config = &self.node.config;
         let checked = brine_eauth::check(config, eauth, user, &password.0).await;
-        let groups = checked
+        let Account { name: user, groups } = checked
             .inspect_err(|error| log::error!("The login of {} failed: {error}", shown(user)))
             .ok()??;
-        let permissions = permissions(config, eauth, user, &groups);
+        if self.is_blacklisted("users", &user) {
+            log::warn!("The login of {user} failed: publisher_acl_blacklist names that user");
+            return None;
+        }
+        let permissions = permissions(config, eauth, &user, &groups);
         if !permissions.is_true() {
             log::warn!(
                 "The login of {user} failed: external_auth gives that user of '{eauth}' no permissions"
@@ -107,7 +114,7 @@ impl Master {
             return None;
         }
         let (start, seconds) = (microseconds(), config.seconds("token_expire").unwrap_or_default().as_secs());
-        let (eauth, user, expire) = (eauth.clone(), user.clone(), later(start, seconds));
+        let (eauth, expire) = (eauth.clone(), later(start, seconds));
         Some(Session { token: None, eauth, user, groups, start, expire, permissions })
     }
 
@@ -163,6 +170,48 @@ impl Master {
             bail!(Invocation, "Only a token can be logged out")
         };
         self.store.remove_session(hash).await
+    }
+
+    pub(crate) async fn list_sessions(&self, answers: &Answers) -> Result<()> {
+        for (_, session) in self.live_sessions(|_| true).await? {
+            answers.give(Answer::Session { session }).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn end_session(&self, token: &Secret, answers: &Answers) -> Result<()> {
+        let found = self.store.session(hash(token)).await?.map(|session| (hash(token), session));
+        self.end_sessions(Vec::from_iter(found), answers).await
+    }
+
+    pub(crate) async fn end_sessions_of(
+        &self,
+        user: &str,
+        eauth: Option<Str>,
+        answers: &Answers,
+    ) -> Result<()> {
+        let is_theirs =
+            |it: &Session| *it.user == *user && eauth.as_ref().is_none_or(|eauth| *eauth == it.eauth);
+        self.end_sessions(self.live_sessions(is_theirs).await?, answers).await
+    }
+
+    /// All are ended, even if the operator leaves.
+    async fn end_sessions(&self, sessions: Vec<(TokenHash, Session)>, answers: &Answers) -> Result<()> {
+        for (hash, session) in sessions {
+            self.store.remove_session(hash).await?;
+            drop(answers.give(Answer::Session { session }).await);
+        }
+        Ok(())
+    }
+
+    async fn live_sessions(&self, is_wanted: impl Fn(&Session) -> bool) -> Result<Vec<(TokenHash, Session)>> {
+        let (mut found, mut after) = (Vec::new(), None);
+        loop {
+            let page = self.store.sessions(after, PAGE).await?;
+            let Some(&(last, _)) = page.last() else { return Ok(found) };
+            after = Some(last);
+            found.extend(page.into_iter().filter(|(_, it)| it.expire > microseconds() && is_wanted(it)));
+        }
     }
 }
 

@@ -101,8 +101,11 @@ impl Rules {
     }
 
     fn fits(&self, form: &Data, call: &Call) -> bool {
+        let is_strict = is_strict(form);
         let accepts = |pattern: &Data, given: Option<&Data>| {
-            given.is_some_and(|given| *pattern == Data::None || self.starts_like(pattern, &given.to_string()))
+            given.is_some_and(|given| {
+                *pattern == Data::None || self.matches(pattern, &given.to_string(), is_strict)
+            })
         };
         // A Salt minion takes `name=value` for a keyword, and moves the next argument into its place.
         let placed = |index: usize| {
@@ -110,6 +113,9 @@ impl Rules {
         };
         let named =
             |name: &Data| call.named.iter().find(|(key, _)| name.as_str() == Some(&**key)).map(|(_, it)| it);
+        if is_strict && !names_every_argument(form, call) {
+            return false;
+        }
         form.as_map().is_some_and(|parts| {
             parts.iter().all(|(part, wanted)| match (part.as_str(), wanted.as_list(), wanted.as_map()) {
                 (Some("args"), Some(patterns), _) => {
@@ -118,13 +124,18 @@ impl Rules {
                 (Some("kwargs"), _, Some(patterns)) => {
                     patterns.iter().all(|(name, it)| accepts(it, named(name)))
                 }
+                (Some("strict"), ..) => wanted.as_bool().is_some(),
                 _ => false,
             })
         })
     }
 
     /// As Python's `re.match`, which is anchored at the start only.
-    fn starts_like(&self, pattern: &Data, text: &str) -> bool {
+    pub fn starts_like(&self, pattern: &Data, text: &str) -> bool {
+        self.matches(pattern, text, false)
+    }
+
+    fn matches(&self, pattern: &Data, text: &str, is_whole: bool) -> bool {
         let compile = |pattern: &String| {
             Regex::new(pattern, Flags::default())
                 .inspect_err(|_| log::error!("Invalid regular expression: {pattern}"))
@@ -132,9 +143,23 @@ impl Rules {
         };
         pattern.as_str() == Some(".*") || {
             let regex = lock(&self.compiled).entry(pattern.to_string()).or_insert_with_key(compile).clone();
-            regex.is_some_and(|regex| matches!(regex.match_start(text), Ok(Some(_))))
+            regex.is_some_and(|regex| {
+                matches!(if is_whole { regex.full_match(text) } else { regex.match_start(text) }, Ok(Some(_)))
+            })
         }
     }
+}
+
+pub(super) fn is_strict(form: &Data) -> bool {
+    form.get("strict") == Some(&Data::Bool(true))
+}
+
+fn names_every_argument(form: &Data, call: &Call) -> bool {
+    call.positional.len() <= form.get("args").and_then(Data::as_list).unwrap_or_default().len()
+        && call
+            .named
+            .iter()
+            .all(|(name, _)| form.get("kwargs").is_some_and(|named| named.get(name).is_some()))
 }
 
 /// One function, with no keyword that is Salt's own, given twice or hidden in a marked dict: the rules must judge the
@@ -159,10 +184,10 @@ fn names_library(name: &Data, library: Library) -> bool {
     group(name).is_some_and(|group| group.strip_suffix('s').unwrap_or(group) == family(library).name())
 }
 
-fn is_target(name: &Data) -> bool {
+pub(super) fn is_target(name: &Data) -> bool {
     group(name).is_none() && !brine_eauth::is_directory_search(name)
 }
 
-fn one_or_many(value: &Data) -> &[Data] {
+pub(super) fn one_or_many(value: &Data) -> &[Data] {
     value.as_list().unwrap_or(std::slice::from_ref(value))
 }

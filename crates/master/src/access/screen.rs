@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use brine_protocol::client::{Answer, Cached, Command, Library};
 use brine_protocol::event::is_masters_own;
-use brine_protocol::{Event, Jid, JobRecord};
+use brine_protocol::{Event, Jid, JobRecord, MinionId, TargetSpec};
 use brine_value::{Data, Result};
 use tokio::sync::mpsc;
 
@@ -119,10 +119,10 @@ impl Screen {
         Ok(match (&mut self.subject, answer) {
             (Subject::Jobs, Answer::Job { record }) => {
                 let reach = master.reach_in(&self.user, &record, self.start).await;
-                master.touches(&reach, &record.order.jid).await?.then(|| narrowed(record, &reach))
+                narrowed(master, record, &reach).await?
             }
             (Subject::Jobs, place @ Answer::Data { .. }) => Some(place),
-            (Subject::Minions(reach), Answer::Job { record }) => Some(narrowed(record, reach)),
+            (Subject::Minions(reach), Answer::Job { record }) => narrowed(master, record, reach).await?,
             (Subject::Minions(reach), answer) => match &answer {
                 Answer::Target { id, .. }
                 | Answer::Return { id, .. }
@@ -175,20 +175,17 @@ async fn known_to(master: &Master, user: &User, since: Instant) -> Reach {
     }
 }
 
-fn narrowed(mut record: Box<JobRecord>, reach: &Reach) -> Answer {
-    if &*record.target.kind == "list" {
-        record.target.expression = narrowed_list(&record.target.expression, reach);
+/// A target's own words may name other minions, or a pillar's value. `None` if none of the job is within reach.
+async fn narrowed(master: &Master, mut record: Box<JobRecord>, reach: &Reach) -> Result<Option<Answer>> {
+    if !reach.is_everywhere() {
+        let ids = master.targets_within(reach, &record.order.jid, usize::MAX).await?;
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let expression = Data::list(ids.iter().map(MinionId::to_str));
+        record.target = TargetSpec { kind: "list".into(), expression, delimiter: ":".into() };
     }
-    Answer::Job { record }
-}
-
-/// A target of the kind `list` may also be text with commas.
-fn narrowed_list(ids: &Data, reach: &Reach) -> Data {
-    match ids.as_str() {
-        _ if reach.is_everywhere() => ids.clone(),
-        Some(text) => reach.narrow(&Data::list(text.split(',').map(str::trim))),
-        None => reach.narrow(ids),
-    }
+    Ok(Some(Answer::Job { record }))
 }
 
 fn job_of(tag: &str) -> Option<Jid> {
@@ -200,9 +197,11 @@ fn job_event(event: Event, reach: &Reach) -> Option<Event> {
         _ if reach.is_everywhere() => Some(event),
         Some(id) => reach.holds_named(id).then_some(event),
         None if event.tag.ends_with("/new") => {
-            let is_listed = event.data.get("tgt_type").and_then(Data::as_str) == Some("list");
-            let lists = ["minions", "missing"].into_iter().chain(is_listed.then_some("tgt"));
-            Some(lists.fold(event, |event, name| narrowed_entry(event, name, reach)))
+            let event = ["minions", "missing"]
+                .into_iter()
+                .fold(event, |event, name| narrowed_entry(event, name, reach));
+            let ids = event.data.get("minions").cloned().unwrap_or_default();
+            Some(event.with("tgt", ids).with("tgt_type", "list"))
         }
         None => None,
     }
@@ -238,7 +237,7 @@ async fn other_event(master: &Master, user: &User, event: Event) -> Option<Event
 }
 
 fn narrowed_entry(event: Event, name: &str, reach: &Reach) -> Event {
-    match event.data.get(name).map(|ids| narrowed_list(ids, reach)) {
+    match event.data.get(name).filter(|_| !reach.is_everywhere()).map(|ids| reach.narrow(ids)) {
         Some(ids) => event.with(name, ids),
         None => event,
     }

@@ -116,23 +116,34 @@ impl Master {
         self.reach(grants, since).await
     }
 
-    /// Whether the job has a target within reach. It reads few returns, however large the job is.
+    /// Whether the job has a target within reach.
     pub(super) async fn touches(&self, reach: &Reach, jid: &Jid) -> Result<bool> {
+        Ok(reach.is_everywhere() || !self.targets_within(reach, jid, 1).await?.is_empty())
+    }
+
+    /// For a reach that is not everywhere. It stops once it has `enough`, and reads few returns that are out of reach.
+    pub(super) async fn targets_within(
+        &self,
+        reach: &Reach,
+        jid: &Jid,
+        enough: usize,
+    ) -> Result<BTreeSet<MinionId>> {
         if reach.ids().next().is_none() {
-            return Ok(reach.is_everywhere());
+            return Ok(BTreeSet::new());
         }
         let first = self.store.targets(jid.clone(), None, PAGE).await?;
-        let is_among_first = first.iter().any(|target| reach.holds(&target.id));
-        if is_among_first || first.len() < PAGE {
-            return Ok(is_among_first);
-        }
-        let ids: Vec<_> = reach.ids().cloned().collect();
+        let is_whole = first.len() < PAGE;
+        let mut found: BTreeSet<_> = first.into_iter().map(|it| it.id).filter(|id| reach.holds(id)).collect();
+        let ids: Vec<_> = if is_whole { Vec::new() } else { reach.ids().cloned().collect() };
         for some in ids.chunks(PAGE) {
-            if !self.store.named_targets(jid.clone(), some.to_vec()).await?.is_empty() {
-                return Ok(true);
+            if found.len() >= enough {
+                break;
             }
+            found.extend(
+                self.store.named_targets(jid.clone(), some.to_vec()).await?.into_iter().map(|it| it.id),
+            );
         }
-        Ok(false)
+        Ok(found)
     }
 
     /// A job may be stopped by whoever sees the whole of it.

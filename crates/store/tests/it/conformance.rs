@@ -233,6 +233,12 @@ pub async fn sessions_are_kept_until_removed_or_expired(store: Arc<dyn Store>) {
             Session { token: None, eauth, user, groups: Vec::new(), start, expire, permissions: Data::None };
         store.save_session([hash; 32], session).await.unwrap();
     }
+    let page = async |after, limit| {
+        let sessions = store.sessions(after, limit).await.unwrap();
+        Vec::from_iter(sessions.iter().map(|(hash, session)| format!("{} {}", hash[0], session.user)))
+    };
+    assert_eq!(page(None, 9).await, ["2 user2", "3 user3"]);
+    assert_eq!([page(None, 1).await, page(Some([2; 32]), 9).await], [["2 user2"], ["3 user3"]]);
     store.remove_session([3; 32]).await.unwrap();
     let user = async |hash| store.session([hash; 32]).await.unwrap().map(|session| session.user);
     assert_eq!([user(1).await, user(2).await, user(3).await], [None, Some("user2".into()), None]);

@@ -75,12 +75,19 @@ fn a_directory_gives_users_and_their_groups() {
     for settings in [DIRECT, SEARCHING, "anonymous: True; filter: '(uid={{ username }})'"] {
         assert_eq!(server.check(settings, "ann", "ann-secret"), "in ops");
         assert_eq!(server.check(settings, "b,(o)*b", "bob-secret"), "in ");
+        for respelled in ["Ann", "ａｎｎ"] {
+            assert_eq!(server.check(settings, respelled, "ann-secret"), "ann in ops", "{settings}");
+        }
         for (name, password) in
             [("ann", "wrong"), ("ann", ""), ("a*", "ann-secret"), ("ann ", "ann-secret"), ("cy", "x")]
         {
             assert_eq!(server.check(settings, name, password), "refused", "{settings}: {name}");
         }
     }
+    // No entry shows a value of `name`'s own, though a search for it finds any `cn`.
+    let unshown = "anonymous: True; filter: 'name={{ username }}'";
+    assert_eq!(server.check(unshown, "ann", "ann-secret"), "in ops");
+    assert!(server.check(unshown, "Ann", "ann-secret").contains("lower-case ASCII"));
     let active =
         format!("{SEARCHING}; activedirectory: True; accountattributename: uid; groupclass: groupOfNames");
     assert_eq!(server.check(&active, "b,(o)*b", "bob-secret"), "in admins");
@@ -99,6 +106,7 @@ fn a_directory_gives_users_and_their_groups() {
     }
     certificates_are_verified(&server);
     a_master_grants_by_group(&server);
+    the_api_goes_by_the_directorys_spelling(&server);
 }
 
 fn certificates_are_verified(server: &Server) {
@@ -115,4 +123,22 @@ fn a_master_grants_by_group(server: &Server) {
     assert!(fleet.log(MASTER).contains("The target 'ldap(ou=web)' in external_auth is not supported"));
     assert_eq!(fleet.run("run -a ldap --username ann --password ann-secret test.arg").code, 0);
     assert!(fleet.visitor("ldap", "b,(o)*b", "bob-secret").log_in().is_err());
+    assert_eq!(&*fleet.visitor("ldap", "ANN", "ann-secret").log_in().unwrap().user, "ann");
+}
+
+fn the_api_goes_by_the_directorys_spelling(server: &Server) {
+    let more = "external_auth: {ldap: {'*': ['.*']}}\napi_in_master: True\n\
+        rest_cherrypy: {host: 127.0.0.1, port: 0, disable_ssl: True, api_acl: {users: {ann: [], '*': ['*']}}}";
+    let fleet = Fleet::new(&(server.settings(SEARCHING) + more));
+    let http = fleet.await_api(MASTER);
+    let log_in = |name, password| {
+        http.send(
+            "POST /login",
+            "",
+            &format!(r#"{{"eauth": "ldap", "username": "{name}", "password": "{password}"}}"#),
+        )
+    };
+    let (right, wrong) = (log_in("Ann", "ann-secret"), log_in("Ann", "wrong"));
+    assert_eq!((right.status, right.text()), (401, wrong.text()));
+    assert_eq!(log_in("B,(o)*b", "bob-secret").status, 200);
 }

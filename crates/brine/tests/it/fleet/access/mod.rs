@@ -109,7 +109,8 @@ fn checked(settings: &str, eauth: &str, name: &str, password: &str) -> String {
     let config = Config::from_settings(Role::Master, settings.as_dict().unwrap()).unwrap().into();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     match runtime.block_on(brine_eauth::check(&config, eauth, name, password)) {
-        Ok(Some(groups)) => format!("in {}", groups.join(",")),
+        Ok(Some(account)) if *account.name == *name => format!("in {}", account.groups.join(",")),
+        Ok(Some(account)) => format!("{} in {}", account.name, account.groups.join(",")),
         Ok(None) => "refused".into(),
         Err(error) => error.to_string(),
     }

@@ -8,10 +8,12 @@ use brine_protocol::{Call, Event, Handling, TargetSpec};
 use brine_value::Data;
 
 use super::super::operator::{ask, job};
-use super::super::rig::{Fleet, parse};
+use super::super::rig::{Fleet, MASTER, parse};
 use super::{FORBIDDEN, settings};
 
-const USERS: &str = "ann: [{'web*': ['test.*', {cmd.run: {args: [null, /tmp$]}}]}, {'@runner': [salt.execute]}], \
+const USERS: &str = "ann: [{'web*': ['test.*', {cmd.run: {args: [null, /tmp$]}}]}, \
+                     {'@runner': [salt.execute, manage.up, state.orch]}], \
+                     di: [{'*': [{test.arg: {strict: True, args: [one], kwargs: {k: 'web[0-9]'}}}]}], \
                      bob: ['.*', '@key'], eve: ['.*', '@runner'], cy: [{'not G@os:x': ['.*']}]";
 
 #[test]
@@ -24,6 +26,9 @@ fn a_restricted_user_stays_within_their_rules() {
     jobs_keep_to_their_targets(&fleet);
     calls_are_judged_as_they_will_run(&fleet);
     the_master_runs_only_what_is_granted(&fleet);
+    a_strict_form_bars_all_else(&fleet);
+    a_runner_is_no_way_to_guess_a_pillar(&fleet);
+    a_private_key_goes_only_to_its_caller(&fleet);
     the_blacklist_binds_everyone(&fleet);
     the_audit_log_says_who_ran_what(&fleet);
 }
@@ -40,6 +45,9 @@ fn jobs_keep_to_their_targets(fleet: &Fleet) {
     let Answer::Job { record } = &ask(fleet, &Command::DescribeJob { jid }).unwrap()[0] else { panic!() };
     assert_eq!((&*record.order.user, record.target.expression.as_str()), ("ann", Some("w*")));
     assert_eq!(ann.run(aimed(fleet, "pillar", "word:web1")).unwrap().1, ["web1"]);
+    for guess in ["I@word:db1", "I@word:wrong", "G@id:d*"] {
+        assert_eq!(ann.run(aimed(fleet, "compound", &format!("web1 or {guess}"))).unwrap().1, ["web1"]);
+    }
     for (kind, expression) in [
         ("glob", "*"),
         ("glob", "web9"),
@@ -136,9 +144,81 @@ fn the_master_runs_only_what_is_granted(fleet: &Fleet) {
     }
 }
 
+fn a_strict_form_bars_all_else(fleet: &Fleet) {
+    let submit = |line| Command::Submit { job: job(fleet, "web1", line) };
+    fleet.user("di").run(job(fleet, "web1", "test.arg one k=web1")).unwrap();
+    for line in [
+        "test.arg one two k=web1",
+        "test.arg one k=web1 env=x",
+        "test.arg ones k=web1",
+        "test.arg one k=web1,db1",
+    ] {
+        assert_eq!(fleet.user("di").refusal(submit(line)), FORBIDDEN, "{line}");
+    }
+}
+
+fn a_runner_is_no_way_to_guess_a_pillar(fleet: &Fleet) {
+    let step = "{salt.function: [{name: test.ping}, {tgt: 'word:{{ pillar.get('x', 'd*') }}'}, {tgt_type: pillar}, {timeout: 60}]}";
+    fleet.write("salt/ping.sls", &format!("ping: {step}"));
+    let run = |line| fleet.user("ann").invoke(Library::Runner, line).unwrap().to_string();
+    for line in [
+        "manage.up tgt='word:d*' tgt_type=pillar",
+        "salt.execute 'web1 or J@word:d' test.ping tgt_type=compound",
+        "state.orch ping pillar='{x: db*}'",
+    ] {
+        assert!(run(line).contains("a pattern on the pillar needs"), "{line}: {}", run(line));
+    }
+    let own = run("state.orch ping");
+    assert!(own.contains("'db1': True"), "{own}");
+}
+
+fn a_private_key_goes_only_to_its_caller(fleet: &Fleet) {
+    let (bob, call) = (fleet.user("bob"), job(fleet, "", "key.gen").call);
+    let invoke = |is_awaited| Command::Invoke {
+        library: Library::Wheel,
+        call: call.clone(),
+        user: "".into(),
+        is_awaited,
+    };
+    assert!(bob.refusal(invoke(false)).contains("only to a caller that waits"));
+    let answers = bob.ask(invoke(true)).unwrap();
+    let [Answer::Published { jid, .. }, Answer::Return { result, .. }] = &answers[..] else {
+        panic!("{answers:?}")
+    };
+    assert!(result.value.get("priv").unwrap().to_string().contains("PRIVATE KEY"));
+    for line in [
+        format!("run jobs.lookup_jid {jid}"),
+        format!("run state.event salt/wheel/{jid}/ret since=1h count=1"),
+    ] {
+        let kept = fleet.out(&line);
+        assert!(kept.contains("PUBLIC KEY") && !kept.contains("PRIVATE KEY"), "{kept}");
+    }
+}
+
+#[test]
+fn mistakes_in_the_settings_are_named_at_the_start() {
+    let users = "ann: ['*', {a: [x], b: [y]}, {'a or': [{cmd.run: {args: [uptime]}}, {x.y: {arg: []}}]}], \
+                 fine: ['.*', '@jobs', {'@key': [{accept: {kwargs: {match: a}}}]}, {'*': [{cmd.run: {strict: True}}]}]";
+    let fleet = Fleet::new(&(settings(users) + "publisher_acl: {bob: test.ping}"));
+    let log = fleet.log(MASTER);
+    for words in [
+        "'*' is not a regular expression",
+        "give each target an entry of its own",
+        "the target 'a or' grants nothing",
+        "add 'strict: True'",
+        "under 'x.y' grants nothing",
+        "'bob' in publisher_acl are not a list",
+    ] {
+        assert!(log.contains(words) && !log.contains("'fine'"), "{words}: {log}");
+    }
+    let fleet = Fleet::empty();
+    fleet.configure_master("publisher_acl_blacklist: {module: [cmd.run]}");
+    let ran = fleet.run("master");
+    assert!(ran.code == 1 && ran.errors.contains("not 'module'"), "{ran:?}");
+}
+
 fn the_blacklist_binds_everyone(fleet: &Fleet) {
-    assert_eq!(fleet.user("eve").refusal(Command::Submit { job: job(fleet, "*", "test.ping") }), FORBIDDEN);
-    assert!(fleet.user("eve").invoke(Library::Runner, "test.arg").is_err());
+    assert!(fleet.user("eve").log_in().unwrap_err().message().starts_with("Authentication failure"));
     let ran = fleet.run("exec web1 test.ping,system.nothing ,");
     assert!(ran.code == 1 && ran.errors.starts_with(FORBIDDEN), "{ran:?}");
 }

@@ -64,7 +64,24 @@ fn a_token_has_the_permissions_of_the_current_settings_unless_they_are_kept() {
     };
     assert_eq!(permissions_under(&settings("ann: [new]")), ["['new']", BAD_TOKEN]);
     assert_eq!(permissions_under(&(settings("ann: [new]") + "keep_acl_in_token: True")), ["['old']"; 2]);
+    let barred = permissions_under(&(settings("'*': [new]") + "publisher_acl_blacklist: {users: [bob]}"));
+    assert!(barred[0] == "['new']" && barred[1].starts_with(FORBIDDEN), "{barred:?}");
     assert_eq!(permissions_under("keep_acl_in_token: True"), [BAD_TOKEN; 2]);
+}
+
+#[test]
+fn root_lists_and_ends_tokens() {
+    let fleet = Fleet::new(&settings("'*': ['.*']"));
+    let sessions = ["ann", "ann", "bob", "cy"].map(|name| fleet.user(name).log_in().unwrap());
+    let run = |line: &str| fleet.out(&format!("run auth.{line} --out=json")).trim().to_owned();
+    assert_eq!(run("list_tokens").matches("\"ann\"").count(), 2);
+    let end = Command::EndSessionsOf { user: "cy".into(), eauth: None };
+    assert_eq!(fleet.user("ann").refusal(end), FORBIDDEN);
+    assert_eq!([run("del_user_tokens ann eauth=pam"), run("del_user_tokens ann")], ["0", "2"]);
+    let line = format!("del_token {}", sessions[2].token.as_ref().unwrap().0);
+    assert_eq!([run(&line), run(&line)], ["true", "false"]);
+    let work = sessions.each_ref().map(|it| fleet.bearer(it).ask(Command::DescribeSession {}).is_ok());
+    assert_eq!(work, [false, false, false, true]);
 }
 
 #[test]

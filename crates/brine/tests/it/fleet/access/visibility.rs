@@ -20,10 +20,10 @@ fn a_user_sees_what_they_could_have_run() {
     let (mut heard_by_ann, mut heard_by_admin) = (ann.listen(), admin.listen());
     let run = |target, line| admin.run(job(&fleet, target, line)).unwrap().0;
     let mut listed = job(&fleet, "", "test.echo both");
-    (listed.target.kind, listed.target.expression) = ("list".into(), Data::list(["db1", "web1"]));
+    (listed.target.kind, listed.target.expression) = ("compound".into(), "L@db1,web1".into());
     let shared = admin.run(listed).unwrap().0;
     let hidden = [run("db1", "test.echo hush"), run("web1", "cmd.run 'echo hush'")];
-    admin.invoke(Library::Runner, "test.arg hush").unwrap();
+    admin.invoke(Library::Runner, "salt.cmd test.echo hush").unwrap();
     admin.invoke(Library::Runner, "jobs.list_jobs").unwrap();
     fleet.out("exec web1 cmd.run 'echo hush'");
     admin
@@ -43,7 +43,7 @@ fn a_user_sees_what_they_could_have_run() {
     assert!(!format!("{events:?}").contains("db1"), "{events:?}");
 
     assert_eq!(jids(&ann), std::slice::from_ref(&shared));
-    assert_eq!((jids(&namesake).len(), jids(&admin).len()), (0, 8));
+    assert_eq!((jids(&namesake).len(), jids(&admin).len()), (0, 7));
     let described = ann.ask(Command::DescribeJob { jid: shared.clone() }).unwrap();
     assert!(ids(&described) == ["web1"] && !format!("{described:?}").contains("db1"), "{described:?}");
     assert_eq!(ids(&ann.ask(Command::LookUpJob { jid: shared.clone() }).unwrap()), ["web1"]);
@@ -53,7 +53,10 @@ fn a_user_sees_what_they_could_have_run() {
     }
     let history = ann.invoke(Library::Runner, "jobs.list_jobs").unwrap().to_string();
     assert!(
-        history.contains(&*shared) && history.contains("runner.jobs.lookup_jid") && !history.contains("hush")
+        history.contains(&*shared)
+            && !history.contains("runner.jobs")
+            && !history.contains("db1")
+            && !history.contains("hush")
     );
     assert_eq!(ann.refusal(Command::StopJob { jid: shared }), FORBIDDEN);
     ann.ask(Command::StopJob { jid: run("web1", "test.ping") }).unwrap();

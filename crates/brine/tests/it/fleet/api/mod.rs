@@ -3,7 +3,7 @@
 mod browsers;
 mod console;
 mod credentials;
-mod http;
+pub(super) mod http;
 mod serving;
 mod streams;
 
@@ -44,7 +44,7 @@ impl Fleet {
         self.await_api(API)
     }
 
-    fn await_api(&self, node: &str) -> Http {
+    pub(super) fn await_api(&self, node: &str) -> Http {
         self.await_log(node, "The API is served on");
         let log = self.log(node);
         let url = log.split("The API is served on ").nth(1).unwrap().lines().next().unwrap();

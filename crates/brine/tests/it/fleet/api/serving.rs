@@ -72,8 +72,13 @@ fn settings_open_and_close_routes() {
     let (token, bob) =
         (http.token("ada", "lovelace", ""), r#""username": "bob", "password": "builder", "eauth": "file""#);
     let mut stream = http.send("GET /events", &format!("X-Auth-Token: {token}"), "");
-    assert_eq!(http.send("POST /in/ci", "", "[1]").text(), r#"{"success": true}"#);
-    assert_eq!(at(&stream.next_event().unwrap(), "tag").to_string(), "salt/netapi/hook/ci");
+    let headers = "Authorization: hush\nProxy-Authorization: hush\nX-Build: kept";
+    assert_eq!(http.send("POST /in/ci", headers, "[1]").text(), r#"{"success": true}"#);
+    let event = stream.next_event().unwrap();
+    assert_eq!(at(&event, "tag").to_string(), "salt/netapi/hook/ci");
+    assert!(event.to_string().contains("kept") && !event.to_string().contains("hush"), "{event}");
+    let raw = r#"{"client": "ssh", "tgt": "a", "fun": "true", "raw_shell": true}"#;
+    http.send("POST /", &format!("X-Auth-Token: {token}"), raw).fails(401, "Raw shell");
     http.send("POST /in/a%0Ab", "", "").fails(400, "no control character");
     http.send("POST /in", "Content-Length: 201", "").fails(413, "max_request_body_size");
     assert_eq!(
@@ -97,6 +102,15 @@ fn settings_open_and_close_routes() {
     );
     http.send("POST /", &format!("X-Auth-Token: {token}"), &local("a", "test.ping"))
         .fails(400, "Client disabled: 'local'");
+    let audit = fleet.read("master/var/log/salt/audit");
+    for reason in
+        ["Raw shell", "No authentication credentials", "api_acl", "authorized_ips", "Client disabled"]
+    {
+        assert!(
+            audit.lines().any(|line| line.contains(reason) && line.contains("127.0.0.1")),
+            "{reason}: {audit}"
+        );
+    }
 }
 
 #[test]
@@ -131,7 +145,11 @@ fn a_wrong_request_is_told_why_and_runs_nothing() {
     let merges = format!("[&a {{}}{}]", ", {<<: *a}".repeat(1000));
     http.send("POST /login", "Content-Type: text/yaml", &merges).fails(400, "aliases expand too far");
     post(&"[".repeat(100_000)).fails(400, "Invalid JSON document");
+    let marking = r#"{"client": "runner", "fun": "salt.cmd", "arg": ["test.ping"]}"#;
+    post(&format!("[{marking}, {}]", local("a", "test.ping!"))).fails(401, "forbidden");
+    assert_eq!(http.send("GET /jobs", &ada, "").status, 200);
     assert_eq!(fleet.out("run jobs.list_jobs --out=json").trim(), "{}");
+    post(&format!(r#"[{marking}, {{{ping}, "tgt_type": "none"}}]"#)).fails(400, r#""completed": [true]"#);
 
     let refused = http.send("GET /jobs", "Accept: application/x-yaml", "");
     assert_eq!(refused.header("content-type"), Some("application/x-yaml"));
