@@ -3,5 +3,5 @@
   description: Finds the mistakes in a Salt state tree. It needs brine on PATH.
   entry: brine lint
   language: system
-  files: \.(sls|jinja|j2|ya?ml)$
-  require_serial: true
+  pass_filenames: false
+  always_run: true

@@ -75,6 +75,7 @@ impl PillarSource for Compiled {
 
 impl<'a> Bench<'a> {
     pub fn new(site: &'a Site, subject: &Subject, job: &Job) -> Result<Self> {
+        site.check_readable()?;
         let named = subject.id.clone().or_else(|| site.config.given("id").map(|id| id.to_string().into()));
         let id = named.clone().unwrap_or_else(|| brine_host::names::hostname().into());
         let mut config = site.config.clone();
@@ -101,10 +102,12 @@ impl<'a> Bench<'a> {
             config,
             grains,
             attachments,
-        };
+        }
+        .with_own_secrets();
         let pillar_context = Context::within(pillar_node.clone(), job.clone(), 1);
         let (pillar, pillar_errors) = compile_pillar(site, &pillar_context, true)?;
         let pillar = Arc::new(Compiled(Value::from(pillar).freeze()?));
+        pillar_node.secrets().mark_listed(&pillar.0);
         let node = Node { files: site.files.clone(), pillar, renderer: recorder.clone(), ..pillar_node };
 
         let has_grains =

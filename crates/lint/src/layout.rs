@@ -57,11 +57,12 @@ fn is_marked(folder: &Path) -> bool {
 
 /// As `pillar` and `pillar/prod` are.
 fn is_for_pillar(folder: &Path) -> bool {
-    folder
-        .ancestors()
-        .take(2)
-        .filter_map(Path::file_name)
-        .any(|name| name.to_string_lossy().contains("pillar"))
+    folder.ancestors().take(2).filter_map(Path::file_name).any(|name| names_pillar(&name.to_string_lossy()))
+}
+
+/// As `pillars` and `salt-pillar` do, and `caterpillar` does not.
+fn names_pillar(name: &str) -> bool {
+    name.split(['-', '_', '.']).any(|word| word.starts_with("pillar"))
 }
 
 /// A formula for Salt itself has a `salt` folder too, which is a package.
@@ -93,9 +94,15 @@ pub fn is_aside(relative: &str) -> bool {
     let is_aside = |folder: &str| {
         folder.contains('.')
             || folder.starts_with('_')
-            || folder.contains("pillar")
+            || names_pillar(folder)
             || matches!(folder, "files" | "templates")
     };
     let is_test = matches!(folders.split('/').next(), Some("test" | "tests"));
     is_test || folders.split('/').any(is_aside) || file.matches('.').count() > 1 || file.starts_with("pillar")
+}
+
+/// Whether only a dot in its path keeps an SLS from being applied by name.
+pub fn is_misnamed(relative: &str) -> bool {
+    let stem = relative.trim_end_matches(".sls");
+    stem.contains('.') && !is_aside(&format!("{}.sls", stem.replace('.', "-")))
 }

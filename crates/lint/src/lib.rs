@@ -16,6 +16,7 @@ mod recorder;
 pub mod report;
 pub mod rules;
 mod scan;
+mod secrets;
 mod site;
 mod suppress;
 

@@ -7,15 +7,16 @@ use std::path::Path;
 
 use brine_pillar::top::{self, Assigned, Entry};
 use brine_runtime::Job;
+use brine_secrets::Finder;
 use brine_state::compile::{Fault, Gatherer, High, Reference, Spot, Survey};
-use brine_value::{Error, Result, Str};
+use brine_value::{Data, Error, Result, Str};
 
 use crate::bench::{Bench, Subject};
 use crate::finding::{self, Finding};
 use crate::recorder::{Tree, Visit};
 use crate::rules::{self, compiler, rendering};
 use crate::site::{Site, read_text, text_of};
-use crate::suppress;
+use crate::{secrets, suppress};
 
 #[derive(Clone, PartialEq)]
 pub enum Scope {
@@ -57,14 +58,28 @@ pub(crate) struct Linter<'a> {
 
 /// The findings for each of `subjects`, merged. With [`Scope::Tree`], the first stands for any minion.
 pub fn lint(site: &Site, subjects: &[Subject], scope: &Scope, job: &Job) -> Result<Vec<Finding>> {
-    let mut findings = survey(site, subjects, scope, job)?;
+    let (findings, finder) = survey(site, subjects, scope, job)?;
+    Ok(reportable(site, findings, &finder))
+}
+
+/// Those that are asked for and not silenced, each once, with no secret in them.
+pub(crate) fn reportable(site: &Site, mut findings: Vec<Finding>, finder: &Finder) -> Vec<Finding> {
     let is_in_focus = |file: &str| site.focus.iter().any(|path| Path::new(file).starts_with(path));
     findings.retain(|it| site.focus.is_empty() || it.marks.iter().any(|mark| is_in_focus(&mark.place.file)));
     suppress::apply(&mut findings);
-    Ok(finding::merged(findings))
+    let mut findings = finding::merged(findings);
+    findings.iter_mut().for_each(|finding| secrets::hide(finder, finding));
+    findings
 }
 
-pub(crate) fn survey(site: &Site, subjects: &[Subject], scope: &Scope, job: &Job) -> Result<Vec<Finding>> {
+/// Every finding as it is, and a finder for the secrets of all the subjects.
+pub(crate) fn survey(
+    site: &Site,
+    subjects: &[Subject],
+    scope: &Scope,
+    job: &Job,
+) -> Result<(Vec<Finding>, Finder)> {
+    let mut marked = Vec::new();
     let mut findings = Vec::from_iter(site.has_unread_files().then(rendering::unread_backends));
     for (position, subject) in subjects.iter().enumerate() {
         let mut linter = Linter::new(Bench::new(site, subject, job)?);
@@ -79,9 +94,10 @@ pub(crate) fn survey(site: &Site, subjects: &[Subject], scope: &Scope, job: &Job
             linter.judge_tree(&entries)?;
         }
         job.cancel.check()?;
-        findings.extend(linter.finish());
+        marked.push(linter.bench.context.node().secrets().all());
+        findings.extend(linter.finish().into_iter().map(rules::slips::explained));
     }
-    Ok(findings)
+    Ok((findings, Finder::new(&Data::list(marked))))
 }
 
 impl<'a> Linter<'a> {

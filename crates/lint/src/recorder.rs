@@ -12,7 +12,8 @@ use brine_value::{Error, Place, Result, Str};
 
 use crate::finding::Finding;
 use crate::guard::{Calls, WITHHELD};
-use crate::rules::yaml;
+use crate::rules::{top, yaml};
+use crate::secrets;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tree {
@@ -143,9 +144,14 @@ impl Renderer for Recorder {
             watch(self.tree, context, &paths, template, || self.renderers.data(context, template, pipeline));
         let outcome =
             outcome.map(|it| Rendered { data: it.data, origins: Rc::new(OnDisk(it.origins, paths)) });
-        let is_sls = template.sls.is_some();
-        let traps =
-            outcome.iter().filter(|_| is_sls).flat_map(|rendered| yaml::traps(rendered, self.tree)).collect();
+        if self.tree == Tree::Pillar && template.sls.is_some() {
+            secrets::mark_pillar_file(&context.node().secrets(), &outcome);
+        }
+        let traps = match &outcome {
+            Ok(rendered) if template.sls.is_some() => yaml::traps(rendered, self.tree),
+            Ok(rendered) if template.name.ends_with("top.sls") => top::unmatched_targets(rendered),
+            _ => Vec::new(),
+        };
         self.note(Visit { traps, ..visit.clone() });
         memory.files.borrow_mut().insert(key, (alias(&outcome), visit));
         outcome

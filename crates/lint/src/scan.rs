@@ -19,10 +19,12 @@ pub struct Outline {
     pub calls: Vec<Use>,
     /// States and reactions.
     pub declarations: Vec<Use>,
+    /// The functions of slots.
+    pub slots: Vec<Use>,
     pub filters: Vec<Use>,
     /// Those of its first line, and of `template:` arguments.
     pub renderers: Vec<Use>,
-    /// The SLS files that Jinja reads by name, to import or include them.
+    /// The SLS and data files that Jinja reads by name, to import or include them.
     pub imported: Vec<String>,
 }
 
@@ -78,7 +80,9 @@ impl Reader {
                     self.outline.filters.push(self.use_of(filter, line));
                     continue;
                 }
-                [Token::String(name), ..] if name.ends_with(".sls") => {
+                [Token::String(name), ..]
+                    if [".sls", ".yaml", ".yml", ".json"].iter().any(|it| name.ends_with(it)) =>
+                {
                     self.outline.imported.push(name.trim_start_matches(['.', '/']).into());
                     continue;
                 }
@@ -110,6 +114,9 @@ impl Reader {
             {
                 continue;
             }
+            let slot = content.split_once("__slot__:salt:").and_then(|(_, call)| call.split_once('('));
+            let slot = slot.filter(|(name, _)| name.split('.').all(is_identifier));
+            self.outline.slots.extend(slot.map(|(name, _)| self.use_of(name, line)));
             // An item may stand in the same column as its key.
             let depth = 2 * (whole.len() - whole.trim_start().len()) + usize::from(content.starts_with('-'));
             open.retain(|(outer, _)| *outer < depth);

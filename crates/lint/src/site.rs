@@ -1,7 +1,9 @@
 //! The trees and settings under examination.
 
+use std::fs::File;
+use std::io::ErrorKind::PermissionDenied;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use brine_config::{Config, Role};
 use brine_render::Renderers;
@@ -14,6 +16,7 @@ use crate::guard::Guard;
 use crate::layout;
 use crate::names::Names;
 use crate::recorder::{Tree, Unchanged};
+use crate::rules::dialect::reactor_files;
 
 #[derive(Default)]
 pub struct Inputs {
@@ -43,6 +46,8 @@ pub struct Site {
     pub(crate) reactor_place: Option<Place>,
     pub(crate) is_configured: bool,
     pub(crate) runs_commands: bool,
+    /// The files of the states, and of the pillar.
+    listed: [OnceLock<Result<Vec<TreeFile>>>; 2],
 }
 
 /// A file under a root.
@@ -100,6 +105,7 @@ impl Site {
             names,
             files,
             runs_commands,
+            listed: Default::default(),
         })
     }
 
@@ -125,14 +131,35 @@ impl Site {
     }
 
     /// Every file but the dotted ones, root by root. A name can therefore come twice.
-    pub(crate) fn files_of(&self, tree: Tree) -> Result<Vec<TreeFile>> {
+    pub(crate) fn files_of(&self, tree: Tree) -> Result<&[TreeFile]> {
+        self.listed[tree as usize].get_or_init(|| self.list(tree)).as_deref().map_err(Error::clone)
+    }
+
+    /// The file server passes over what it may not read, and a verdict on the rest would mislead.
+    pub(crate) fn check_readable(&self) -> Result<()> {
+        self.files_of(Tree::States)?;
+        self.files_of(Tree::Pillar)?;
+        for source in brine_reactor::sources(&self.config).unwrap_or_default() {
+            check_permitted(Path::new(&*source))?;
+            reactor_files(self, &source).iter().try_for_each(|path| check_permitted(path))?;
+        }
+        self.pillar.iter().try_for_each(|given| check_permitted(Path::new(given)))
+    }
+
+    fn list(&self, tree: Tree) -> Result<Vec<TreeFile>> {
+        let is_shown =
+            |name: &String| !name.split('/').any(|part| part.starts_with('.') || part == "lost+found");
         let mut found = Vec::new();
         for (saltenv, roots) in self.roots(tree) {
             for root in roots {
                 let mut config = self.config.clone();
                 config.set("file_roots", Data::map([("base", Data::list([text_of(&root)]))]));
-                let names = Roots::files(&config).list("base", "")?.files.into_iter();
-                let shown = names.filter(|name| !name.split('/').any(|part| part.starts_with('.')));
+                check_permitted(&root)?;
+                let listing = Roots::files(&config).list("base", "")?;
+                for name in listing.directories.iter().chain(&listing.files).filter(|name| is_shown(name)) {
+                    check_permitted(&root.join(name))?;
+                }
+                let shown = listing.files.into_iter().filter(is_shown);
                 found.extend(shown.map(|name| TreeFile {
                     saltenv: saltenv.clone(),
                     path: root.join(&name),
@@ -192,6 +219,19 @@ fn existing(path: &Path) -> Result<PathBuf> {
     path.metadata().map_err(failed)?;
     let absolute = std::path::absolute(path).map_err(failed)?;
     Ok(brine_text::path::normalize(&absolute.to_string_lossy()).into())
+}
+
+fn check_permitted(path: &Path) -> Result<()> {
+    // To open a FIFO would wait.
+    let opened =
+        path.metadata().and_then(|it| (it.is_file() || it.is_dir()).then(|| File::open(path)).transpose());
+    match opened {
+        Err(cause) if cause.kind() == PermissionDenied => {
+            let error = Error::io(format_args!("read {}", path.display()), cause);
+            Err(error.with_hint("run this as an account that can read the whole tree"))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn text_of(path: &Path) -> Str {

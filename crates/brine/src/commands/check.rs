@@ -43,6 +43,7 @@ fn check(flags: &Flags) -> Result<bool> {
         engines: wiring::ENGINES.iter().map(|kind| kind.name).collect(),
         proxy_types: wiring::PROXY_TYPES.iter().map(|kind| kind.name).collect(),
         has_beacon: brine_beacons::is_built_in,
+        check_login: brine_eauth::check_known,
         unserved: cli::unserved,
     };
     let (configs, paths): (Vec<Option<Config>>, &[PathBuf]) = match settings_folder(flags) {

@@ -64,6 +64,9 @@ struct Where {
     /// The tree, or a formula's repository [default: the current folder]
     #[arg(long, value_name = "DIR", conflicts_with = "config_dir")]
     tree: Option<PathBuf>,
+    /// Show secrets
+    #[arg(long)]
+    unmask: bool,
     #[command(flatten)]
     flags: TreeFlags,
 }
@@ -90,7 +93,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
 
 fn answer(question: &Question, place: &Where) -> Result<bool> {
     let answer = place.flags.examine(place.tree.as_slice(), |site, subjects, job| match subjects {
-        [subject] => explain(site, subject, question, job),
+        [subject] => explain(site, subject, question, place.unmask, job),
         _ => bail!(Invocation, "{} minions match; name one, as in --minions=web1", subjects.len()),
     })?;
     answer.doubts.iter().for_each(|doubt| cli::complain(format_args!("warning: {doubt}")));

@@ -30,6 +30,12 @@ impl Row {
         format!("{}\nSalt: {}\nBrine: {}", self.input, self.salt, self.brine)
     }
 
+    /// Whether it is about one function as another runs it, as in "`a.b` under `c.d`", and so about neither alone.
+    fn is_nested(&self) -> bool {
+        let outer = self.input.split_once(" under `").and_then(|(_, rest)| rest.split('`').next());
+        outer.is_some_and(|name| name.contains('.')) || self.input.contains(" in a slot")
+    }
+
     /// The other things that it names, which for a function are its arguments.
     pub fn conditions(&self) -> impl Iterator<Item = &'static str> {
         self.words.iter().copied().filter(|word| !word.contains('.'))
@@ -37,7 +43,13 @@ impl Row {
 }
 
 pub fn about(name: &str) -> impl Iterator<Item = &'static Row> {
-    ROWS.iter().filter(move |row| row.words.contains(&name))
+    ROWS.iter().filter(move |row| row.words.contains(&name) && !row.is_nested())
+}
+
+/// `runner` is a state such as `module.run`, or "a slot".
+pub fn about_run_by(runner: &str, name: &str) -> impl Iterator<Item = &'static Row> {
+    ROWS.iter()
+        .filter(move |row| row.is_nested() && row.words.first() == Some(&name) && row.input.contains(runner))
 }
 
 /// A row that only mentions a setting is mostly about getting it wrong.

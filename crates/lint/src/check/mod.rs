@@ -41,6 +41,8 @@ struct Item {
 pub struct Report {
     items: BTreeMap<Item, BTreeSet<(Str, u32)>>,
     files: BTreeSet<Str>,
+    /// What lint finds: each error's place, and its message.
+    errors: BTreeSet<(Option<(Str, u32)>, String)>,
 }
 
 struct Checker<'a> {

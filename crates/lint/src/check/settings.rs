@@ -3,7 +3,7 @@
 use brine_config::Config;
 use brine_runtime::Kind;
 use brine_state::compile::listed;
-use brine_value::{Place, Str, Value};
+use brine_value::{Place, Result, Str, Value};
 
 use super::{Checker, Level, differences};
 use crate::rules::branches::RENDERERS;
@@ -13,6 +13,7 @@ pub struct Abilities {
     pub engines: Vec<&'static str>,
     pub proxy_types: Vec<&'static str>,
     pub has_beacon: fn(&str) -> bool,
+    pub check_login: fn(&str) -> Result<()>,
     /// Settings that name a module for which they have no effect, each with that module.
     pub unserved: fn(&Config) -> Vec<(&'static str, Str)>,
 }
@@ -56,7 +57,7 @@ impl Checker<'_> {
     fn fixed_choices(&mut self, config: &Config, abilities: &Abilities) {
         let proxy_type =
             given(config, "proxy").and_then(|proxy| proxy.get("proxytype")).map(|it| it.to_str());
-        let choices: [(_, _, _, &[&str]); 5] = [
+        let choices: [(_, _, _, &[&str]); 4] = [
             ("transport", "transport", names_in(config, "transport"), &["zeromq"]),
             (
                 "fileserver_backend",
@@ -66,12 +67,6 @@ impl Checker<'_> {
             ),
             ("engines", "engine", renamed(config, "engines", "engine_module"), &abilities.engines),
             ("proxy", "proxy type", Vec::from_iter(proxy_type), &abilities.proxy_types),
-            (
-                "external_auth",
-                "login",
-                names_in(config, "external_auth"),
-                &["file", "ldap", "pam", "sharedsecret"],
-            ),
         ];
         for (setting, kind, used, known) in choices {
             for name in used.iter().filter(|name| !known.contains(&&***name)) {
@@ -81,6 +76,17 @@ impl Checker<'_> {
                     name,
                     format!("Brine has {}.", known.join(", ")),
                     config.place_of(setting),
+                );
+            }
+        }
+        for name in names_in(config, "external_auth") {
+            if let Err(error) = (abilities.check_login)(&name) {
+                self.note(
+                    Level::Lacking,
+                    "login",
+                    &name,
+                    error.to_string(),
+                    config.place_of("external_auth"),
                 );
             }
         }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use brine_runtime::{Job, Kind, ParamKind};
 use brine_state::inspect::is_runners_keyword;
-use brine_value::Result;
+use brine_value::{Place, Result};
 
 use super::{Checker, Level, differences};
 use crate::bench::Subject;
-use crate::lint::{Scope, survey};
+use crate::finding::Severity;
+use crate::lint::{Scope, reportable, survey};
 use crate::names::Standing;
 use crate::recorder::Tree;
 use crate::rules::{self, branches, dialect, functions};
@@ -21,6 +22,7 @@ const MAX_TEMPLATE_BYTES: u64 = 1 << 20;
 impl Checker<'_> {
     pub(super) fn trees(&mut self, subjects: &[Subject], job: &Job) -> Result<()> {
         let site = self.site;
+        site.check_readable()?;
         if site.has_unread_files() {
             let detail =
                 "Only the roots were read. Pass --run-commands to fetch git remotes, or name a checkout.";
@@ -29,7 +31,7 @@ impl Checker<'_> {
         for tree in [Tree::States, Tree::Pillar] {
             for file in site.files_of(tree)? {
                 job.cancel.check()?;
-                self.python_in_tree(&file);
+                self.python_in_tree(file);
                 self.text(&file.path, tree);
             }
         }
@@ -38,7 +40,8 @@ impl Checker<'_> {
         }
         self.python_in_settings();
 
-        for finding in survey(site, subjects, &Scope::Tree, job)? {
+        let (findings, finder) = survey(site, subjects, &Scope::Tree, job)?;
+        for finding in &findings {
             let Some(name) = finding.message.split('\'').nth(1) else { continue };
             let is_absent = [&rules::UNSUPPORTED, &rules::UNKNOWN_FUNCTION].contains(&finding.rule);
             let is_it = |kind: &Kind| {
@@ -48,8 +51,12 @@ impl Checker<'_> {
                 .into_iter()
                 .find(is_it)
             {
-                self.function(kind, name, finding.place());
+                self.function(kind, &finder.text(name.into()), finding.place());
             }
+        }
+        for error in reportable(site, findings, &finder).iter().filter(|it| it.severity == Severity::Error) {
+            let place = error.place().map(|place| (place.file.clone(), place.line));
+            self.report.errors.insert((place, error.message.clone()));
         }
         Ok(())
     }
@@ -63,6 +70,7 @@ impl Checker<'_> {
         self.report.files.insert(text_of(path));
         let (outline, names) = (scan::outline(path), &self.site.names);
         outline.calls.iter().for_each(|call| self.used(Kind::MODULES, &call.name, call));
+        outline.slots.iter().for_each(|slot| self.run_by("a slot", Kind::MODULES, &slot.name, &slot.place));
         outline.renderers.iter().for_each(|used| self.renderer(&used.name, Some(&used.place)));
         for declaration in outline.declarations.iter().filter(|_| tree == Tree::States) {
             let (kind, name) = branches::resolve(&declaration.name);
@@ -132,8 +140,15 @@ impl Checker<'_> {
             if name.split_once('.').is_some_and(|(module, function)| {
                 scan::is_identifier(module) && scan::is_identifier(function)
             }) {
-                self.function(kind, name, Some(place));
+                self.run_by(&declaration.name, kind, name, place);
             }
+        }
+    }
+
+    fn run_by(&mut self, runner: &str, kind: Kind, name: &str, place: &Place) {
+        self.function(kind, name, Some(place));
+        for row in differences::about_run_by(runner, name) {
+            self.note(Level::Different, functions::noun(kind), name, row.describe(), Some(place));
         }
     }
 }

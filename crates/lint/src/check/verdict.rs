@@ -17,7 +17,7 @@ const LEVELS: [(Level, &str, &str); 3] = [
 
 impl Report {
     pub fn can_switch(&self) -> bool {
-        self.count(Level::Lacking) == 0
+        self.count(Level::Lacking) == 0 && self.errors.is_empty()
     }
 
     fn count(&self, level: Level) -> usize {
@@ -38,7 +38,12 @@ impl Report {
             blocks.push(format!("{heading}:"));
             blocks.extend(self.items.iter().filter(|(item, _)| item.level == level).map(describe));
         }
+        blocks.extend((!self.errors.is_empty()).then(|| self.describe_errors()));
         let counts = LEVELS.map(|(level, name, _)| format!("{} {name}", self.count(level))).join(", ");
+        let counts = match self.errors.len() {
+            0 => counts,
+            errors => format!("{}, {counts}", counted(errors, "error")),
+        };
         let answer = match self.verdict() {
             "no" => "Not yet",
             "yes" => "Yes",
@@ -52,6 +57,15 @@ impl Report {
         blocks.join("\n\n")
     }
 
+    fn describe_errors(&self) -> String {
+        let places = self.errors.iter().filter_map(|(place, _)| place.clone()).collect();
+        let heading = format!(
+            "The trees have {} that a run would fail on, even if an older Salt does not. `brine lint` says what to do:",
+            counted(self.errors.len(), "error")
+        );
+        with_places(vec![heading], &places)
+    }
+
     pub fn json(&self) -> Result<String> {
         let items = self.items.iter().map(|(item, places)| {
             dict! {
@@ -63,7 +77,7 @@ impl Report {
             }
         });
         dump(
-            dict! { "version" => 1, "verdict" => self.verdict(), "files" => self.files.len(), "items" => Vec::from_iter(items) },
+            dict! { "version" => 1, "verdict" => self.verdict(), "files" => self.files.len(), "errors" => self.errors.len(), "items" => Vec::from_iter(items) },
         )
     }
 }
@@ -75,6 +89,10 @@ fn as_places(places: &BTreeSet<(Str, u32)>) -> impl Iterator<Item = Place> {
 fn describe((item, places): (&Item, &BTreeSet<(Str, u32)>)) -> String {
     let mut lines = vec![format!("  {} '{}'", item.kind, item.name)];
     lines.extend(item.detail.lines().map(|line| format!("    {line}")));
+    with_places(lines, places)
+}
+
+fn with_places(mut lines: Vec<String>, places: &BTreeSet<(Str, u32)>) -> String {
     lines.extend(as_places(places).take(PLACES_NAMED).map(|place| format!("    --> {}", located(&place))));
     lines.extend(
         (places.len() > PLACES_NAMED).then(|| format!("    and {} more", places.len() - PLACES_NAMED)),

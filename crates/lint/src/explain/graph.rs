@@ -1,5 +1,6 @@
 //! The requisites, drawn for Mermaid or Graphviz.
 
+use brine_secrets::Finder;
 use brine_state::compile::Program;
 
 #[derive(Clone, Copy)]
@@ -8,15 +9,15 @@ pub enum Notation {
     Dot,
 }
 
-pub fn draw(program: &Program, notation: Notation) -> String {
+pub fn draw(program: &Program, notation: Notation, finder: &Finder) -> String {
     match notation {
         Notation::Dot => brine_state::draw_as_dot(program),
-        Notation::Mermaid => mermaid(program),
+        Notation::Mermaid => mermaid(program, finder),
     }
 }
 
 /// Nodes are numbered, so that a user's text is only ever in a label.
-fn mermaid(program: &Program) -> String {
+fn mermaid(program: &Program, finder: &Finder) -> String {
     let (mut lines, mut edges) = (vec!["flowchart TD".to_owned()], Vec::new());
     for (position, step) in program.steps.iter().enumerate() {
         let chunk = program.chunk_of(position);
@@ -25,7 +26,7 @@ fn mermaid(program: &Program) -> String {
         label.extend(step.is_check.then(|| "dry check for a prereq".into()));
         lines.push(format!(
             "  n{position}[\"{}\"]",
-            label.iter().map(|line| escape(line)).collect::<Vec<_>>().join("<br>")
+            label.iter().map(|line| escape(&finder.text(line.clone()))).collect::<Vec<_>>().join("<br>")
         ));
         edges.extend(
             step.needs

@@ -7,8 +7,9 @@ mod state;
 
 use brine_pillar::top::{self, Assigned};
 use brine_runtime::Job;
+use brine_secrets::Finder;
 use brine_state::compile::{Fault, Gatherer, Survey};
-use brine_value::Result;
+use brine_value::{Error, ErrorKind, Result};
 
 pub use self::graph::Notation;
 use crate::bench::{Bench, Subject};
@@ -36,30 +37,54 @@ pub struct Answer {
     pub is_found: bool,
 }
 
-pub fn explain(site: &Site, subject: &Subject, question: &Question, job: &Job) -> Result<Answer> {
+/// Secrets are hidden in the answer and in an error, unless `unmask`.
+pub fn explain(
+    site: &Site,
+    subject: &Subject,
+    question: &Question,
+    unmask: bool,
+    job: &Job,
+) -> Result<Answer> {
     let bench = Bench::new(site, subject, job)?;
+    // Asked for late, as each render may meet more secrets.
+    let finder = || if unmask { Finder::default() } else { bench.context.finder() };
+    let mut faults = Vec::new();
+    let (text, is_found) =
+        answer(&bench, question, &finder, &mut faults).map_err(|error| finder().error(error))?;
+
+    let finder = finder();
+    let show = |error: &Error| {
+        finder.error(error.clone()).to_string().lines().map(printable).collect::<Vec<_>>().join("\n")
+    };
     let failures = bench.pillar_visits.iter().filter_map(|visit| Some(&visit.failure.as_ref()?.error));
     let others = bench.pillar_errors.iter().filter(|error| !error.message().starts_with("Rendering"));
-    let mut doubts: Vec<_> =
-        failures.chain(others).map(|error| format!("The pillar is incomplete: {error}")).collect();
-    let (text, is_found) = match question {
-        Question::Pillar(key) => pillar::explain(&bench, key)?,
-        Question::State(wanted, names) => {
-            state::explain(&bench, &compile(&bench, names, &mut doubts)?, wanted, names.is_empty())
-        }
-        Question::Render { sls, is_pillar } => {
-            (render::render(&bench, sls, if *is_pillar { Tree::Pillar } else { Tree::States })?, true)
-        }
-        Question::Graph(names, notation) => {
-            (graph::draw(&compile(&bench, names, &mut doubts)?.program, *notation), true)
-        }
-    };
-    let doubts =
-        doubts.iter().map(|doubt| doubt.lines().map(printable).collect::<Vec<_>>().join("\n")).collect();
-    Ok(Answer { text, doubts, is_found })
+    let of_pillar = failures.chain(others).map(|error| format!("The pillar is incomplete: {}", show(error)));
+    let doubts = of_pillar.chain(faults.iter().map(show)).collect();
+    Ok(Answer { text: finder.text(text), doubts, is_found })
 }
 
-fn compile(bench: &Bench, names: &[String], doubts: &mut Vec<String>) -> Result<Survey> {
+fn answer(
+    bench: &Bench,
+    question: &Question,
+    finder: &dyn Fn() -> Finder,
+    doubts: &mut Vec<Error>,
+) -> Result<(String, bool)> {
+    Ok(match question {
+        Question::Pillar(key) => pillar::explain(bench, key, &finder())?,
+        Question::State(wanted, names) => {
+            state::explain(bench, &compile(bench, names, doubts)?, wanted, names.is_empty())
+        }
+        Question::Render { sls, is_pillar } => {
+            (render::render(bench, sls, if *is_pillar { Tree::Pillar } else { Tree::States })?, true)
+        }
+        Question::Graph(names, notation) => {
+            let survey = compile(bench, names, doubts)?;
+            (graph::draw(&survey.program, *notation, &finder()), true)
+        }
+    })
+}
+
+fn compile(bench: &Bench, names: &[String], doubts: &mut Vec<Error>) -> Result<Survey> {
     let assigned = match names {
         [] => top::state_matches(&bench.context, bench.saltenv().as_deref(), None)?,
         _ => Assigned::directly(
@@ -68,18 +93,17 @@ fn compile(bench: &Bench, names: &[String], doubts: &mut Vec<String>) -> Result<
         ),
     };
     if assigned.matches.iter().all(|(_, names)| names.is_empty()) {
-        doubts.push(format!(
-            "No top file gives '{}' any states; choose another minion with --id, or name SLS files",
-            bench.context.node().id
+        doubts.push(Error::new(
+            ErrorKind::NotFound,
+            format!(
+                "No top file gives '{}' any states; choose another minion with --id, or name SLS files",
+                bench.context.node().id
+            ),
         ));
     }
     let survey = Gatherer::gather(&bench.context, &assigned).survey(&bench.context);
     doubts.extend(
-        survey
-            .faults
-            .iter()
-            .filter(|(fault, _)| *fault != Fault::Ignored)
-            .map(|(_, error)| error.to_string()),
+        survey.faults.iter().filter(|(fault, _)| *fault != Fault::Ignored).map(|(_, error)| error.clone()),
     );
     Ok(survey)
 }

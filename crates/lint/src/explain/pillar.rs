@@ -7,9 +7,10 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use brine_runtime::{Context, Node, Origins, Rendered, Renderer, Template};
+use brine_secrets::{Finder, MASK};
 use brine_text::suggest;
 use brine_value::limits::MAX_DEPTH;
-use brine_value::{Dict, Place, Result, Str, Value, traverse};
+use brine_value::{Dict, List, Place, Result, Str, Value, traverse};
 use indexmap::IndexSet;
 
 use crate::bench::{Bench, compile_pillar};
@@ -126,18 +127,55 @@ fn leaves(value: &Value, path: Vec<Value>, found: &mut Vec<(Vec<Value>, Value)>)
     }
 }
 
-pub fn explain(bench: &Bench, key: &str) -> Result<(String, bool)> {
+pub fn explain(bench: &Bench, key: &str, finder: &Finder) -> Result<(String, bool)> {
     let pillar = Value::from(bench.context.pillar()?);
     let Some(value) = traverse::get(&pillar, key, ":") else {
         return Ok((absence(bench, &pillar, key), false));
     };
     let mut found = Vec::new();
     leaves(&value, Vec::new(), &mut found);
+    let layers = match within_list(&pillar, key) {
+        // A list's items move up as they are peeled, so it is traced as a whole.
+        Some((outer, list, rest)) => {
+            let whole = trace(bench, outer, &[(Vec::new(), Value::None)])?.concat();
+            vec![of_item(&whole, &list, rest, value.as_dict().is_none()); found.len()]
+        }
+        None => trace(bench, key, &found)?,
+    };
+    let lines = found
+        .iter()
+        .zip(&layers)
+        .flat_map(|((path, value), layers)| describe(key, path, value, layers, finder));
+    Ok((lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n"), true))
+}
 
+/// The key of the first list that `key` leads into, that list, and the rest of `key`.
+fn within_list<'k>(pillar: &Value, key: &'k str) -> Option<(&'k str, List, &'k str)> {
+    key.match_indices(':').find_map(|(at, _)| {
+        let list = traverse::get(pillar, &key[..at], ":")?.as_list()?.clone();
+        Some((&key[..at], list, &key[at + 1..]))
+    })
+}
+
+/// From the layers of a list, those of what `rest` names in it.
+fn of_item(layers: &[Vec<Origin>], list: &List, rest: &str, is_leaf: bool) -> Vec<Vec<Origin>> {
+    let step = rest.split(':').next().unwrap_or(rest);
+    let index = step.parse::<isize>().ok();
+    let position = |length: usize| match index {
+        Some(index) => usize::try_from(index).ok().or_else(|| length.checked_add_signed(index)),
+        None => list.to_vec().iter().position(|item| item.get(step).is_some()),
+    };
+    // Only whole items can be compared with those of an overridden list.
+    let depth = if is_leaf && index.is_some() && step == rest { layers.len() } else { 1 };
+    let item = |layer: &Vec<Origin>| Some(vec![layer.get(position(layer.len())?)?.clone()]);
+    layers.iter().take(depth).map_while(item).collect()
+}
+
+/// For each leaf under `key`, the layers from the winner down.
+fn trace(bench: &Bench, key: &str, found: &[(Vec<Value>, Value)]) -> Result<Vec<Vec<Vec<Origin>>>> {
     let outer = &bench.pillar_context;
     let tagger = Arc::new(Tagger { inner: outer.node().renderer.clone(), ledger: Mutex::default() });
     let context = outer.on(Node { renderer: tagger.clone(), ..outer.node().clone() });
-    // For each leaf, the layers from the winner down.
     let mut layers: Vec<Vec<Vec<Origin>>> = vec![Vec::new(); found.len()];
     for round in 0..MAX_LAYERS {
         let tagged = traverse::get(&compile_pillar(bench.site, &context, round == 0)?.0.into(), key, ":");
@@ -152,12 +190,17 @@ pub fn explain(bench: &Bench, key: &str) -> Result<(String, bool)> {
             break;
         }
     }
-    let lines =
-        found.iter().zip(&layers).flat_map(|((path, value), layers)| describe(key, path, value, layers));
-    Ok((lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n"), true))
+    Ok(layers)
 }
 
-fn describe(key: &str, path: &[Value], value: &Value, layers: &[Vec<Origin>]) -> Vec<String> {
+fn describe(
+    key: &str,
+    path: &[Value],
+    value: &Value,
+    layers: &[Vec<Origin>],
+    finder: &Finder,
+) -> Vec<String> {
+    let is_secret = finder.text(value.repr()) != value.repr();
     let full = path.iter().fold(key.to_owned(), |full, part| format!("{full}:{part}"));
     let mut lines = vec![format!("{full} = {}", value.repr())];
     let source = |place: &Option<(Str, u32)>| match place {
@@ -168,6 +211,8 @@ fn describe(key: &str, path: &[Value], value: &Value, layers: &[Vec<Origin>]) ->
         lines.extend(layer.iter().map(|(shown, place)| match (depth, layer.len()) {
             (0, 1) => format!("  set {}", source(place)),
             (0, _) => format!("  has {shown}, set {}", source(place)),
+            // What a secret replaces is usually the former one.
+            _ if is_secret => format!("  overrides '{MASK}', set {}", source(place)),
             _ => format!("  overrides {shown}, set {}", source(place)),
         }));
     }

@@ -1,5 +1,6 @@
 //! An SLS as it is after Jinja.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use brine_pillar::sls;
@@ -10,6 +11,7 @@ use brine_value::{Dict, Error, ErrorKind, Result, json};
 use crate::bench::Bench;
 use crate::recorder::{Recorder, Tree, Unchanged};
 use crate::report::printable;
+use crate::site::TreeFile;
 
 /// The file's own pipeline runs, up to the renderer that would parse the text.
 pub fn render(bench: &Bench, name: &str, tree: Tree) -> Result<String> {
@@ -26,6 +28,12 @@ pub fn render(bench: &Bench, name: &str, tree: Tree) -> Result<String> {
     let Some((path, file)) = sls::locate(context.files(), &saltenv, name)? else {
         let error =
             Error::new(ErrorKind::NotFound, format!("There is no SLS '{}' in '{saltenv}'", printable(name)));
+        let is_path = |file: &&TreeFile| name.contains('/') && Path::new(name).ends_with(&file.name);
+        if let Some(file) =
+            bench.site.files_of(tree)?.iter().filter(is_path).max_by_key(|file| file.name.len())
+        {
+            return Err(error.with_hint(format!("did you mean '{}'?", printable(&file.sls()))));
+        }
         let advice =
             sls::advice_on_missing(context.files(), &saltenv, name, &sls::list(context.files(), &saltenv)?);
         return Err(advice.into_iter().fold(error, Error::with_hint));
@@ -37,6 +45,13 @@ pub fn render(bench: &Bench, name: &str, tree: Tree) -> Result<String> {
         sls: Some(name),
         variables: Dict::new(),
     };
+    if tree == Tree::Pillar && outer.node().secrets().has_patterns() {
+        // Its data shows what is secret in its text, though it be another minion's.
+        _ = outer.render_data(
+            &Template { variables: Dict::new(), source: Source::File(&file.local_path), ..template },
+            None,
+        );
+    }
     let data = context.render_data(&template, None)?.data;
     // Python gives data, and no text.
     let text = data.as_str().map(|text| text.strip_suffix('\n').unwrap_or(text).to_owned());

@@ -1,11 +1,12 @@
 //! The rest of a tree, beyond one minion's highstate.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use brine_pillar::top::{Assigned, Entry};
 use brine_runtime::Kind;
 use brine_state::dialect::Dialect;
-use brine_value::{Result, Value};
+use brine_value::{Place, Result, Value};
 
 use super::{Linter, Occasion};
 use crate::recorder::Tree;
@@ -28,34 +29,70 @@ impl Linter<'_> {
         }
 
         let (states, pillar) = (site.files_of(Tree::States)?, site.files_of(Tree::Pillar)?);
-        self.findings.extend(rules::hidden::check(&states).into_iter().chain(rules::hidden::check(&pillar)));
+        self.findings.extend(rules::hidden::check(states).into_iter().chain(rules::hidden::check(pillar)));
         self.findings.extend(rules::dialect::reactors(site));
-        if !states.iter().chain(&pillar).any(|file| file.name.ends_with(".sls")) {
+        if !states.iter().chain(pillar).any(|file| file.name.ends_with(".sls")) {
             let fix = "name the folder of the states, as in `brine lint /srv/salt`";
             self.findings
                 .push(rules::NOT_JUDGED.finding("Nothing was judged, as the roots hold no SLS file", fix));
         }
-        let mut imported = Vec::new();
-        let is_pillar = |file: &TreeFile| pillar.iter().any(|other| other.path == file.path);
-        let states: Vec<_> = states.into_iter().filter(|file| !is_pillar(file)).collect();
-        for (files, tree) in [(&states, Tree::States), (&pillar, Tree::Pillar)] {
-            for file in
-                files.iter().filter(|file| file.name.ends_with(".sls") || file.name.ends_with(".jinja"))
-            {
-                let outline = scan::outline(&file.path);
-                self.findings.extend(rules::branches::check(&site.names, &outline, tree));
-                imported.extend(outline.imported);
-            }
+        let mut imported: HashSet<String> = HashSet::new();
+        let in_pillar: HashSet<_> = pillar.iter().map(|file| &file.path).collect();
+        let states: Vec<_> = states.iter().filter(|file| !in_pillar.contains(&file.path)).collect();
+        let trees = states
+            .iter()
+            .map(|file| (*file, Tree::States))
+            .chain(pillar.iter().map(|file| (file, Tree::Pillar)));
+        for (file, tree) in
+            trees.filter(|(file, _)| file.name.ends_with(".sls") || file.name.ends_with(".jinja"))
+        {
+            let outline = scan::outline(&file.path);
+            self.findings.extend(rules::branches::check(&site.names, &outline, tree));
+            imported.extend(outline.imported);
         }
+        let is_imported = |file: &TreeFile| {
+            let mut tails = file.name.match_indices('/').map(|(at, _)| &file.name[at + 1..]);
+            imported.contains(&file.name) || tails.any(|tail| imported.contains(tail))
+        };
         let stands_alone = |file: &&TreeFile| {
-            let is_imported = imported.iter().any(|name| Path::new(&file.name).ends_with(name));
-            file.name.ends_with(".sls") && !file.name.ends_with("top.sls") && !is_imported
+            file.name.ends_with(".sls") && !file.name.ends_with("top.sls") && !is_imported(file)
         };
         self.judge_loose_pillar(pillar.iter().filter(stands_alone));
-        self.judge_loose_states(
-            states.iter().filter(stands_alone).filter(|file| !layout::is_aside(&file.name)),
-        );
+        let loose = || states.iter().copied().filter(stands_alone);
+        self.judge_loose_states(loose().filter(|file| !layout::is_aside(&file.name)).collect());
+        loose().filter(|file| layout::is_misnamed(&file.name)).for_each(|file| self.judge_misnamed(file));
+
+        let is_read = |file: &&TreeFile| {
+            is_imported(file) || file.name.ends_with("top.sls") || file.name.ends_with(".jinja")
+        };
+        let read = states.iter().copied().filter(is_read).chain(pillar);
+        self.note_skipped(&read.map(|file| &*file.path).collect::<Vec<_>>());
         Ok(())
+    }
+
+    fn judge_misnamed(&mut self, file: &TreeFile) {
+        if self.is_for_applying(file) {
+            let message = format!("{} cannot be applied, as a dot in an SLS name means a folder", file.name);
+            let finding = rules::NO_EFFECT.finding(message, "rename it, with '-' or '_' for the dot");
+            self.findings.push(finding.at(Some(Place::new(text_of(&file.path), 0))));
+        }
+    }
+
+    /// Silence on a path that was named must mean that it was judged. `read` were, without being compiled.
+    fn note_skipped(&mut self, read: &[&Path]) {
+        let (site, templates) = (self.bench.site, self.bench.context.cache::<rules::sources::Templates>());
+        let templates = templates.0.borrow();
+        for named in &site.focus {
+            let compiled = self.covered.iter().map(|file| Path::new(&**file));
+            let mut judged = compiled.chain(read.iter().copied()).chain(templates.iter().map(|path| &**path));
+            if !judged.any(|path| path.starts_with(named)) {
+                let message =
+                    "Not compiled, as nothing uses it, and it is not taken for states to apply by name";
+                let fix = "if it is, pass its name to --sls; docs/lint.md says which files are passed over";
+                self.findings
+                    .push(rules::NOT_JUDGED.finding(message, fix).at(Some(Place::new(text_of(named), 0))));
+            }
+        }
     }
 
     /// Another minion's pillar may need grains or `defaults` that this one lacks, so only its text is judged.
@@ -72,15 +109,18 @@ impl Linter<'_> {
     }
 
     /// Those that include the most come first, and a file that was included is not compiled again.
-    fn judge_loose_states<'f>(&mut self, files: impl Iterator<Item = &'f TreeFile>) {
-        let mut units = Vec::new();
+    fn judge_loose_states(&mut self, mut files: Vec<&TreeFile>) {
+        // Those nearest the top are the likeliest to include the others, which then need no gathering.
+        files.sort_by_cached_key(|file| file.sls().matches('.').count());
+        let (mut units, mut gathered) = (Vec::new(), self.covered.clone());
         for file in files {
             let path = text_of(&file.path);
-            if self.covered.contains(&path) || !self.is_for_applying(file) {
+            if gathered.contains(&path) || !self.is_for_applying(file) {
                 continue;
             }
             let (high, visits) =
                 self.gather(&Assigned::directly(file.saltenv.clone(), vec![file.sls().into()]));
+            gathered.extend(visits.iter().map(|visit| visit.file.clone()));
             units.push((path, high, visits));
         }
         units.sort_by_key(|(.., visits)| std::cmp::Reverse(visits.len()));

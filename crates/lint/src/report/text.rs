@@ -1,13 +1,10 @@
 //! Findings for a person to read.
 
-use std::path::Path;
-
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 use indexmap::IndexMap;
 
 use super::{count, counted, located, printable, shown};
 use crate::finding::{Finding, Mark, Severity};
-use crate::site::read_text;
 
 const MINIONS_NAMED: usize = 5;
 const PLACES_OF_A_NOTE: usize = 5;
@@ -54,16 +51,7 @@ fn draw(renderer: &Renderer, finding: &Finding) -> String {
 }
 
 fn line_of(Mark { place, .. }: &Mark) -> Option<String> {
-    let read = || {
-        Some(
-            read_text(Path::new(&*place.file))?
-                .lines()
-                .nth((place.line as usize).checked_sub(1)?)?
-                .to_owned(),
-        )
-    };
-    let line = place.source.as_deref().map(str::to_owned).or_else(read)?;
-    Some(line.trim_end().to_owned()).filter(|line| !line.is_empty())
+    Some(place.source.as_deref()?.trim_end().to_owned()).filter(|line| !line.is_empty())
 }
 
 fn minions(finding: &Finding) -> Option<String> {

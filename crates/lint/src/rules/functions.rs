@@ -8,7 +8,7 @@ use brine_value::Value;
 
 use super::{
     INVALID_ARGUMENT, MISSING_ARGUMENT, State, UNKNOWN_ARGUMENT, UNKNOWN_FUNCTION, UNSUPPORTED,
-    WRONG_DIALECT, is_conditional,
+    WRONG_DIALECT, is_conditional, known, values,
 };
 use crate::finding::Finding;
 use crate::lint::Occasion;
@@ -21,7 +21,10 @@ const PASSING_ON: [&str; 9] =
 const DISCARDING: [&str; 5] = ["archive", "file", "group", "service", "user"];
 /// The functions of `file` whose `name` is not the path.
 const NOT_PATHS: [&str; 4] = ["accumulated", "cached", "not_cached", "mod_watch"];
-const CONTENT_ARGUMENTS: [&str; 4] = ["source", "contents", "contents_pillar", "contents_grains"];
+/// What other tools call the arguments of `file`.
+const SYNONYMS: [(&str, &str); 4] =
+    [("chmod", "mode"), ("chown", "user"), ("chgrp", "group"), ("owner", "user")];
+pub const CONTENT_ARGUMENTS: [&str; 4] = ["source", "contents", "contents_pillar", "contents_grains"];
 
 pub fn check(state: &State) -> Vec<Finding> {
     let (names, name, chunk) = (&state.bench.site.names, state.function(), state.chunk);
@@ -105,17 +108,23 @@ fn arguments(state: &State, function: &'static Function) -> Vec<Finding> {
         finding.doubted_if(rests_on_pillar || is_conditional(chunk))
     };
     let of_file = (&*chunk.module == "file").then(|| file_arguments(state)).into_iter().flatten();
-    missing.chain(strays).chain(of_file.map(in_doubt)).chain(module_run(state)).collect()
+    missing
+        .chain(strays)
+        .chain(of_file.chain(values::check(state)).map(in_doubt))
+        .chain(module_run(state))
+        .collect()
 }
 
 fn of_stray(state: &State, Stray { key, is_refused, meant }: &Stray) -> Option<Finding> {
     let (name, chunk) = (state.function(), state.chunk);
+    let synonym = SYNONYMS.iter().find(|(word, _)| **word == **key && &*chunk.module == "file");
+    let meant = synonym.map(|(_, own)| *own).or(*meant);
     // A template gets the arguments that `file.managed` does not know.
     let is_discarded =
         DISCARDING.contains(&&*chunk.module) && !chunk.low.contains("template") && &**key != "provider";
     let is_worth_saying =
         *is_refused || (!PASSING_ON.contains(&&*chunk.module) && (meant.is_some() || is_discarded));
-    is_worth_saying.then(|| stray(&name, key, *meant, *is_refused))
+    is_worth_saying.then(|| stray(&name, key, meant, *is_refused))
 }
 
 pub fn stray(function: &str, key: &str, meant: Option<&str>, is_refused: bool) -> Finding {
@@ -142,7 +151,7 @@ fn file_arguments(state: &State) -> Vec<Finding> {
         found.push(INVALID_ARGUMENT.finding(message, fix).at(state.place_of("name")).doubted_if(is_in_doubt));
     }
     for key in ["mode", "dir_mode", "file_mode"].into_iter().filter(|_| &*chunk.function != "line") {
-        let Some(mode) = chunk.low.get(key).filter(Value::is_true).map(|mode| mode.to_str()) else {
+        let Some(mode) = known(chunk, key).map(|mode| mode.to_str()) else {
             continue;
         };
         let digits = mode.trim_matches(['"', '\'']).trim_start_matches("0o");
@@ -152,7 +161,7 @@ fn file_arguments(state: &State) -> Vec<Finding> {
             found.push(finding.at(state.place_of(key)));
         }
     }
-    let is_given = |key: &&str| chunk.low.get(*key).is_some_and(|value| value.is_true());
+    let is_given = |key: &&str| known(chunk, key).is_some();
     if let ("managed", [first, second, ..]) =
         (&*chunk.function, &CONTENT_ARGUMENTS.into_iter().filter(is_given).collect::<Vec<_>>()[..])
     {
@@ -171,7 +180,7 @@ fn module_run(state: &State) -> Vec<Finding> {
     }
     let mut called: Vec<_> =
         chunk.low.keys().iter().map(Value::to_str).filter(|key| key.contains('.')).collect();
-    if called.is_empty() && chunk.name.contains('.') {
+    if called.is_empty() && chunk.name.contains('.') && known(chunk, "name").is_some() {
         called.push(chunk.name.clone());
     }
     let judge = |name: &brine_value::Str| {

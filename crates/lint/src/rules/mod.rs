@@ -7,12 +7,14 @@ pub(crate) mod functions;
 pub(crate) mod hidden;
 pub(crate) mod paths;
 pub(crate) mod rendering;
+pub(crate) mod slips;
 pub(crate) mod sources;
 pub(crate) mod top;
+mod values;
 pub(crate) mod yaml;
 
 use brine_state::compile::{Chunk, Sources};
-use brine_value::Place;
+use brine_value::{Place, Value};
 
 use crate::bench::Bench;
 use crate::finding::{Rule, Severity};
@@ -36,7 +38,7 @@ rules! {
     UNKNOWN_FUNCTION "unknown-function" Error "A function that neither Brine, Salt nor the tree has"
     UNKNOWN_ARGUMENT "unknown-argument" Error "An argument that the function refuses or ignores"
     MISSING_ARGUMENT "missing-argument" Error "A state lacks an argument that it needs"
-    INVALID_ARGUMENT "invalid-argument" Error "A relative path, a mode that is not octal, or arguments that exclude each other"
+    INVALID_ARGUMENT "invalid-argument" Error "A value that the state cannot use, such as a relative path, or arguments that exclude each other"
     MISSING_REQUISITE "missing-requisite" Error "A requisite or an `extend` names no state"
     MISSING_INCLUDE "missing-include" Warning "A requisite names a state in a file that is not included"
     REQUISITE_CYCLE "requisite-cycle" Error "States that wait for each other"
@@ -85,6 +87,16 @@ impl State<'_> {
     pub fn place_of(&self, argument: &str) -> Option<Place> {
         self.sources.place(self.chunk.spot_of(argument))
     }
+}
+
+/// Its value is worked out during the run.
+pub(crate) fn is_slot(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with("__slot__:"))
+}
+
+/// An argument that is neither empty nor a slot.
+pub(crate) fn known(chunk: &Chunk, argument: &str) -> Option<Value> {
+    chunk.low.get(argument).filter(|value| value.is_true() && !is_slot(value))
 }
 
 /// Whether something decides, during the run, if the state is called at all.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use brine_state::compile::{Chunk, Program};
 use brine_value::Value;
 
-use super::{PATH_CONFLICT, is_conditional};
+use super::{PATH_CONFLICT, is_conditional, known};
 use crate::finding::Finding;
 
 const CONTENTS: [&str; 6] =
@@ -57,8 +57,7 @@ fn quarrel(
     (first, first_wants): (&Chunk, &str),
     (second, second_wants): (&Chunk, &str),
 ) -> Option<&'static str> {
-    let both =
-        |key: &str| first.low.get(key).filter(Value::is_true).zip(second.low.get(key).filter(Value::is_true));
+    let both = |key: &str| known(first, key).zip(known(second, key));
     let spelling = |value: Value| value.to_str().trim_start_matches('0').to_owned();
     let differs = |key: &str| both(key).is_some_and(|(one, other)| spelling(one) != spelling(other));
     match (first_wants, second_wants) {
@@ -76,7 +75,7 @@ fn quarrel(
     let contents = |chunk: &Chunk| {
         let is_kept =
             chunk.low.get("replace").is_some_and(|it| !it.is_true()) || chunk.low.contains("merge_if_exists");
-        CONTENTS.iter().find_map(|key| chunk.low.get(*key).filter(|value| value.is_true() && !is_kept))
+        CONTENTS.iter().find_map(|key| known(chunk, key).filter(|_| !is_kept))
     };
     if contents(first).zip(contents(second)).is_some_and(|(one, other)| one != other) {
         return Some("its contents");

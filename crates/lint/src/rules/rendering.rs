@@ -2,6 +2,7 @@
 
 use brine_runtime::Kind;
 use brine_state::dialect::Dialect;
+use brine_text::suggest;
 use brine_value::Error;
 
 use super::{
@@ -12,6 +13,15 @@ use crate::bench::Bench;
 use crate::finding::Finding;
 use crate::lint::Occasion;
 use crate::recorder::{Cause, Failure, Tree, Visit};
+
+/// The grains that templates mostly read, whether or not this host has them.
+#[rustfmt::skip]
+const GRAINS: [&str; 28] = [
+    "cpuarch", "domain", "fqdn", "fqdn_ip4", "fqdn_ip6", "fqdns", "host", "hwaddr_interfaces", "ip4_interfaces",
+    "ip6_interfaces", "ip_interfaces", "ipv4", "ipv6", "kernel", "kernelrelease", "machine_id", "mem_total",
+    "nodename", "num_cpus", "num_gpus", "os_family", "osarch", "oscodename", "osfinger", "osfullname",
+    "osmajorrelease", "osrelease", "saltversion",
+];
 
 pub fn unread_backends() -> Finding {
     let message = "Files in git, or in any backend but roots, were not read";
@@ -41,7 +51,7 @@ pub fn of_visit(bench: &Bench, visit: &Visit, occasion: Occasion) -> Option<Find
         Cause::UnknownFunction(name) => {
             return Some(functions::unknown(&bench.site.names, Kind::MODULES, name).along(error.places()));
         }
-        Cause::Other => describe(error),
+        Cause::Other => with_grain_meant(describe(error)),
     };
     let advice = Dialect::of_failure(error)
         .zip(visit.sls.as_ref())
@@ -95,6 +105,18 @@ fn describe(error: &Error) -> Finding {
     // The place says it.
     if let Some((sentence, _)) = finding.message.rsplit_once("; line ") {
         finding.message = sentence.into();
+    }
+    finding
+}
+
+fn with_grain_meant(mut finding: Finding) -> Finding {
+    let key = finding.message.split_once("has no attribute '").and_then(|(_, rest)| rest.split('\'').next());
+    let is_grain = |key: &&str| {
+        ["grains.", "grains['", "grains[\""].iter().any(|it| finding.line().contains(&format!("{it}{key}")))
+    };
+    let unknown = key.filter(is_grain).filter(|key| !GRAINS.contains(key));
+    if let Some(meant) = unknown.and_then(|key| suggest::closest(key, GRAINS)) {
+        finding.fix = format!("did you mean '{meant}'?");
     }
     finding
 }

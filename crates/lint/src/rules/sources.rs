@@ -1,13 +1,16 @@
 //! The `salt://` files that a state takes: that they exist, and that those that are templates render.
 
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use brine_runtime::{Kind, Source, Template};
+use brine_runtime::{Kind, Listing, Source, Template};
 use brine_state::compile::{first_entry, listed};
 use brine_text::suggest;
 use brine_value::{Dict, Str, Value, dict};
 
-use super::{MISSING_SOURCE, NOT_JUDGED, State, TEMPLATE_SYNTAX, is_conditional, rendering};
+use super::{MISSING_SOURCE, NOT_JUDGED, State, TEMPLATE_SYNTAX, is_conditional, is_slot, rendering};
 use crate::finding::Finding;
 use crate::lint::Occasion;
 use crate::names::Standing;
@@ -18,6 +21,26 @@ const ARGUMENTS: [&str; 5] = ["source", "sources", "source_hash", "key_url", "re
 struct Address {
     saltenv: Str,
     path: String,
+}
+
+/// The files that have been rendered as templates.
+#[derive(Default)]
+pub struct Templates(pub RefCell<HashSet<PathBuf>>);
+
+/// By environment and prefix.
+#[derive(Default)]
+struct Listings(RefCell<HashMap<(Str, String), Rc<Listing>>>);
+
+fn listing(state: &State, saltenv: &Str, prefix: &str) -> Rc<Listing> {
+    let context = &state.bench.context;
+    let list = || Rc::new(context.files().list(saltenv, prefix).unwrap_or_default());
+    context
+        .cache::<Listings>()
+        .0
+        .borrow_mut()
+        .entry((saltenv.clone(), prefix.into()))
+        .or_insert_with(list)
+        .clone()
 }
 
 pub fn check(state: &State) -> Vec<Finding> {
@@ -37,6 +60,10 @@ pub fn check(state: &State) -> Vec<Finding> {
         match absent.last() {
             Some(last) if key != "source" || absent.len() == addresses.len() => {
                 found.push(missing(state, key, last, &given))
+            }
+            _ if key == "source" && state.function() == "file.recurse" => {
+                let folder = addresses.iter().flatten().find(|it| exists(state, it));
+                found.extend(folder.into_iter().flat_map(|folder| render_folder(state, folder)));
             }
             _ if key == "source" => found.extend(
                 addresses
@@ -62,7 +89,8 @@ fn address(state: &State, key: &str, entry: &Value) -> Option<Address> {
     let url = if key == "name" { url.split(' ').next()? } else { url };
     let own = ["saltenv", "__env__"]
         .iter()
-        .find_map(|key| state.chunk.low.get(*key).filter(Value::is_true))?
+        .find_map(|key| state.chunk.low.get(*key).filter(Value::is_true))
+        .filter(|own| !is_slot(own))?
         .to_str();
     let (path, saltenv) = url.rsplit_once("?saltenv=").unwrap_or((url.split('?').next()?, &own));
     Some(Address { saltenv: saltenv.into(), path: path.into() })
@@ -83,17 +111,13 @@ fn exists(state: &State, address: &Address) -> bool {
         return fetch(state, address).is_some();
     }
     let folder = brine_text::path::normalize(&address.path);
-    files.list(&address.saltenv, &folder).is_ok_and(|listing| listing.directories.contains(&folder))
+    listing(state, &address.saltenv, &folder).directories.contains(&folder)
 }
 
 fn missing(state: &State, key: &str, address: &Address, given: &Value) -> Finding {
     let path = &address.path;
-    let listing = state
-        .bench
-        .context
-        .files()
-        .list(&address.saltenv, path.split('/').next().filter(|it| it != path).unwrap_or_default());
-    let listing = listing.unwrap_or_default();
+    let listing =
+        listing(state, &address.saltenv, path.split('/').next().filter(|it| it != path).unwrap_or_default());
     let beside = format!("{}/{path}", state.chunk.sls_name().split('.').next().unwrap_or_default());
     let beside = Address { saltenv: address.saltenv.clone(), path: beside };
     let is_namesake = |known: &&String| known.rsplit('/').next() == path.rsplit('/').next();
@@ -122,10 +146,29 @@ fn missing(state: &State, key: &str, address: &Address, given: &Value) -> Findin
     MISSING_SOURCE.finding(message, fix).at(place).doubted_if(is_in_doubt)
 }
 
+/// Only their syntax is judged, and so each file once.
+fn render_folder(state: &State, folder: &Address) -> Vec<Finding> {
+    if state.chunk.low.get("template").is_none_or(|engine| engine != "jinja") {
+        return Vec::new();
+    }
+    let prefix = format!("{}/", brine_text::path::normalize(&folder.path));
+    let rendered = state.bench.context.cache::<Templates>();
+    let is_narrowed =
+        ["include_pat", "exclude_pat", "maxdepth"].iter().any(|key| state.chunk.low.contains(*key));
+    let judge = |name: &String| {
+        let address = Address { saltenv: folder.saltenv.clone(), path: name.clone() };
+        let path = fetch(state, &address).filter(|path| !rendered.0.borrow().contains(path))?;
+        let finding = render(state, &address, path).filter(|it| *it.rule == TEMPLATE_SYNTAX)?;
+        Some(finding.doubted_if(is_narrowed))
+    };
+    listing(state, &folder.saltenv, &prefix).files.iter().filter_map(judge).collect()
+}
+
 /// It renders during the run, after other states have, so only its syntax is beyond doubt.
 fn render(state: &State, address: &Address, path: PathBuf) -> Option<Finding> {
     let low = &state.chunk.low;
     low.get("template").filter(|engine| engine == "jinja")?;
+    state.bench.context.cache::<Templates>().0.borrow_mut().insert(path.clone());
     let variables =
         dict! { "user" => (), "group" => (), "mode" => (), "attrs" => (), "accumulator" => Dict::new() };
     variables.update(low);
@@ -145,6 +188,11 @@ fn render(state: &State, address: &Address, path: PathBuf) -> Option<Finding> {
     error.filter(|error| !error.message().contains("not UTF-8"))?;
     let mut finding = rendering::of_visit(state.bench, &visit?, state.occasion)?
         .also(state.place_of("source"), "used as a template here");
+    if *finding.rule != TEMPLATE_SYNTAX
+        && ["defaults", "context"].iter().filter_map(|key| low.get(*key)).any(|it| has_slot(&it))
+    {
+        return None;
+    }
     if finding.message.ends_with("is undefined")
         && *finding.rule != NOT_JUDGED
         && !finding.fix.starts_with("did you")
@@ -155,4 +203,8 @@ fn render(state: &State, address: &Address, path: PathBuf) -> Option<Finding> {
     let is_sure =
         *finding.rule == TEMPLATE_SYNTAX || (state.occasion == Occasion::Applied && state.bench.is_reported);
     Some(finding.doubted_if(!is_sure || is_conditional(state.chunk)))
+}
+
+fn has_slot(layer: &Value) -> bool {
+    is_slot(layer) || layer.as_dict().is_some_and(|layer| layer.values().iter().any(is_slot))
 }

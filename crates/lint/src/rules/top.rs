@@ -1,8 +1,11 @@
 //! Top files: every entry, for whichever minion.
 
+use std::collections::HashMap;
+
 use brine_pillar::sls;
 use brine_pillar::top::Entry;
-use brine_value::Error;
+use brine_runtime::Rendered;
+use brine_value::{Dict, Error, Value};
 
 use super::{BAD_TARGET, MALFORMED, compiler, rendering};
 use crate::bench::Bench;
@@ -33,9 +36,36 @@ pub fn pillar_error(error: &Error) -> Option<Finding> {
     (!message.starts_with("Rendering")).then_some(finding)
 }
 
+/// Targets that were meant for another matcher, and are read as globs on the id.
+pub fn unmatched_targets(top: &Rendered) -> Vec<Finding> {
+    let sections = top.data.as_dict().map(Dict::values).unwrap_or_default();
+    let mut found = Vec::new();
+    for targets in sections.iter().filter_map(Value::as_dict) {
+        for (index, (target, items)) in targets.pairs().into_iter().enumerate() {
+            let named = items.to_vec().unwrap_or_default().iter().find_map(|item| item.get("match"));
+            let target = target.to_str();
+            let has =
+                |sign: char| target.split(' ').any(|word| word.contains(sign) && !word.contains(['@', '[']));
+            let (kind, prefix) = match named {
+                Some(kind) if kind != "compound" && kind != "glob" => continue,
+                _ if has(':') => ("grain", 'G'),
+                _ if has(',') && !target.contains("L@") => ("list", 'L'),
+                _ => continue,
+            };
+            let message = format!("'{target}' is compared with the minion's id, and not read as a {kind}");
+            let fix = format!("put '- match: {kind}' under it, or {prefix}@ before the {kind}");
+            found.push(
+                BAD_TARGET.finding(message, fix).at(top.origins.place(targets.id(), index)).doubted_if(true),
+            );
+        }
+    }
+    found
+}
+
 pub fn check(bench: &Bench, tree: Tree, entries: &[Entry]) -> Vec<Finding> {
     let (files, mut found) = (bench.context_of(tree).files(), Vec::new());
     let served = files.environments().unwrap_or_default();
+    let mut available = HashMap::new();
     for entry in entries {
         if let Err(error) = &entry.applies {
             // Nodegroups are in the master's settings.
@@ -53,12 +83,9 @@ pub fn check(bench: &Bench, tree: Tree, entries: &[Entry]) -> Vec<Finding> {
         for (name, place) in &entry.names {
             let names = sls::expand(files, &entry.saltenv, name).unwrap_or_default();
             if !names.iter().any(|name| matches!(sls::locate(files, &entry.saltenv, name), Ok(Some(_)))) {
-                let advice = sls::advice_on_missing(
-                    files,
-                    &entry.saltenv,
-                    name,
-                    &sls::list(files, &entry.saltenv).unwrap_or_default(),
-                );
+                let list = || sls::list(files, &entry.saltenv).unwrap_or_default();
+                let available = available.entry(&entry.saltenv).or_insert_with(list);
+                let advice = sls::advice_on_missing(files, &entry.saltenv, name, available);
                 found.push(compiler::missing_sls(name, advice.as_deref()).at(place.clone()));
             }
         }

@@ -1,12 +1,12 @@
 //! What YAML reads otherwise than it looks.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use brine_runtime::{Origins, Rendered};
 use brine_state::compile::first_entry;
-use brine_value::{Dict, Place, Value};
+use brine_value::{Dict, List, Place, Value};
 
-use super::{UNDER_INDENTED, YAML_TRAP};
+use super::{NO_EFFECT, UNDER_INDENTED, YAML_TRAP};
 use crate::finding::Finding;
 use crate::recorder::Tree;
 
@@ -55,10 +55,15 @@ impl Walk<'_> {
         if let (true, Value::Dict(item)) = (is_argument, container) {
             self.found.extend(under_indented(item, self.origins));
         }
+        if let (Tree::States, true, Value::List(items)) = (self.tree, depth + 1 == ARGUMENT_DEPTH, container)
+        {
+            self.found.extend(repeated_arguments(items, self.origins));
+        }
         for (index, (key, value)) in members.iter().enumerate() {
             let name = key.as_str().unwrap_or_default();
             let argument = if is_argument { name } else { argument };
-            let wants_text = TEXT_ARGUMENTS.contains(&argument) || (!is_argument && !is_flag(name));
+            let wants_text = value.as_bool().is_some()
+                && (TEXT_ARGUMENTS.contains(&argument) || (!is_argument && !is_flag(name)));
             let place = || self.origins.place(id, index);
             let traps = [
                 trap(key, "", true, place),
@@ -126,4 +131,22 @@ fn under_indented(item: &Dict, origins: &dyn Origins) -> Option<Finding> {
     let finding =
         UNDER_INDENTED.finding(message, format!("indent the keys of '{argument}' by two more spaces"));
     Some(finding.at(origins.place(item.id(), 1)).also(origins.place(item.id(), 0), "this gets no value"))
+}
+
+/// The last one counts, except for those that the compiler gathers.
+fn repeated_arguments(items: &List, origins: &dyn Origins) -> Vec<Finding> {
+    let (mut seen, mut found) = (HashMap::new(), Vec::new());
+    for item in items.to_vec() {
+        let (Some(entry), Some((key, value))) = (item.as_dict(), first_entry(&item)) else { continue };
+        let key = key.to_str();
+        let is_gathered = key.ends_with("_in") || ["names", "use", "prereq"].contains(&&*key);
+        let earlier = seen.insert(key.clone(), (entry.id(), value.clone()));
+        if let Some((id, _)) = earlier.filter(|(_, earlier)| !is_gathered && *earlier != value) {
+            let message = format!("'{key}' is given twice, and only the last counts");
+            let fix = if &*key == "name" { "list both under '- names:'" } else { "merge the two into one" };
+            let finding = NO_EFFECT.finding(message, fix).at(origins.place(entry.id(), 0));
+            found.push(finding.also(origins.place(id, 0), "this is lost"));
+        }
+    }
+    found
 }

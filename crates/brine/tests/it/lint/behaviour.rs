@@ -224,3 +224,32 @@ fn check_gives_its_verdict_as_json() {
         ["no", "lacking", "zfs.filesystem_present", "salt/b.sls", "3"]
     );
 }
+
+#[test]
+fn a_slot_is_no_value_to_judge() {
+    let slot = "__slot__:salt:test.echo(644)";
+    let arguments = ["mode", "source", "contents", "template", "contents_pillar"]
+        .map(|key| format!("    - {key}: {slot}\n"));
+    let app = format!(
+        "/a:\n  file.managed:\n{}b:\n  file.managed: [name: /a, mode: 600]\n\
+         c:\n  module.run:\n    - name: {slot}\n  pkg.installed:\n    - pkgs: {slot}\n  service.running:\n    - enable: {slot}\n",
+        arguments.concat()
+    );
+    assert_eq!(Tree::new(&[TOP, ("app.sls", &app)]).findings("--pillar 'a: 1'"), [""; 0]);
+}
+
+#[test]
+fn check_quotes_a_row_on_nested_functions_only_where_they_are() {
+    let tree = Tree::new(&[("a.sls", "/a{{ salt['pillar.get']('a') }}:\n  file.managed: []\n")]);
+    let plain = tree.run("check .").out;
+    assert!(
+        plain.contains("Yes") && !plain.contains("module.run") && !plain.contains("state.single"),
+        "{plain}"
+    );
+    tree.write(
+        "b.sls",
+        "b:\n  test.nop:\n    - a: __slot__:salt:pillar.get(a)\n  module.run:\n    - pillar.get: [a]\n",
+    );
+    let nested = tree.run("check .").out;
+    assert!(nested.contains("--> b.sls:3") && nested.contains("--> b.sls:5"), "{nested}");
+}

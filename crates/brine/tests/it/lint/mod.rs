@@ -4,6 +4,7 @@
 //! `--- $ brine ARGUMENTS ---` sections. `BRINE_REWRITE_SNAPSHOTS=1` rewrites what they print; read the difference.
 
 mod behaviour;
+mod privacy;
 
 use std::fs;
 use std::path::Path;
@@ -63,6 +64,14 @@ impl Tree {
     }
 }
 
+/// The rows that `check` quotes from docs/differences.md, and their number, change with that page.
+fn without_differences(report: &str) -> String {
+    let is_own = |block: &&str| !block.contains("\n    Salt: ") && !block.starts_with("Brine treats these");
+    let report = report.split("\n\n").filter(is_own).collect::<Vec<_>>().join("\n\n");
+    let Some((before, after)) = report.rsplit_once(" different, ") else { return report };
+    format!("{}N different, {after}", before.trim_end_matches(|c: char| c.is_ascii_digit()))
+}
+
 /// The snapshot as it should be.
 fn replay(snapshot: &str) -> String {
     let (tree, mut sections) = (Tree::new(&[]), snapshot.split("\n--- "));
@@ -72,6 +81,7 @@ fn replay(snapshot: &str) -> String {
         let body = match heading.strip_prefix("$ brine ") {
             Some(line) => {
                 let Ran { code, out, err } = tree.run(line);
+                let out = if line.starts_with("check") { without_differences(&out) } else { out };
                 format!("\n{err}{out}[exit {code}]\n")
             }
             None => {
