@@ -8,6 +8,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -94,10 +95,15 @@ class Fleet(ExitStack):
         return subprocess.run(line, capture_output=True).stdout
 
     def await_everyone(self) -> None:
-        deadline = time.monotonic() + 600
-        while len(json.loads(self.ask("run", "manage.up") or "[]")) < self.size:
-            assert time.monotonic() < deadline, "the fleet never came up"
+        """A slow start is no error, so long as minions keep coming."""
+        start = progressed = time.monotonic()
+        most = 0
+        while (count := len(json.loads(self.ask("run", "manage.up") or "[]"))) < self.size:
+            if count > most:
+                most, progressed = count, time.monotonic()
+            assert time.monotonic() < progressed + 300, f"the fleet stopped at {count} minions"
             time.sleep(0.5)
+        print(f"{type(self).__name__}: all are up after {time.monotonic() - start:.0f} s", file=sys.stderr)
 
     def ping_all_ms(self) -> float:
         start = time.perf_counter()

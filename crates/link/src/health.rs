@@ -33,7 +33,7 @@ pub(crate) async fn answer(mut socket: TcpStream, master: &Master) -> io::Result
     tokio::io::copy(&mut socket.take(MAX_MESSAGE), &mut tokio::io::sink()).await.map(drop)
 }
 
-/// A master without its database keeps its minions only while every other says that it is no better off.
+/// A master without its database keeps its minions only while it finds that the others are no better off.
 pub async fn watch_for_isolation(master: Arc<Master>) -> Infallible {
     if !master.is_in_cluster() {
         return std::future::pending().await;
@@ -41,7 +41,7 @@ pub async fn watch_for_isolation(master: Arc<Master>) -> Infallible {
     let (mut isolated_since, mut has_said) = (None, false);
     loop {
         sleep(ROUND).await;
-        if master.check_cluster().is_ok() || all_lack_it(master.colleagues()).await {
+        if master.check_cluster().is_ok() || all_lack_it(&master).await {
             (isolated_since, has_said) = (None, false);
         } else if isolated_since.get_or_insert_with(Instant::now).elapsed() >= TIME_TO_BE_SURE
             && master.check_cluster().is_err()
@@ -56,17 +56,27 @@ pub async fn watch_for_isolation(master: Arc<Master>) -> Infallible {
     }
 }
 
-async fn all_lack_it(colleagues: Vec<Colleague>) -> bool {
-    let ask =
-        |colleague| async { matches!(timeout(TIME_TO_ANSWER, lacks_it(colleague)).await, Ok(Ok(true))) };
-    colleagues.into_iter().map(ask).collect::<JoinSet<_>>().join_all().await.into_iter().all(|lacks| lacks)
+/// One that is silent may be dead or out of reach, and counts for nothing. If all are, this master is the one cut off.
+async fn all_lack_it(master: &Master) -> bool {
+    let own = master.instance();
+    let ask = |colleague| async move {
+        match timeout(TIME_TO_ANSWER, has_it(colleague, own)).await.ok()? {
+            Err(error) if error.kind() == io::ErrorKind::ConnectionRefused => Some(false),
+            answer => answer.ok()?,
+        }
+    };
+    let answers = master.colleagues().into_iter().map(ask).collect::<JoinSet<_>>().join_all().await;
+    answers.is_empty() || (answers.contains(&Some(false)) && !answers.contains(&Some(true)))
 }
 
-async fn lacks_it(Colleague { instance, name, host, port, .. }: Colleague) -> io::Result<bool> {
+/// `None` if what answers is not another master.
+async fn has_it(Colleague { name, host, port, .. }: Colleague, own: i64) -> io::Result<Option<bool>> {
+    let Some(port) = port else { return Ok(None) };
     // One that shares the database's machine is known only by its id.
     let host = host.as_deref().unwrap_or_else(|| name.trim_end_matches("_master"));
-    let (mut socket, mut said) = (TcpStream::connect((host, port.unwrap_or_default())).await?, String::new());
+    let (mut socket, mut said) = (TcpStream::connect((host, port)).await?, String::new());
     socket.write_all(b"GET / HTTP/1.0\r\n\r\n").await?;
     socket.take(MAX_MESSAGE).read_to_string(&mut said).await?;
-    Ok(said == answer_of(instance, false))
+    let instance = said.lines().find_map(|line| line.strip_prefix("Brine-Instance: ")?.parse::<i64>().ok());
+    Ok(instance.filter(|instance| *instance != own).map(|instance| said == answer_of(instance, true)))
 }

@@ -198,11 +198,14 @@ impl<'a> Keyring<'a> {
                 Data::map([("result", Data::Bool(true)), ("act", act.into()), ("id", id.to_str().into())]),
             )
         };
-        if self.tell_master(&Command::RefreshKeys {})? {
+        // The keys have changed even if a master of a cluster is late to act.
+        let acted = self.tell_master(&Command::RefreshKeys {});
+        if acted.as_ref().map_or_else(|error| error.kind() == ErrorKind::Execution, |is_running| *is_running)
+        {
             let fired = self.tell_master(&Command::Fire { events: ids.iter().map(event).collect() });
             fired.map(drop).unwrap_or_else(|error| log::warn!("No event tells of the change: {error}"));
         }
-        Ok(())
+        acted.map(drop)
     }
 
     /// Lets the matching accepted minions use Salt's protocol again, and gives their ids.

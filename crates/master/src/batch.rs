@@ -9,6 +9,7 @@ use brine_protocol::{Batch, BatchSize, JobOrder, JobRecord, MinionId};
 use brine_value::{Result, bail};
 use tokio::time::{Instant, sleep_until};
 
+use crate::cluster::TIME_TO_FAIL_OVER;
 use crate::jobs::MAX_WAIT_SECONDS;
 use crate::news::{self, Feed, News};
 use crate::roster::Candidate;
@@ -63,6 +64,8 @@ struct Run<'a> {
     resting: VecDeque<Instant>,
     /// When to give up on the held targets, while all of them are away.
     last_call: Option<Instant>,
+    /// Targets that have been given up, and that a cluster could still send the job.
+    to_take_back: Vec<MinionId>,
 }
 
 impl Master {
@@ -101,7 +104,12 @@ impl Master {
     }
 
     async fn stored_progress(&self, order: &JobOrder) -> Result<Progress> {
-        let (mut progress, mut after) = (Progress::default(), None);
+        let missed = match self.store.shared() {
+            Some(shared) => shared.missed(order.jid.clone()).await?,
+            None => 0,
+        };
+        let mut progress = Progress { failures: missed, count: missed as usize, ..Progress::default() };
+        let mut after = None;
         loop {
             let page = self.store.targets(order.jid.clone(), after, PAGE).await?;
             let Some(last) = page.last() else { return Ok(progress) };
@@ -151,6 +159,7 @@ impl Master {
             failures: progress.failures,
             resting: VecDeque::new(),
             last_call: None,
+            to_take_back: Vec::new(),
         };
         run.watch.expect(progress.at_work.clone(), self.time_to_confirm(patience));
         self.recheck_later(&job.order.jid, progress.at_work);
@@ -160,14 +169,14 @@ impl Master {
             run.advance()
                 .await
                 .unwrap_or_else(|error| log::error!("The batch {} waits: {error}", job.order.jid));
-            if run.at_work == 0 && run.held.is_empty() {
+            if run.at_work == 0 && run.held.is_empty() && run.to_take_back.is_empty() {
                 return;
             }
             tokio::select! {
                 Some(item) = news.recv() => run.note(item),
                 () = sleep_until(next_check) => {
                     match self.check_cluster() {
-                        Ok(()) => self.give_up_on_overdue(&run.watch, patience),
+                        Ok(()) => self.give_up_on_overdue(&run.watch, patience, |id| self.may_be_stranded(id)),
                         // No target can be heard from, through no fault of its own.
                         Err(_) => run.watch.postpone(self.time_to_confirm(patience)),
                     }
@@ -183,11 +192,18 @@ impl Master {
 }
 
 impl Run<'_> {
-    fn note(&mut self, item: News) {
+    fn note(&mut self, mut item: News) {
         if let News::Activity(..) = item {
             return self.feed.push(item);
         }
         self.at_work -= 1;
+        match &mut item {
+            News::Missing(_, absence @ Absence::NotConnected) => *absence = self.out_of_reach(),
+            News::Missing(id, Absence::NoResponse) if self.master.is_in_cluster() => {
+                self.to_take_back.push(id.clone());
+            }
+            _ => {}
+        }
         let (has_run, failed) = match item {
             News::Returned { failed, .. } => (true, failed),
             News::Missing(_, Absence::NoResponse | Absence::Lost) => (true, true),
@@ -200,9 +216,22 @@ impl Run<'_> {
         self.feed.push(item);
     }
 
+    /// What to say of a target that the job never got to. In a cluster the fault may be a master's, and a batch must
+    /// not roll past all of that master's minions as if nothing were wrong.
+    fn out_of_reach(&self) -> Absence {
+        if self.master.is_in_cluster() { Absence::NoResponse } else { Absence::NotConnected }
+    }
+
     async fn advance(&mut self) -> Result<()> {
-        if self.held.is_empty() || self.master.check_cluster().is_err() {
+        if self.master.check_cluster().is_err() {
             self.last_call = None;
+            return Ok(());
+        }
+        if let Some(shared) = self.master.store.shared().filter(|_| !self.to_take_back.is_empty()) {
+            shared.take_back(self.order.jid.clone(), self.to_take_back.clone()).await?;
+            self.to_take_back.clear();
+        }
+        if self.held.is_empty() {
             return Ok(());
         }
         if self.watch.is_withdrawn() {
@@ -220,15 +249,26 @@ impl Run<'_> {
             self.last_call = None;
             return self.release(next).await;
         }
-        if free > 0 && *self.last_call.get_or_insert(Instant::now() + self.patience) <= Instant::now() {
-            return self.drop_held(Absence::NotConnected).await;
+        if free > 0
+            && *self.last_call.get_or_insert(Instant::now() + self.patience) <= Instant::now()
+            && !self
+                .held
+                .iter()
+                .any(|id| self.master.may_be_stranded(id) || self.master.roster.is_connected(id))
+        {
+            return self.drop_held(self.out_of_reach()).await;
         }
         Ok(())
     }
 
     async fn release(&mut self, mut next: Vec<Candidate>) -> Result<()> {
-        // Once a target is given up its place goes to another, so it must not be sent the job later.
-        let expires = now() + self.patience.as_secs() as i64;
+        // Once a target is given up its place goes to another, so it must not be sent the job later. In a
+        // cluster even the first sending takes time, so there the job lasts until it is taken back.
+        let lifetime = match self.master.is_in_cluster() {
+            true => self.master.time_to_confirm(self.patience) + TIME_TO_FAIL_OVER + Duration::from_secs(1),
+            false => self.patience,
+        };
+        let expires = now() + lifetime.as_secs() as i64;
         let place =
             |it: &Candidate| Some((it.record.id.clone(), Placement::sent(it.route.as_ref()?.via, expires)));
         let placements = self.master.placed(next.iter().filter_map(place).collect());

@@ -26,8 +26,9 @@ use tokio::time::sleep;
 
 pub use self::membership::secrets_proof;
 use self::routes::Announced;
-use crate::Master;
+pub(crate) use self::takeover::TIME_TO_FAIL_OVER;
 use crate::store::{Colleague, Instance};
+use crate::{Master, now};
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
@@ -43,6 +44,10 @@ pub(crate) struct Cluster {
     colleagues: watch::Sender<Vec<Colleague>>,
     /// When a colleague was last found to have ended, in seconds since 1970.
     last_vacancy: AtomicI64,
+    /// When the last of its minions had been marked as away.
+    vacancy_read: AtomicI64,
+    /// When this master was last without the store, or outside the cluster.
+    last_outage: AtomicI64,
     /// Of the last change that has been acted on. `None` until the roster has been read.
     position: watch::Sender<Option<i64>>,
     /// While there are any, the others are not told that the position has moved.
@@ -52,6 +57,8 @@ pub(crate) struct Cluster {
     routes: Mutex<HashMap<MinionId, Announced>>,
     /// Targets whose news may have gone by before they were awaited.
     to_recheck: Mutex<Vec<(Jid, Vec<MinionId>)>>,
+    /// No news has gone by of the targets of any later job.
+    latest_heard_of: Mutex<Option<Jid>>,
     /// Records that the store failed to take.
     unsaved: Mutex<HashSet<MinionId>>,
     /// Records that another master wrote while this one may have been writing them too.
@@ -112,6 +119,12 @@ impl Master {
     /// Sends every minion away, to look for another master.
     pub fn dismiss_minions(&self) {
         self.roster.close_all();
+    }
+
+    /// For how long minions have been able to sign in.
+    pub(crate) fn time_in_service(&self) -> Duration {
+        let since_outage = now() - self.cluster.last_outage.load(Ordering::Relaxed);
+        self.started.elapsed().min(Duration::from_secs(since_outage.max(0) as u64))
     }
 
     pub(crate) fn tenure(&self) -> Tenure {

@@ -72,9 +72,12 @@ impl Master {
         }
         let route =
             self.roster.with_member(peer, |member| member.begin_route(peer.connection(), spool))??;
-        inventory.kept.iter().for_each(|jid| self.watchers.confirm(jid, id));
+        // Until its route is set the minion counts as away, which gives its jobs a deadline again.
+        let kept = inventory.kept.clone();
+        let confirm_kept = || kept.iter().for_each(|jid| self.watchers.confirm(jid, id));
+        confirm_kept();
         if let Some(shared) = self.store.shared() {
-            return self.arrive(shared, (peer, route), grains, inventory).await;
+            return self.arrive(shared, (peer, route), grains, inventory).await.inspect(|_| confirm_kept());
         }
         tokio::try_join!(
             self.reconcile(id, inventory),
@@ -86,6 +89,7 @@ impl Master {
             bail!(Cancelled, "The connection closed before it could take jobs");
         }
         self.roster.with_member(peer, |member| member.set_route(route.clone()))?;
+        confirm_kept();
         self.send_queued(id, &route).await?;
         Ok(Reply::Done {})
     }

@@ -115,7 +115,7 @@ impl Master {
     }
 
     /// As a `Submit`, under a given jid. If a job has had that jid, nothing is done and there are no answers.
-    /// Just after a restart, it first gives its targets time to find the master again.
+    /// Just after a restart or an outage, it first gives its targets time to find the master again.
     pub async fn submit_once(
         &self,
         operator: &Operator,
@@ -130,7 +130,7 @@ impl Master {
         let (answers, mut targets) = (Answers(answers), self.find_targets(job.target.clone()).await?);
         let is_expected = |it: &Candidate| it.route.is_none() && it.last_seen.is_some();
         let time_to_return = TIME_TO_RETURN + TIME_TO_SIGN_IN * self.roster.count() as u32;
-        while (self.started.elapsed() < time_to_return && targets.iter().any(is_expected))
+        while (self.time_in_service() < time_to_return && targets.iter().any(is_expected))
             || targets.iter().any(|it| self.is_moving(it))
         {
             tokio::time::sleep(PRESENCE_CHECK).await;

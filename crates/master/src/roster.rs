@@ -254,6 +254,13 @@ impl Roster {
         self.members().values().map(Member::candidate).collect()
     }
 
+    /// The keys that are wanted. It copies nothing of the other minions.
+    pub fn keys_where(&self, is_wanted: impl Fn(&PublicKey) -> bool) -> Vec<(MinionId, PublicKey)> {
+        let members = self.members();
+        let wanted = members.iter().filter(|(_, member)| is_wanted(&member.record.key));
+        wanted.map(|(id, member)| (id.clone(), member.record.key.clone())).collect()
+    }
+
     pub fn add_connection(&self, peer: &Peer) -> Result<()> {
         self.with_member(peer, |member| {
             member.connections.retain(|(_, connection)| connection.is_open());

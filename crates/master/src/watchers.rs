@@ -145,14 +145,20 @@ impl Watch<'_> {
         self.watchers.all().get(&self.jid).is_some_and(|watcher| watcher.is_withdrawn)
     }
 
-    /// The targets whose time is up. Those that are away have until `grace` at the latest.
-    fn overdue(&self, is_away: impl Fn(&MinionId) -> bool, grace: Instant) -> Vec<MinionId> {
+    /// The targets whose time is up. Those that are away have until `grace` at the latest, unless they get a reprieve.
+    fn overdue(
+        &self,
+        is_away: impl Fn(&MinionId) -> bool,
+        grace: Instant,
+        reprieve: impl Fn(&MinionId) -> Option<Instant>,
+    ) -> Vec<MinionId> {
         let (mut all, now) = (self.watchers.all(), Instant::now());
         let mut overdue = Vec::new();
         for (id, deadline) in all.get_mut(&self.jid).into_iter().flat_map(|watcher| &mut watcher.awaited) {
             if is_away(id) {
                 *deadline = Some(deadline.map_or(grace, |deadline| deadline.min(grace)));
             }
+            *deadline = deadline.map(|deadline| reprieve(id).unwrap_or(deadline));
             if deadline.is_some_and(|deadline| deadline <= now) {
                 overdue.push(id.clone());
             }
@@ -171,12 +177,20 @@ impl Master {
     /// Ends once no target is awaited. One that is connected and has the job is waited for without end.
     pub(crate) async fn time_out_silent_targets(&self, watch: &Watch<'_>, patience: Duration) {
         while timeout(PRESENCE_CHECK, watch.emptied.notified()).await.is_err() {
-            self.give_up_on_overdue(watch, patience);
+            self.give_up_on_overdue(watch, patience, |_| false);
         }
     }
 
-    pub(crate) fn give_up_on_overdue(&self, watch: &Watch, patience: Duration) {
-        for id in watch.overdue(|id| !self.roster.is_connected(id), Instant::now() + patience) {
+    /// A target's time to confirm starts afresh for as long as it is excused.
+    pub(crate) fn give_up_on_overdue(
+        &self,
+        watch: &Watch,
+        patience: Duration,
+        is_excused: impl Fn(&MinionId) -> bool,
+    ) {
+        let afresh = Instant::now() + self.time_to_confirm(patience);
+        let reprieve = |id: &MinionId| is_excused(id).then_some(afresh);
+        for id in watch.overdue(|id| !self.roster.is_connected(id), Instant::now() + patience, reprieve) {
             self.watchers.settle(&watch.jid, News::Missing(id, Absence::NoResponse));
         }
     }

@@ -17,6 +17,7 @@ use crate::database::Database;
 use crate::failure::{Attempt, Failure};
 use crate::session::Session;
 use crate::transaction::{BEGIN, Transaction};
+use crate::trouble;
 
 /// When this many are queued, callers wait. It is also the most in one commit.
 const QUEUE: usize = 4096;
@@ -164,6 +165,8 @@ impl Writer {
             }
             let mut group = self.gather(first);
             let outcome = self.write(&mut group).await;
+            // A batch that the server refused has left the group, and shows that the server is reached.
+            self.database.note(trouble::Work::Writing, outcome.clone().err().filter(|_| !group.is_empty()));
             group.into_iter().for_each(|batch| batch.answer(outcome.clone()));
         }
     }

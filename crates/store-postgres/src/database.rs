@@ -1,20 +1,26 @@
 //! The way to the server: a pool of connections for reading, and whether the server is there at all.
 
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
 use std::sync::atomic::AtomicI64;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_value::{Error, ErrorKind, Result};
+use tokio::net::lookup_host;
 use tokio::sync::{Notify, OnceCell, Semaphore, watch};
 use tokio::time::{sleep, timeout};
 use tokio_postgres::Row;
+use tokio_postgres::config::Host;
 
 use crate::address::Address;
 use crate::failure::{Attempt, Failure};
 use crate::session::{Parameters, Session};
+use crate::trouble::{Trouble, Work};
 use crate::{lock, schema};
 
 const READERS: usize = 4;
+/// For finding a route, which does not depend on it.
+const ANY_PORT: u16 = 5432;
 const TIME_TO_CONNECT: Duration = Duration::from_secs(10);
 /// A little more than the server allows a statement, for a server that has stopped without a word.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(70);
@@ -26,6 +32,7 @@ pub(crate) struct Database {
     readers: Semaphore,
     /// Why the last heartbeat failed, if it did.
     outage: watch::Sender<Option<Failure>>,
+    pub trouble: Trouble,
     pub woken: Arc<Notify>,
     /// 0 for a process that has not joined the cluster.
     pub instance: AtomicI64,
@@ -42,6 +49,7 @@ impl Database {
             idle: Mutex::default(),
             readers: Semaphore::new(READERS),
             outage: watch::Sender::default(),
+            trouble: Trouble::default(),
             woken: Arc::default(),
             instance: AtomicI64::new(0),
             fenced: AtomicI64::new(0),
@@ -58,6 +66,31 @@ impl Database {
         if self.address.is_remote && !self.address.tls.was_used() {
             log::warn!("The database {} is reached without TLS", self.address.name);
         }
+    }
+
+    /// This machine's address on the way to the server, unless that is on this machine too. The server's own idea of it
+    /// may be a pooler's.
+    pub async fn own_address(&self) -> Option<IpAddr> {
+        for host in self.address.config.get_hosts() {
+            let Host::Tcp(name) = host else { continue };
+            for server in lookup_host((name.as_str(), ANY_PORT)).await.into_iter().flatten() {
+                let any: IpAddr = if server.is_ipv4() {
+                    Ipv4Addr::UNSPECIFIED.into()
+                } else {
+                    Ipv6Addr::UNSPECIFIED.into()
+                };
+                // Connecting a datagram socket only chooses a route, and sends nothing.
+                let own = UdpSocket::bind((any, 0)).and_then(|it| it.connect(server).and(it.local_addr()));
+                if let Some(own) = own.ok().map(|it| it.ip()).filter(|ip| !ip.is_loopback()) {
+                    return Some(own);
+                }
+            }
+        }
+        None
+    }
+
+    pub fn note(&self, work: Work, failure: Option<Failure>) {
+        self.trouble.note(work, failure.filter(|_| self.check().is_ok()));
     }
 
     /// For a statement that changes nothing.
@@ -123,14 +156,15 @@ impl Database {
         });
         if outage.is_some() {
             lock(&self.idle).clear();
+            self.trouble.excuse();
         }
         self.outage.send_if_modified(|known| std::mem::replace(known, outage).is_some() != known.is_some());
     }
 
     pub fn explain(&self, Failure { error, .. }: Failure) -> Error {
-        let kind = error.kind();
-        error
-            .reword(kind, |cause| format!("Cannot use the cluster's database {}: {cause}", self.address.name))
+        let (kind, start) =
+            (error.kind(), format!("Cannot use the cluster's database {}: ", self.address.name));
+        error.reword(kind, |cause| format!("{start}{}", cause.trim_start_matches(&start)))
     }
 }
 

@@ -90,8 +90,12 @@ fn tell_of(transaction: &Transaction, jid: Jid, id: MinionId, status: TargetStat
     if status == TargetStatus::Lost {
         transaction.note(JobNews::Lost, &jid, Some(&id), 0);
     }
-    transaction
-        .tell(if status == TargetStatus::Queued { Topic::Queued(jid) } else { Topic::Targets(jid) }, [id]);
+    let topic = match status {
+        TargetStatus::Queued => Topic::Queued(jid),
+        TargetStatus::Delivered | TargetStatus::Running => Topic::Confirmed(jid),
+        _ => Topic::Targets(jid),
+    };
+    transaction.tell(topic, [id]);
 }
 
 /// Stores the verdicts on open targets.
@@ -99,18 +103,40 @@ pub(crate) async fn settle(transaction: &Transaction, verdicts: &[Change]) -> At
     set_statuses(transaction, verdicts, &["held", "queued", "sent", "delivered", "running"]).await
 }
 
-pub(crate) async fn recall(
-    transaction: Transaction,
-    ((jid, id, status), via): (Change, Via),
-) -> Attempt<bool> {
-    let update = "UPDATE targets SET status = $3 WHERE jid = $1 AND minion = $2
-        AND (status, instance, connection) IS NOT DISTINCT FROM ('sent', $4::bigint, $5::bigint) RETURNING 1";
-    let parameters: Parameters = &[&&*jid, &&*id, &status.name(), &transaction.instance, &via.connection];
-    let is_recalled = !transaction.query(update, parameters).await?.is_empty();
-    if is_recalled {
-        tell_of(&transaction, jid.clone(), id.clone(), status);
-    }
-    Ok(is_recalled)
+pub(crate) async fn recall(transaction: Transaction, recalls: Arc<Vec<(Change, Via)>>) -> Attempt<Vec<bool>> {
+    let update = "INSERT INTO targets (jid, minion, status)
+        SELECT jid, minion, status
+        FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[]) AS new (jid, minion, status, connection)
+        WHERE (SELECT status = 'sent' AND instance = $5 AND connection = new.connection FROM targets
+            WHERE jid = new.jid AND minion = new.minion)
+        ON CONFLICT (jid, minion) DO UPDATE SET status = excluded.status RETURNING jid, minion, connection";
+    let mut seen = HashSet::new();
+    let firsts: Vec<_> =
+        recalls.iter().filter(|((jid, id, _), via)| seen.insert((jid, id, via.connection))).collect();
+    let parameters: Parameters = &[
+        &column(&firsts, |it| &*it.0.0),
+        &column(&firsts, |it| &*it.0.1),
+        &column(&firsts, |it| it.0.2.name()),
+        &column(&firsts, |it| it.1.connection),
+        &transaction.instance,
+    ];
+    let mut recalled: HashSet<((Jid, MinionId), i64)> =
+        each(transaction.query(update, parameters).await?, |row| Ok((rows::target(row)?, row.try_get(2)?)))?;
+    let outcome = |((jid, id, status), via): &(Change, Via)| {
+        let is_recalled = recalled.remove(&((jid.clone(), id.clone()), via.connection));
+        if is_recalled {
+            tell_of(&transaction, jid.clone(), id.clone(), *status);
+        }
+        is_recalled
+    };
+    Ok(recalls.iter().map(outcome).collect())
+}
+
+/// An expiry of 1 is long past, and still tells these targets from those that were never released.
+pub(crate) async fn take_back(transaction: Transaction, (jid, ids): (Jid, Vec<MinionId>)) -> Attempt<()> {
+    let update = "UPDATE targets SET expires = 1, status = CASE status WHEN 'queued' THEN 'undelivered' ELSE status END
+        WHERE jid = $1 AND minion = ANY($2)";
+    transaction.query(update, &[&&*jid, &names(&ids)]).await.map(drop)
 }
 
 pub(crate) async fn claim_queued(

@@ -16,8 +16,7 @@ use crate::rows::{self, column, each};
 use crate::transaction::{NewEvent, Transaction};
 
 /// A page ends at whichever of these comes first.
-const PAGE_ROWS: i64 = 1024;
-const PAGE_EVENTS: usize = 256;
+const PAGE_ROWS: i64 = 256;
 const PAGE_BYTES: i64 = 1 << 20;
 
 pub(crate) fn packed(origin: &Option<MinionId>, fired: &Fired) -> Attempt<NewEvent> {
@@ -56,10 +55,19 @@ pub(crate) async fn prune(database: &Database, committer: &Committer, before: i6
     Ok(())
 }
 
+/// Stamps have no index, but they rise with the cursors, as far as the masters' clocks agree.
 pub(crate) async fn last_before(database: &Database, microseconds: i64) -> Attempt<Cursor> {
-    let select = "SELECT coalesce((SELECT cursor - 1 FROM events WHERE stamp >= $1 ORDER BY events.cursor LIMIT 1), cursor)
-        FROM cluster";
-    Ok(Cursor(rows::number(database.query(select, &[&microseconds]).await?)?.unwrap_or_default()))
+    let select = "SELECT cursor FROM (SELECT cursor, stamp FROM events WHERE cursor > $1 ORDER BY cursor LIMIT 1) AS next
+        WHERE stamp < $2";
+    let (mut low, mut high) = (0, newest(database).await?.0);
+    while low < high {
+        let middle = low + (high - low) / 2;
+        match rows::number(database.query(select, &[&middle, &microseconds]).await?)? {
+            Some(earlier) => low = earlier,
+            None => high = middle,
+        }
+    }
+    Ok(Cursor(low))
 }
 
 pub(crate) async fn newest(database: &Database) -> Attempt<Cursor> {
@@ -82,7 +90,7 @@ pub(crate) async fn page(database: &Database, after: Cursor, wanted: TagFilter) 
             headings.push(heading);
             bytes += row.try_get::<_, i64>(2)?;
         }
-        if headings.len() >= PAGE_EVENTS || bytes >= PAGE_BYTES {
+        if bytes >= PAGE_BYTES {
             break;
         }
     }

@@ -21,6 +21,7 @@ mod store;
 mod surveys;
 mod transaction;
 mod trees;
+mod trouble;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 

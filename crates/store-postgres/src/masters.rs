@@ -1,6 +1,6 @@
 //! Instances, their heartbeats and their leases.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use brine_master::store::{Colleague, Instance, Lease, Topic};
 use brine_value::Str;
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 use tokio_postgres::Row;
 
 use crate::committer::expelled;
@@ -16,14 +17,18 @@ use crate::failure::{Attempt, Failure};
 use crate::rows::{self, each, is_open};
 use crate::session::{Parameters, Session};
 use crate::transaction::Transaction;
-use crate::{presence, schema};
+use crate::{lock, presence, schema};
 
 /// With the pause before it, well short of the silence for which an instance is expelled.
 const TIME_TO_BEAT: Duration = Duration::from_secs(5);
 
 /// A connection that waits for no write, and listens for the others'.
 #[derive(Default)]
-pub(crate) struct Heart(Mutex<Option<Session>>);
+pub(crate) struct Heart {
+    session: Mutex<Option<Session>>,
+    /// As of joining.
+    own_address: std::sync::Mutex<Option<IpAddr>>,
+}
 
 impl Heart {
     async fn query(
@@ -32,7 +37,7 @@ impl Heart {
         text: &'static str,
         parameters: Parameters<'_>,
     ) -> Attempt<Vec<Row>> {
-        let mut slot = self.0.lock().await;
+        let mut slot = self.session.lock().await;
         let attempts = async {
             // One that died in an outage is no reason to fail now.
             if let Some(session) = slot.take()
@@ -54,6 +59,8 @@ impl Heart {
         let insert = "WITH joined AS (INSERT INTO masters (name, position) SELECT $1, position FROM cluster RETURNING *),
                 counted AS (INSERT INTO commits (instance) SELECT instance FROM joined)
             SELECT instance, position, (SELECT version::bigint FROM cluster) FROM joined";
+        let own_address = timeout(TIME_TO_BEAT, database.own_address()).await.unwrap_or_default();
+        *lock(&self.own_address) = own_address;
         let joined = self.query(database, insert, &[&&*name]).await?;
         let row = joined.first().ok_or_else(|| Failure::broken("its table cluster is empty"))?;
         schema::known(row.try_get(2)?)?;
@@ -86,17 +93,18 @@ impl Heart {
     ) -> Attempt<Option<Vec<Colleague>>> {
         // A heartbeat that a crash loses is not missed, so it waits for no disk.
         let update = "WITH own AS (
-                UPDATE masters SET beat = clock_timestamp(), position = $2, port = $4,
-                    host = coalesce($3, nullif(nullif(host(inet_client_addr()), '127.0.0.1'), '::1'))
+                UPDATE masters SET beat = clock_timestamp(), position = $2, host = $3, port = $4
                 WHERE instance = $1 RETURNING set_config('synchronous_commit', 'off', true)
             ) SELECT instance, name, extract(epoch FROM clock_timestamp() - beat)::float8, position, host, port,
                 (SELECT version::bigint FROM cluster)
             FROM masters WHERE EXISTS (SELECT FROM own) ORDER BY instance";
+        database.trouble.check(database).await?;
         let own = database.instance.load(Ordering::SeqCst);
         if database.fenced.load(Ordering::SeqCst) == own {
             return Ok(None);
         }
-        let host = address.map(|it| it.ip()).filter(|ip| !ip.is_unspecified()).map(|ip| ip.to_string());
+        let host = address.map(|it| it.ip()).filter(|ip| !ip.is_unspecified());
+        let host = host.or(*lock(&self.own_address)).map(|ip| ip.to_string());
         let port = address.map(|it| i32::from(it.port()));
         let all = self.query(database, update, &[&own, &position, &host, &port]).await?;
         let Some(first) = all.first() else { return Ok(None) };

@@ -48,6 +48,10 @@ pub(crate) async fn arrive(
             let (jid, before) = (target.jid.clone(), target.status);
             let status = arrival.judge(target, way, transaction.instance, &present);
             queued.extend((status == TargetStatus::Queued).then(|| (jid.clone(), id)));
+            // Whoever waits for the job began to count down when the minion went away.
+            if status == before && arrival.inventory.kept.contains(&jid) {
+                transaction.tell(Topic::Confirmed(jid.clone()), [id.clone()]);
+            }
             verdicts.extend((status != before).then_some((jid, status)));
         }
         changes.extend(verdicts.iter().map(|(jid, status)| (jid.clone(), id.clone(), *status)));

@@ -10,11 +10,12 @@ use brine_master::store::{
 use brine_master::{Eventually, KeyStatus};
 use brine_protocol::frame::unpack;
 use brine_protocol::{Jid, JobOrder, JobRecord, MinionId, PublicKey};
-use brine_value::{Result, Str};
+use brine_value::{Error, Result, Str};
 
 use crate::failure::Attempt;
 use crate::rows::{self, each, names};
 use crate::transaction::Transaction;
+use crate::trouble::Work;
 use crate::{PostgresStore, delivery, jobs, keys, masters, minions, presence};
 
 /// Commits in a page of changes.
@@ -23,6 +24,10 @@ const PAGE: i64 = 64;
 impl SharedStore for PostgresStore {
     fn check(&self) -> Result<()> {
         self.database.check().map_err(|failure| self.database.explain(failure))
+    }
+
+    fn note_following(&self, failure: Option<&Error>) {
+        self.database.note(Work::Following, failure.cloned().map(Into::into));
     }
 
     fn agree(&self, name: &'static str, value: Vec<u8>) -> Eventually<'_, Vec<u8>> {
@@ -136,6 +141,17 @@ impl SharedStore for PostgresStore {
 
     fn claim(&self, wanted: Vec<Claim>, now: i64) -> Eventually<'_, Vec<(JobOrder, Vec<MinionId>)>> {
         self.run(self.committer.alone((Arc::new(wanted), now), delivery::claim))
+    }
+
+    fn take_back(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, ()> {
+        self.run(self.committer.alone((jid, ids), delivery::take_back))
+    }
+
+    fn missed(&self, jid: Jid) -> Eventually<'_, u64> {
+        let select = "SELECT count(*) FROM targets WHERE jid = $1 AND status = 'undelivered' AND expires > 0";
+        self.run(async move {
+            Ok(rows::number(self.database.query(select, &[&&*jid]).await?)?.unwrap_or_default() as u64)
+        })
     }
 
     fn moved_on(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, Vec<MinionId>> {

@@ -50,7 +50,7 @@ impl Store for PostgresStore {
     }
 
     fn recall(&self, jid: Jid, id: MinionId, via: Via, status: TargetStatus) -> Eventually<'_, bool> {
-        self.run(self.committer.alone(((jid, id, status), via), delivery::recall))
+        self.run(self.committer.together(((jid, id, status), via), 0, delivery::recall))
     }
 
     fn confirm(&self, jid: Jid, id: MinionId, status: TargetStatus) -> Eventually<'_, ()> {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use brine_protocol::{Jid, MinionId};
-use brine_value::Result;
+use brine_value::{Error, ErrorKind, Result};
 use tokio::time::{sleep, timeout};
 
 use super::membership::SILENCE_LIMIT;
@@ -32,6 +32,7 @@ struct Agenda {
     asides: Vec<(Jid, MinionId, Sealed)>,
     withdrawn: Vec<(Jid, Vec<MinionId>)>,
     queued: Vec<(Jid, Vec<MinionId>)>,
+    confirmed: Vec<(Jid, Vec<MinionId>)>,
     targets: Vec<(Jid, Vec<MinionId>)>,
 }
 
@@ -43,11 +44,14 @@ impl Master {
         mut position: i64,
     ) -> Infallible {
         while let Err(error) = self.read_everything(shared).await {
+            shared.note_following(Some(&error));
             self.rest_after(Err(error)).await;
         }
         loop {
             self.cluster.position.send_replace(Some(position));
-            match self.take_page(shared, position).await {
+            let taken = self.take_page(shared, position).await;
+            shared.note_following(taken.as_ref().err());
+            match taken {
                 Ok(Some(end)) => position = end,
                 Ok(None) => tokio::select! {
                     _ = shared.woken() => {}
@@ -90,6 +94,9 @@ impl Master {
         let (mut agenda, own) = (Agenda::default(), self.instance());
         for Commit { author, changes, .. } in commits {
             for (topic, ids) in changes {
+                if let Topic::Confirmed(jid) | Topic::Targets(jid) | Topic::Withdrawn(jid) = &topic {
+                    self.note_news_of(jid);
+                }
                 match topic {
                     Topic::Keys => agenda.keys.extend(ids),
                     Topic::Pins => agenda.pins.extend(ids),
@@ -107,6 +114,7 @@ impl Master {
                         agenda.asides.extend(ids.into_iter().map(|id| (jid.clone(), id, sealed.clone())));
                     }
                     Topic::Queued(jid) => agenda.queued.push((jid, ids)),
+                    Topic::Confirmed(jid) => agenda.confirmed.push((jid, ids)),
                     Topic::Targets(jid) => agenda.targets.push((jid, ids)),
                 }
             }
@@ -127,6 +135,11 @@ impl Master {
         for ids in pages(agenda.records) {
             self.read_records(shared, ids).await?;
         }
+        // First, so that no minion of a master that has ended is found away without being known to be moving.
+        if agenda.has_vacancy {
+            self.cluster.last_vacancy.store(now(), Ordering::Relaxed);
+            self.cluster.vacancy_read.store(i64::MAX, Ordering::Relaxed);
+        }
         for ids in pages(agenda.presence) {
             self.read_presence(shared, ids).await?;
         }
@@ -134,12 +147,15 @@ impl Master {
             self.pillar_cache.clear(id).await.unwrap_or_else(|error| log::error!("{error}"));
         }
         if agenda.has_vacancy {
-            self.cluster.last_vacancy.store(now(), Ordering::Relaxed);
+            self.cluster.vacancy_read.store(now(), Ordering::Relaxed);
             self.cluster.vacancies.send_replace(());
             self.take_over(shared).await?;
         }
         agenda.asides.iter().for_each(|(jid, id, sealed)| self.hear_aside(jid, id, sealed));
         agenda.withdrawn.into_iter().for_each(|(jid, ids)| self.note_withdrawal(&jid, ids));
+        for (jid, ids) in agenda.confirmed {
+            ids.iter().for_each(|id| self.watchers.confirm(&jid, id));
+        }
         self.claim_and_send(shared, agenda.queued).await?;
         for (jid, ids) in agenda.targets {
             self.learn(&jid, ids).await?;
@@ -158,7 +174,7 @@ impl Master {
         });
     }
 
-    /// Waits until every master has acted on all changes so far, or has had the time to be expelled.
+    /// Waits until every master has acted on all changes so far. It fails, naming them, if some are too long about it.
     pub(crate) async fn await_everyone(&self, shared: &dyn SharedStore) -> Result<()> {
         let (cluster, newest) = (&self.cluster, shared.newest_change().await?);
         let everyone = async {
@@ -173,12 +189,23 @@ impl Master {
             self.await_position(shared.newest_change().await?).await;
             Ok(())
         };
-        timeout(SILENCE_LIMIT, everyone).await.unwrap_or_else(|_| {
-            log::warn!(
-                "A master of the cluster has yet to act on the keys, and will once it has the database"
-            );
-            Ok(())
-        })
+        timeout(SILENCE_LIMIT, everyone).await.unwrap_or_else(|_| self.check_all_reached(newest))
+    }
+
+    fn check_all_reached(&self, position: i64) -> Result<()> {
+        let behind = self.colleagues().into_iter().filter(|it| it.position < position);
+        let mut names: Vec<_> = behind.map(|it| it.name.to_string()).collect();
+        if *self.cluster.position.borrow() < Some(position) {
+            names.push(self.node.id.to_string());
+        }
+        if names.is_empty() {
+            return Ok(());
+        }
+        let message =
+            format!("The change is stored, but these masters have yet to act on it: {}", names.join(", "));
+        let hint =
+            "see their logs; until they act, their minions stay connected and can fetch files and pillar";
+        Err(Error::new(ErrorKind::Timeout, message).with_hint(hint))
     }
 
     async fn await_position(&self, wanted: i64) {

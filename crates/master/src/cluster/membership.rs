@@ -9,9 +9,9 @@ use brine_value::{Error, ErrorKind, Result};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::store::SharedStore;
-use crate::{Master, lock};
+use crate::{Master, lock, now};
 
-const HEARTBEAT: Duration = Duration::from_secs(1);
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(1);
 /// Longer than a heartbeat takes to fail, so a master has stopped working before its work can pass on.
 pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(10);
 const TIDYING: Duration = Duration::from_secs(30);
@@ -82,7 +82,10 @@ impl Master {
         lock(&self.cluster.unsaved).clear();
         loop {
             match self.join(shared).await {
-                Ok(position) => return position,
+                Ok(position) => {
+                    self.note_outage();
+                    return position;
+                }
                 Err(error) => log::error!("{error}"),
             }
             sleep(HEARTBEAT).await;
@@ -101,6 +104,7 @@ impl Master {
                 Ok(Some(colleagues)) => {
                     if std::mem::take(&mut is_away) {
                         log::warn!("The cluster's database is back");
+                        self.note_outage();
                         cluster.look_now.notify_one();
                     }
                     if witness.note_beat() && colleagues.iter().any(|it| it.silence >= SILENCE_LIMIT) {
@@ -110,6 +114,7 @@ impl Master {
                 }
                 Err(error) => {
                     witness = Witness::new();
+                    self.note_outage();
                     if !std::mem::replace(&mut is_away, true) {
                         log::error!("{error}");
                     }
@@ -117,6 +122,10 @@ impl Master {
             }
             drop(timeout(HEARTBEAT, cluster.beat_now.notified()).await);
         }
+    }
+
+    fn note_outage(&self) {
+        self.cluster.last_outage.store(now(), Ordering::Relaxed);
     }
 
     async fn expel_the_silent(self: Arc<Self>) {

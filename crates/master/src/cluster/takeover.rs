@@ -3,16 +3,21 @@
 use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use brine_protocol::{Event, JobRecord};
+use brine_protocol::{Event, JobRecord, MinionId};
 use brine_value::{Data, Result};
 
+use super::membership::{HEARTBEAT, SILENCE_LIMIT};
 use crate::roster::Candidate;
 use crate::store::{Happening, SharedStore, TagFilter};
 use crate::{Master, now};
 
 /// How long the minions of a master that has ended may take to find another: they first have to miss its heartbeats.
 const SECONDS_TO_MOVE: i64 = 35;
+/// From when a master stops working until its minions should have found another.
+pub(crate) const TIME_TO_FAIL_OVER: Duration =
+    Duration::from_secs(2 * SILENCE_LIMIT.as_secs() + SECONDS_TO_MOVE as u64);
 /// The steps that the report of an interrupted orchestration lists. Their events have the rest.
 const MAX_STEPS: usize = 1000;
 
@@ -36,9 +41,20 @@ impl Master {
     /// Whether a minion that is not connected may be on its way from a master that has just ended.
     pub(crate) fn is_moving(&self, minion: &Candidate) -> bool {
         let vacancy = self.cluster.last_vacancy.load(Ordering::Relaxed);
+        let read = self.cluster.vacancy_read.load(Ordering::Relaxed);
         minion.route.is_none()
             && now() < vacancy + SECONDS_TO_MOVE
-            && minion.last_seen.is_some_and(|seen| (seen - vacancy).abs() <= 2)
+            && minion.last_seen.is_some_and(|seen| vacancy - 2 <= seen && seen - 2 <= read)
+    }
+
+    /// Whether a minion is moving, or may be held by a master that has fallen silent.
+    pub(crate) fn may_be_stranded(&self, id: &MinionId) -> bool {
+        let is_any_silent = || self.cluster.colleagues.borrow().iter().any(|it| it.silence > 2 * HEARTBEAT);
+        self.is_in_cluster()
+            && self.roster.candidate(id).is_some_and(|minion| match minion.route {
+                Some(_) => is_any_silent() && !self.roster.is_connected_here(id),
+                None => self.is_moving(&minion),
+            })
     }
 
     /// For an orchestration, lines that list its steps. In a cluster, each fires an event as it ends.

@@ -22,7 +22,17 @@ impl Master {
                 None => self.watchers.settle(jid, News::Missing(record.id, if_away)),
             }
         }
-        self.recheck_later(jid, present);
+        if lock(&self.cluster.latest_heard_of).as_ref() >= Some(jid) {
+            self.recheck_later(jid, present);
+        }
+    }
+
+    /// To be called before the news is offered to whoever waits.
+    pub(super) fn note_news_of(&self, jid: &Jid) {
+        let mut latest = lock(&self.cluster.latest_heard_of);
+        if latest.as_ref() < Some(jid) {
+            *latest = Some(jid.clone());
+        }
     }
 
     /// For targets that have just come to be awaited, and that another master may have been quicker with.

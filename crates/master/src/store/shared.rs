@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use brine_protocol::{Bytes, Jid, JobOrder, JobRecord, MinionId, PublicKey};
-use brine_value::{Result, Str};
+use brine_value::{Error, Result, Str};
 use serde::{Deserialize, Serialize};
 
 use super::{Inventory, MinionRecord, OpenTarget, TargetStatus, Via};
@@ -19,6 +19,10 @@ pub type Instance = i64;
 pub trait SharedStore: Send + Sync {
     /// Fails, with the cause, while the store is away.
     fn check(&self) -> Result<()>;
+
+    /// Notes how an attempt to act on the changes went. Once those, or writes, have failed for some seconds, heartbeats
+    /// fail too: a master that cannot work must not pass for one that can.
+    fn note_following(&self, failure: Option<&Error>);
 
     /// For what all masters must have alike. Gives the first value that was offered under the name.
     fn agree(&self, name: &'static str, value: Vec<u8>) -> Eventually<'_, Vec<u8>>;
@@ -70,6 +74,12 @@ pub trait SharedStore: Send + Sync {
 
     /// Marks as sent the targets that are queued, in time, and present by that connection. Gives them, in order.
     fn claim(&self, wanted: Vec<Claim>, now: i64) -> Eventually<'_, Vec<(JobOrder, Vec<MinionId>)>>;
+
+    /// Keeps these released targets of a batch from being sent it, or sent it again.
+    fn take_back(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, ()>;
+
+    /// How many targets a batch has released that ended undelivered.
+    fn missed(&self, jid: Jid) -> Eventually<'_, u64>;
 
     /// Those of a job's targets that are past being sent.
     fn moved_on(&self, jid: Jid, ids: Vec<MinionId>) -> Eventually<'_, Vec<MinionId>>;
@@ -127,7 +137,9 @@ pub enum Topic {
     Masters,
     /// These targets can be claimed.
     Queued(Jid),
-    /// These targets have confirmed, returned or been given up.
+    /// These targets have the job. One that connects again says so anew.
+    Confirmed(Jid),
+    /// These targets have returned or been given up.
     Targets(Jid),
     /// The job was stopped, and taken back from these targets.
     Withdrawn(Jid),

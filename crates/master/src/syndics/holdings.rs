@@ -7,7 +7,6 @@ use brine_protocol::{MinionId, PublicKey};
 use brine_value::Result;
 
 use super::{KEY_PREFIX, key_behind, syndic_of};
-use crate::roster::Candidate;
 use crate::watchers::PRESENCE_CHECK;
 use crate::{Master, lock};
 
@@ -48,12 +47,11 @@ impl Master {
     /// member goes by its settings only as it joins, since another may have been restarted with newer ones.
     pub(crate) async fn review_syndics(&self, by_settings: bool) -> Result<()> {
         let mut stale = HashMap::<Vec<u8>, Vec<MinionId>>::new();
-        for Candidate { record, .. } in self.roster.candidates() {
-            let Some(syndic) = syndic_of(&record.key) else { continue };
+        for (id, held) in self.roster.keys_where(|key| syndic_of(key).is_some()) {
+            let Some(syndic) = syndic_of(&held) else { continue };
             let key = self.roster.key(&syndic).map(|key| key_behind(&syndic, &key));
-            if key.as_ref() != Some(&record.key) || (by_settings && !self.syndics.allows(&syndic, &record.id))
-            {
-                stale.entry(record.key.der().to_vec()).or_default().push(record.id);
+            if key.as_ref() != Some(&held) || (by_settings && !self.syndics.allows(&syndic, &id)) {
+                stale.entry(held.der().to_vec()).or_default().push(id);
             }
         }
         for (key, ids) in stale {

@@ -56,6 +56,17 @@ async fn only_the_master_that_a_minion_has_moved_to_can_claim_its_jobs() {
 }
 
 #[tokio::test]
+async fn a_target_that_is_taken_back_is_not_sent_the_job_and_counts_as_missed() {
+    let (one, two, _keys) = two_masters().await;
+    arrive(&one, Some(10)).await.unwrap();
+    create(&one, 1, &[("a", Queued), ("b", Held)]).await;
+    two.take_back(jid(1), vec![id("a")]).await.unwrap();
+    assert!(!claims(&one, 1).await);
+    two.withdraw(jid(1)).await.unwrap();
+    assert_eq!((statuses(&one, 1).await, one.missed(jid(1)).await.unwrap()), (vec![Undelivered; 2], 1));
+}
+
+#[tokio::test]
 async fn a_minion_that_keeps_several_connections_is_sent_a_job_on_one() {
     let (one, two, _keys) = two_masters().await;
     arrive(&one, None).await.unwrap();

@@ -1,4 +1,4 @@
-//! A cluster without its database, and one with Salt's minions.
+//! A cluster without its database, a master without most of it, and a cluster with Salt's minions.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -9,7 +9,7 @@ use std::thread;
 use brine_config::{Config, Role};
 use rustix::process::Signal;
 
-use super::super::rig::{MASTER, parse, until};
+use super::super::rig::{MASTER, finish, parse, signal, until};
 use super::super::stock::Salt;
 use super::{Cluster, HOLD, MASTERS};
 
@@ -84,4 +84,54 @@ fn masters_sit_out_an_outage_and_salts_minion_moves_with_its_load_balancer() {
     cluster.fleet.await_log("third", "Minion stock takes jobs");
     cluster.await_up(MASTER, "stock");
     assert_eq!(cluster.salt(MASTER, "stock test.ping"), parse(r#"{"stock": true}"#));
+}
+
+#[test]
+fn batches_wait_for_minions_that_move_and_a_master_with_only_a_heartbeat_stands_down() {
+    let mut cluster = Cluster::new("auto_accept: True");
+    let batch = |cluster: &Cluster, id: &str, script: &str| {
+        let line = format!("exec -b 1 -t 5 {id} cmd.run 'echo ran >> $LEDGER; {script}'");
+        cluster.fleet.command("third", &line).spawn().unwrap()
+    };
+    cluster.add(&["a"]);
+    let moved = batch(&cluster, "a", HOLD);
+    until("the job runs", || {
+        cluster.database.sql("postgres", "SELECT status FROM brine.targets").contains("running")
+    });
+    signal(cluster.fleet.process_id("a"), Signal::STOP);
+    cluster.fleet.stop(MASTER, Signal::TERM);
+    until("a is down", || cluster.out("third", "run manage.down") == "- a\n");
+    signal(cluster.fleet.process_id("a"), Signal::CONT);
+    cluster.await_up("third", "a");
+
+    // A superuser has no limit on connections.
+    cluster.database.sql("postgres", "CREATE ROLE limited LOGIN IN ROLE brine");
+    cluster
+        .fleet
+        .write("master/master", &cluster.fleet.read("master/master").replace("user=brine", "user=limited"));
+    cluster.fleet.start_master();
+    cluster.add(&["b"]);
+    cluster.add(&["c"]);
+    assert_eq!(["a", "b", "c"].map(|id| cluster.master_of(id)), [1, 0, 0]);
+    cluster.database.sql("postgres", "ALTER ROLE limited CONNECTION LIMIT 1");
+    let end_the_rest = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+        WHERE usename = 'limited' AND query NOT LIKE 'WITH own AS%'";
+    until("only its heartbeat is left", || cluster.database.sql("postgres", end_the_rest).is_empty());
+
+    let stranded = batch(&cluster, "b", "true");
+    let deletion = cluster.fleet.run_on("third", "key -y -d c", "");
+    let is_expelled = || cluster.database.sql("postgres", "SELECT count(*) FROM brine.masters") == "2";
+    let is_named = deletion.code != 0 && deletion.errors.contains("yet to act on it: master");
+    assert!(is_named || is_expelled(), "{deletion:?}");
+    until("it is expelled", is_expelled);
+    assert!(!is_healthy(&cluster.addresses[0]));
+    let stranded = finish(stranded);
+    cluster.database.sql("postgres", "ALTER ROLE limited CONNECTION LIMIT -1");
+    until("it is back", || is_healthy(&cluster.addresses[0]));
+
+    cluster.fleet.write("go", "");
+    for (id, ran) in [("a", finish(moved)), ("b", stranded)] {
+        assert!(ran.code == 0 && ran.out.contains("retcode"), "{ran:?}");
+        assert_eq!(cluster.fleet.read(&format!("{id}.ledger")), "ran\n");
+    }
 }

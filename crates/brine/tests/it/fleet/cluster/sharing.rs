@@ -4,6 +4,7 @@ use std::fs;
 
 use brine_protocol::client::{Answer, Command, Submission};
 use brine_protocol::login::{Credentials, Secret, Visitor};
+use brine_protocol::{Batch, BatchSize};
 use rustix::process::Signal;
 
 use super::super::operator::{ask_at, job};
@@ -39,6 +40,11 @@ fn every_master_reaches_and_shows_the_whole_fleet() {
     let batch =
         cluster.out("second", "exec --batch 1 '*' cmd.run 'echo batched >> $LEDGER; sleep 0.3; echo done'");
     assert_eq!(batch.matches("done").count(), 3, "{batch}");
+    // However little patience it has, a batch leaves another master the time to claim its target.
+    let batch = Some(Batch { size: BatchSize::Count(1), wait_seconds: 0.0, max_failures: None });
+    let hasty = Submission { batch, patience: Some(0), ..job(&cluster.fleet, "*", "test.ping") };
+    let answers = ask_at(&cluster.fleet.path(MASTER), &Command::Submit { job: hasty }).unwrap();
+    assert_eq!(answers.iter().filter(|it| matches!(it, Answer::Return { .. })).count(), 3, "{answers:?}");
     cluster.salt("third", "a event.send app/news");
     assert!(cluster.out("second", "run state.event app/news count=1 since=1h").contains(r#""id": "a""#));
 
