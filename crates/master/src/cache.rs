@@ -49,6 +49,7 @@ impl Master {
         for minion in self.find_targets(target).await? {
             if let Some(record) = self.roster.edit(&minion.record.id, clear_all) {
                 self.save_record(record).await?;
+                self.syndics.recall_facts(&minion.record);
             }
         }
         Ok(())

@@ -21,6 +21,7 @@ use tokio::task::JoinSet;
 use self::site::Site;
 use crate::lock;
 use crate::roster::Candidate;
+use crate::store::MinionRecord;
 
 const SETTING: &str = "allowed_syndics";
 /// No DER begins so, and so nobody can prove such a key.
@@ -80,6 +81,13 @@ impl Syndics {
             log::warn!(
                 "{id} signs in on Salt's protocol, which carries no syndic; run Brine's salt-syndic there"
             );
+        }
+    }
+
+    /// Has the syndic of this minion, if it has one, send its grains and pillar again.
+    pub fn recall_facts(&self, MinionRecord { id, key, .. }: &MinionRecord) {
+        if let Some(site) = self.open_site(&syndic_of(key).unwrap_or_else(|| id.clone())) {
+            site.outbox.recall(vec![id.clone()]);
         }
     }
 

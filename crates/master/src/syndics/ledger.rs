@@ -42,7 +42,14 @@ impl Master {
     pub(super) async fn save_mark(&self, channel: &str, Mark { since, event }: Mark) -> Result<()> {
         let entries = [("since", since), ("event", event), ("saved", now())];
         let entries = entries.map(|(what, number)| (format!("{what} {channel}"), Cursor(number)));
-        self.edit_ledger(MARKS, |ledger| ledger.extend(entries)).await
+        let edit = |ledger: &mut Bookmarks| {
+            ledger.extend(entries);
+            let recent: Vec<_> = recent_channels(ledger).map(String::from).collect();
+            ledger.retain(|name, _| {
+                name.split_once(' ').is_some_and(|(_, channel)| recent.iter().any(|it| it == channel))
+            });
+        };
+        self.edit_ledger(MARKS, edit).await
     }
 
     pub(super) async fn last_forwarded(&self, channel: &str) -> Result<Option<Cursor>> {
@@ -52,9 +59,12 @@ impl Master {
     /// `before`, or an earlier time if a higher master has still to hear of a job from then.
     pub(crate) async fn sparing_unreported(&self, before: i64) -> Result<i64> {
         let ledger = self.ledger(MARKS).await?;
-        let recent = ledger.iter().filter(|(_, saved)| saved.0 > now() - HOLDING_SECONDS);
-        let held =
-            recent.filter_map(|(name, _)| ledger.get(&format!("since {}", name.strip_prefix("saved ")?)));
+        let held = recent_channels(&ledger).filter_map(|channel| ledger.get(&format!("since {channel}")));
         Ok(held.map(|since| since.0).fold(before, i64::min))
     }
+}
+
+fn recent_channels(marks: &Bookmarks) -> impl Iterator<Item = &str> {
+    let recent = marks.iter().filter(|(_, saved)| saved.0 > now() - HOLDING_SECONDS);
+    recent.filter_map(|(name, _)| name.strip_prefix("saved "))
 }

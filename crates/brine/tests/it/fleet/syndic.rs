@@ -112,6 +112,8 @@ fn a_master_commands_the_minions_behind_two_syndics() {
         ["east\n", "east\n", "west\n"]
     );
     assert_eq!(top.answering("-G role:web"), "e1 w1");
+    top.out("run cache.clear_grains tgt=e1");
+    until("the site has sent the grains again", || top.out("run cache.grains tgt=e1").contains("role"));
     assert_eq!(top.answering("-C 'not I@site:east'"), "near w1");
     assert_eq!(top.answering("-b 1 '*'"), "e1 e2 near w1");
     assert!(east.path("syndic/etc/salt/pki/minion/syndic_master.pub").exists());

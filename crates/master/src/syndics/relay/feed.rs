@@ -34,7 +34,6 @@ struct Feed<'a> {
     master: &'a Master,
     relay: Arc<Relay>,
     answers: &'a Answers,
-    spool: i64,
     forwards_all_events: bool,
     announced: HashMap<MinionId, Announced>,
 }
@@ -53,7 +52,7 @@ impl Master {
         opening: Opening,
         answers: &Answers,
     ) -> Result<()> {
-        let Opening { channel, spool, forwards_all_events, .. } = opening;
+        let Opening { channel, forwards_all_events, .. } = opening;
         let start = match self.last_forwarded(&channel).await? {
             Some(cursor) => cursor,
             None => self.newest_event().await?,
@@ -63,8 +62,7 @@ impl Master {
         let mut follower = self.follow(start, move |tag| {
             forwards_all_events || !is_masters_own(tag) || job_of(tag).is_some_and(|(jid, _)| is_tracked(jid))
         });
-        let mut feed =
-            Feed { master: self, relay, answers, spool, forwards_all_events, announced: HashMap::new() };
+        let mut feed = Feed { master: self, relay, answers, forwards_all_events, announced: HashMap::new() };
         answers.give(Answer::Listening {}).await?;
         feed.mark(start).await?;
         feed.tick().await?;
@@ -182,7 +180,7 @@ impl Feed<'_> {
 
     async fn pass_on(&mut self, page: Vec<Occurrence>) -> Result<()> {
         let (mut returns, mut events) = (Vec::new(), Vec::new());
-        for Occurrence { cursor, event, .. } in page {
+        for Occurrence { cursor, stamp, event, .. } in page {
             if let Some((jid, id, result)) = return_in(&event)
                 && lock(&self.relay.notes).advance(&jid, &id, TargetStatus::Returned)
             {
@@ -191,8 +189,7 @@ impl Feed<'_> {
             }
             let minion = sender_of(&event).filter(|id| self.master.roster.key(id).is_some());
             if minion.is_some() || self.forwards_all_events {
-                // By its number, one that is forwarded again is stored once.
-                let number = Some(self.spool.wrapping_add(cursor.0));
+                let number = Some(number_of(cursor, stamp));
                 events.push(Forwarded { minion, event: Event { number, ..event.trimmed(MAX_EVENT_BYTES) } });
             }
         }
@@ -206,6 +203,12 @@ impl Feed<'_> {
         Pages::new(self.answers, Report::Events).finish(events).await?;
         Pages::new(self.answers, Report::Standings).finish(returns).await
     }
+}
+
+/// By its number, an event that is forwarded again is stored once. A store that was rolled back uses its cursors
+/// again, and many events share a stamp, so the number takes both. The factor spreads the cursors over all numbers.
+fn number_of(cursor: Cursor, stamp: i64) -> i64 {
+    cursor.0.wrapping_mul(0x5851_F42D_4C95_7F2D).wrapping_add(stamp)
 }
 
 /// Mostly they are one allocation, which spares the comparison.
