@@ -58,6 +58,7 @@ impl Snapshot {
     /// reacted to, so readers start afresh. Any login may have been ended.
     pub fn drop_unfinished_work(self) -> Result<usize> {
         self.attempt(|connection| {
+            // The bookmarks also hold the identity by which a higher master tells that no job may be sent again.
             connection.execute_batch("UPDATE leases SET bookmarks = NULL; DELETE FROM sessions")?;
             let update =
                 "UPDATE targets SET status = 'lost', expires = 0, connection = coalesce(connection, 0)";

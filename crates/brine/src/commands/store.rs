@@ -17,7 +17,7 @@ use brine_master::{KeyStatus, KeyStore, Store};
 use brine_protocol::PublicKey;
 use brine_store::SqliteStore;
 use brine_store_postgres::PostgresStore;
-use brine_value::{Error, ErrorKind, Result};
+use brine_value::{Error, ErrorKind, Result, bail};
 use clap::{Parser, ValueEnum};
 
 use crate::cli::{ConfigFlags, Invocation};
@@ -48,6 +48,13 @@ enum Action {
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let Flags { action, file, force, config } = invocation.parse()?;
+    if let Some(folder) = config.config_dir.as_ref().filter(|folder| !folder.is_dir()) {
+        // The defaults would name another master's files.
+        bail!(Config, "There is no folder of settings at {}", folder.display());
+    }
+    if file.as_ref().is_some_and(|file| file.as_os_str() == "-") {
+        invocation.refuse("FILE must be a file; a backup does not go through a pipe");
+    }
     let config = || config.load(Role::Master);
     match (action, file) {
         (Action::Backup, Some(file)) => backup::run(&single(config()?)?, &file, force)?,
@@ -74,6 +81,7 @@ fn single(config: Config) -> Result<Config> {
 /// `own_key` is the master's, which every master of a cluster must have.
 pub async fn open(config: &Config, own_key: &PublicKey) -> Result<Arc<dyn Store>> {
     let Some(url) = config.text("store_url") else {
+        places::require_unmoved(config)?;
         return Ok(Arc::new(SqliteStore::open(&places::store_file(config))?));
     };
     let store = PostgresStore::open(&url).await?;

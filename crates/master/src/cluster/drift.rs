@@ -151,10 +151,14 @@ fn differences(published: &[Published]) -> Result<BTreeMap<String, Difference>> 
     let files_of = |it: &Published| it.files.as_deref().map_or_else(|| Ok(FilesByTree::new()), unpack);
     let files: Vec<FilesByTree> = published.iter().map(files_of).collect::<Result<_>>()?;
     let nothing = Digests::new();
+    let name_of = |master: &Published| match published.iter().filter(|it| it.name == master.name).count() {
+        1 => master.name.clone(),
+        _ => format!("{} (instance {})", master.name, master.instance).into(),
+    };
     let describe = |tree: String| {
         let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
         for (master, own) in published.iter().zip(&digests) {
-            groups.entry(own.get(&tree)).or_default().insert(master.name.clone());
+            groups.entry(own.get(&tree)).or_default().insert(name_of(master));
         }
         let mut groups: Vec<Vec<_>> = groups.into_values().map(Vec::from_iter).collect();
         groups.sort_by(|one, other| other.len().cmp(&one.len()).then_with(|| one.cmp(other)));

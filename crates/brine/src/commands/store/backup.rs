@@ -20,6 +20,7 @@ const ATTEMPTS: usize = 5;
 const MAX_DEPTH: usize = 16;
 
 pub fn run(config: &Config, file: &Path, replaces: bool) -> Result<()> {
+    check_destination(config, file)?;
     if !replaces && metadata(file, Links::Keep)?.is_some() {
         let message = format!("{} exists", file.display());
         return Err(Error::new(ErrorKind::Invocation, message).with_hint("pass --force to replace it"));
@@ -38,6 +39,19 @@ pub fn run(config: &Config, file: &Path, replaces: bool) -> Result<()> {
         "Wrote {}. It holds the master's private keys: keep it as safe as the master.",
         file.display()
     ));
+    Ok(())
+}
+
+/// FILE is easily taken for what to back up.
+fn check_destination(config: &Config, file: &Path) -> Result<()> {
+    let real = |path: &Path| fs::canonicalize(Path::new(".").join(path)).ok();
+    let Some(folder) = file.parent().and_then(real) else { return Ok(()) };
+    let is_store = file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(STORE))
+        && real(&config.path("cachedir")).as_ref() == Some(&folder);
+    if is_store || real(&config.path("pki_dir")).is_some_and(|keys| folder.starts_with(keys)) {
+        let message = format!("{} is among the master's own files", file.display());
+        return Err(Error::new(ErrorKind::Invocation, message).with_hint("FILE is where to write the backup"));
+    }
     Ok(())
 }
 

@@ -20,6 +20,21 @@ pub fn store_file(config: &Config) -> PathBuf {
     config.path("cachedir").join(STORE)
 }
 
+/// It is there once the store has been moved to a cluster.
+pub fn moved_mark(config: &Config) -> PathBuf {
+    config.path("cachedir").join("brine.moved")
+}
+
+pub fn require_unmoved(config: &Config) -> Result<()> {
+    if !moved_mark(config).exists() {
+        return Ok(());
+    }
+    let message =
+        "This master's store was moved to a cluster, and its old files would send queued jobs again";
+    let hint = "set store_url, or go back with `brine store backup` and then `brine store restore --force`";
+    Err(Error::new(ErrorKind::Config, message).with_hint(hint))
+}
+
 /// A private folder on the file system of `place`, which need not exist yet.
 pub fn scratch_folder(place: &Path, purpose: &str) -> Result<TempDir> {
     let parent = place.ancestors().find(|folder| folder.is_dir()).unwrap_or(place);

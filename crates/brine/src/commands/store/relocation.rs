@@ -28,6 +28,8 @@ pub fn run(config: &Config) -> Result<()> {
         bail!(Execution, "Nothing was moved: the database took {stored} of {found} {name}");
     }
     import.commit(snapshot.newest_cursor()?)?;
+    let mark = places::moved_mark(config);
+    std::fs::write(&mark, "").map_err(|cause| Error::io(format_args!("write {}", mark.display()), cause))?;
 
     say("Moved, and counted in the database:");
     counts.iter().for_each(|(name, _, stored)| say(format_args!("{stored:>10} {name}")));

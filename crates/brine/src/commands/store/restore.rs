@@ -19,6 +19,7 @@ pub fn run(config: &Config, file: &Path, replaces: bool) -> Result<()> {
     // SQLite would apply a log that was left behind to the restored store.
     let mut old_store =
         Vec::from(["", "-wal", "-shm", "-journal"].map(|end| cache.join(format!("{STORE}{end}"))));
+    old_store.push(places::moved_mark(config));
     old_store.retain(|path| path.symlink_metadata().is_ok());
     let old_keys = entries(&pki)?;
     let is_empty_folder = |path: &Path| path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
@@ -39,10 +40,12 @@ pub fn run(config: &Config, file: &Path, replaces: bool) -> Result<()> {
     replace(&cache, owner, &old_store, &[store])?;
     sync(&[&pki, &cache])?;
     say(format_args!(
-        "Restored {}. Unfinished targets, which are now reported as lost: {lost}.\n\
+        "Restored {} to {} and {}.\nUnfinished targets, which are now reported as lost: {lost}.\n\
          Every login has ended. Keys are as they were at the backup, so before you start the master, use salt-key\n\
          to delete or reject again any that you have withdrawn since.",
-        file.display()
+        file.display(),
+        cache.display(),
+        pki.display()
     ));
     Ok(())
 }

@@ -63,6 +63,12 @@ fn a_master_moves_whole_and_its_fleet_carries_on() {
     assert_eq!(database.sql("postgres", "SELECT minion FROM brine.keys WHERE status = 'relayed'"), "behind");
     assert_eq!(fleet.out("key -F"), listed);
     assert_refused(&fleet, "store move", "it is in use");
+    let shared = fleet.read("master/master");
+    fleet.configure_master(&settings);
+    assert_refused(&fleet, "master", "was moved to a cluster");
+    assert_refused(&fleet, &format!("store backup ROOT/{STORE} --force"), "among the master's own files");
+    assert_refused(&fleet, &format!("store backup ROOT/{PKI}/minions/x"), "among the master's own files");
+    fleet.write("master/master", &shared);
 
     fleet.write("go", "");
     fleet.start_master();
