@@ -20,8 +20,7 @@ fn description(site: &Site) -> Result<String> {
             Tail::Nothing => route.path.clone(),
             Tail::Segment(name) | Tail::Rest(name) => format!("{}/{{{name}}}", route.path),
         };
-        let methods =
-            paths.get(&*path).and_then(|methods| methods.as_dict().cloned()).unwrap_or_else(Dict::new);
+        let methods = paths.get(&*path).and_then(|methods| methods.as_dict().cloned()).unwrap_or_default();
         methods.insert(route.method.as_str().to_lowercase(), operation(route));
         paths.insert(path, methods);
     }

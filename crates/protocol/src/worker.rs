@@ -54,6 +54,7 @@ pub enum ToWorker {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "most messages are requests")]
 pub enum FromWorker {
     /// Requests may be answered in any order. The reply repeats the number.
     Request {

@@ -25,6 +25,7 @@ use crate::{login_key, script};
 
 const USUAL_MAX_AT_ONCE: i64 = 25;
 
+#[expect(clippy::large_enum_variant, reason = "a run has one")]
 pub enum Task {
     Job(JobOrder),
     /// A command for the login shell. Nothing is sent.

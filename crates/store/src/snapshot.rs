@@ -73,7 +73,7 @@ impl Snapshot {
             let describe = |row: &Row| {
                 let name: String = row.get(0)?;
                 let select = connection.prepare(&format!("SELECT * FROM \"{name}\""))?;
-                let columns = select.column_names().into_iter().map(String::from).collect();
+                let columns = select.column_names().map(String::from).collect();
                 let rows = connection.query_row(&format!("SELECT count(*) FROM \"{name}\""), [], |row| row.get(0))?;
                 Ok(Table { name, columns, rows })
             };

@@ -129,7 +129,8 @@ async fn run_one(request: &Request, login: Login, chunk: &[(&str, &str)]) -> Out
 }
 
 async fn run_all(request: &Request, login: Login, chunks: &[Data]) -> Outcome<Vec<Data>> {
-    run_each(request, chunks, &vec![Arc::new(login); chunks.len()]).await
+    let login = Arc::new(login);
+    run_each(request, chunks, &vec![login; chunks.len()]).await
 }
 
 /// A password is checked once, and makes a token that lasts for this request, since a chunk can be several commands.

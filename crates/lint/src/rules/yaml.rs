@@ -82,7 +82,9 @@ fn is_flag(key: &str) -> bool {
 }
 
 fn trap(value: &Value, key: &str, wants_text: bool, place: impl Fn() -> Option<Place>) -> Option<Finding> {
-    if !matches!(value, Value::Int(_) | Value::Float(_)) && !(wants_text && value.as_bool().is_some()) {
+    let is_suspect =
+        matches!(value, Value::Int(_) | Value::Float(_)) || (wants_text && value.as_bool().is_some());
+    if !is_suspect {
         return None;
     }
     let place = place()?;
