@@ -30,7 +30,7 @@ struct Server {
 impl Server {
     fn start() -> Self {
         let home = std::env::home_dir().unwrap().join(".cache/brine/slapd");
-        assert!(home.exists(), "{} is missing: run scripts/install-slapd", home.display());
+        assert!(home.exists(), "{} is missing: run scripts/unpack-package slapd", home.display());
         let (home, folder, ports) = (home.to_str().unwrap(), Fleet::empty(), [free_port(), free_port()]);
         folder.write("slapd.conf", &SERVER.replace("HOME", home));
         folder.write("directory.ldif", include_str!("directory.ldif"));
