@@ -32,13 +32,9 @@ impl Asker {
         }
         configuration.insert("beacon_module", module);
         let name = format!("beacon_{module}_{name}");
-        let named = move |outcome, name: &str| Outcome { name: Some(name.into()), ..outcome };
-        Ok(match present(view, &name, false, Keywords(configuration))? {
-            Plan::Change { preview, action, .. } => {
-                Plan::change(named(preview, &name), move |context| Ok(named(action(context)?, &name)))
-            }
-            settled => named(settled.preview().0, &name).into(),
-        })
+        let plan = present(view, &name, false, Keywords(configuration))?;
+        let plan = if matches!(plan, Plan::Change { .. }) { plan } else { plan.preview().0.into() };
+        Ok(plan.amended(move |outcome| Outcome { name: Some(name.as_str().into()), ..outcome }))
     }
 }
 

@@ -1,10 +1,11 @@
 //! Has the many minions of one process take turns to sign in.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use brine_minion::{Dialer, Dialing, IfPending};
 use brine_value::Str;
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 /// Few threads do every minion's RSA. With more under way, each would be too slow for the master's patience.
@@ -16,7 +17,7 @@ pub struct Handshakes(Mutex<HashMap<Str, Arc<Semaphore>>>);
 
 impl Handshakes {
     pub fn in_turn(&self, dialer: Arc<dyn Dialer>) -> Arc<dyn Dialer> {
-        let mut queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queues = self.0.lock();
         let turns = queues.entry(dialer.master()).or_insert_with(|| Arc::new(Semaphore::new(AT_ONCE)));
         Arc::new(InTurn { turns: turns.clone(), dialer })
     }

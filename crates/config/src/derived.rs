@@ -106,6 +106,6 @@ impl Config {
 
 /// A map, from one or from a list of them.
 fn flatten(value: &Data) -> Data {
-    let parts = value.as_list().unwrap_or(std::slice::from_ref(value));
+    let parts = value.one_or_many();
     Data::map(parts.iter().filter_map(Data::as_map).flatten().cloned())
 }

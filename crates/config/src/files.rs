@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use brine_host::expand_home;
 use brine_text::glob;
 use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value, bail, merge};
 use brine_yaml::Marks;
@@ -159,13 +160,6 @@ fn is_forbidden(error: &Error) -> bool {
     error
         .os_number()
         .is_some_and(|it| io::Error::from_raw_os_error(it).kind() == io::ErrorKind::PermissionDenied)
-}
-
-fn expand_home(pattern: &str) -> PathBuf {
-    match (pattern.strip_prefix("~/"), env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => pattern.into(),
-    }
 }
 
 /// A YAML file that holds one mapping, or nothing.

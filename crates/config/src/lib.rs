@@ -189,7 +189,7 @@ fn as_text(value: &Data) -> Option<Str> {
 }
 
 fn as_texts(value: &Data) -> Vec<Str> {
-    value.as_list().unwrap_or(std::slice::from_ref(value)).iter().filter_map(as_text).collect()
+    value.one_or_many().iter().filter_map(as_text).collect()
 }
 
 fn as_number(value: &Data) -> Option<f64> {

@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Once};
 
 use brine_config::{Config, Role};
 use brine_runtime::{Edition, FileServer, Listing, ServedFile};
 use brine_value::{Result, Str};
+use parking_lot::Mutex;
 
 use crate::git::{Mount, Refs, is_commit_id};
-use crate::{Layers, Purpose, Remote, lock, update_all};
+use crate::{Layers, Purpose, Remote, update_all};
 
 /// How many earlier states of the remotes a running job can still be served from.
 const KEPT_EDITIONS: usize = 100;
@@ -53,13 +54,13 @@ impl GitFs {
         self.own_fetch.iter().for_each(|once| once.call_once(|| update_all(remotes.iter())));
         let is_wanted =
             |snapshot: &&Arc<Snapshot>| self.own_fetch.is_some() || Some(snapshot.number) == wanted;
-        if let Some(snapshot) = lock(&self.snapshots).iter().find(is_wanted) {
+        if let Some(snapshot) = self.snapshots.lock().iter().find(is_wanted) {
             return Ok(snapshot.clone());
         }
         let refs = remotes.iter().map(Remote::refs).collect::<Result<Vec<_>>>()?;
         let mut hasher = DefaultHasher::new();
         refs.iter().for_each(|refs| refs.as_ref().map(|refs| &refs.digest).hash(&mut hasher));
-        let (number, mut snapshots) = (hasher.finish(), lock(&self.snapshots));
+        let (number, mut snapshots) = (hasher.finish(), self.snapshots.lock());
         if let Some(known) = snapshots.iter().find(|snapshot| snapshot.number == number) {
             return Ok(known.clone());
         }

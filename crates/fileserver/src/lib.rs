@@ -11,16 +11,9 @@ mod pillar;
 mod survey;
 mod updates;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use backend::{Backend, configured};
 pub use git::{Purpose, Remote};
 pub use layers::Layers;
 pub use pillar::{PillarRemotes, PillarTree};
 pub use survey::{Survey, SurveyedTree};
 pub use updates::{keep_updated, served_remotes, update_all};
-
-/// These locks guard caches, which a panic does not spoil.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,13 +1,14 @@
 //! The remotes of the `git` external pillar: which commit of each serves which environment.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_config::{Config, Role};
 use brine_runtime::FileServer;
 use brine_value::{Data, Error, ErrorKind, Result, Str};
+use parking_lot::Mutex;
 
 use crate::git::Mount;
-use crate::{Layers, Purpose, Remote, lock, update_all};
+use crate::{Layers, Purpose, Remote, update_all};
 
 /// The branch, or the environment, that is whichever the minion asks for.
 const ANY_ENVIRONMENT: &str = "__env__";
@@ -52,7 +53,7 @@ impl PillarRemotes {
     }
 
     fn remotes(&self, config: &Config, entry: &Data) -> Result<Arc<[Remote]>> {
-        let mut known = lock(&self.0);
+        let mut known = self.0.lock();
         if let Some((_, remotes)) = known.iter().find(|(written, _)| written == entry) {
             return Ok(remotes.clone());
         }

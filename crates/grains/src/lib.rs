@@ -14,7 +14,7 @@ mod virtualization;
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use brine_config::Config;
@@ -23,6 +23,7 @@ use brine_runtime::GrainsSource;
 use brine_text::glob;
 use brine_text::regex::{Flags, Regex};
 use brine_value::{Data, Dict, LazyEntries, Str, Value, merge};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::groups::GROUPS;
 pub use crate::proxy::DeviceGrains;
@@ -44,7 +45,7 @@ impl Grains {
     }
 
     fn machine(&self) -> MutexGuard<'_, Arc<Machine>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -3,7 +3,9 @@
 //! NSS is never loaded into the process, so a static build sees the same accounts as a dynamic one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::{Command, Host};
 
@@ -123,11 +125,11 @@ impl<T> Default for Cached<T> {
 
 impl<T: Record> Cached<T> {
     fn with<R>(&self, look: impl FnOnce(&mut Table<T>) -> R) -> R {
-        look(self.0.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(Table::read))
+        look(self.0.lock().get_or_insert_with(Table::read))
     }
 
     fn forget(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.0.lock() = None;
     }
 
     fn by_name(&self, host: &Host, name: &str) -> Option<Arc<T>> {

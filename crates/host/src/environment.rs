@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{Host, Writer};
 
@@ -12,7 +14,7 @@ pub struct Environment(Arc<Mutex<BTreeMap<String, Option<String>>>>);
 
 impl Environment {
     fn changes(&self) -> MutexGuard<'_, BTreeMap<String, Option<String>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub(crate) fn apply_to(&self, process: &mut std::process::Command) {

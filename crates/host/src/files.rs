@@ -11,4 +11,6 @@ mod tree;
 
 pub use access::{Access, Links};
 pub use draft::{Draft, temporary_name};
-pub use read::{describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file};
+pub use read::{
+    describe_kind, expand_home, metadata, open_regular, read_regular, resolve_links, scratch_file,
+};

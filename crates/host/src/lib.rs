@@ -19,8 +19,8 @@ pub use accounts::{Accounts, Group, Record, User};
 pub use cancel::Cancel;
 pub use environment::Environment;
 pub use files::{
-    Access, Draft, Links, describe_kind, metadata, open_regular, read_regular, resolve_links, scratch_file,
-    temporary_name,
+    Access, Draft, Links, describe_kind, expand_home, metadata, open_regular, read_regular, resolve_links,
+    scratch_file, temporary_name,
 };
 pub use process::{Command, Conversation, Output};
 

@@ -69,7 +69,7 @@ impl Options {
         let text = |name| value(name).map(|value| value.to_string());
         let seconds = |name| Duration::try_from_secs_f64(value(name)?.as_float()?).ok();
         let proxy = || {
-            let except = value("no_proxy").map(|hosts| hosts.to_vec().unwrap_or_else(|| vec![hosts]));
+            let except = value("no_proxy").map(|hosts| hosts.one_or_many());
             Some(Proxy {
                 host: text("proxy_host")?,
                 port: text("proxy_port")?.parse().ok()?,

@@ -64,8 +64,11 @@ impl Options {
             None => Excused::None,
             Some(Value::Bool(_)) => Excused::All,
             Some(patterns) => Excused::Matching(
-                (items(patterns).iter().map(|pattern| Regex::new(&pattern.to_str(), Flags::IGNORECASE)))
-                    .collect::<Result<_>>()?,
+                (patterns
+                    .one_or_many()
+                    .iter()
+                    .map(|pattern| Regex::new(&pattern.to_str(), Flags::IGNORECASE)))
+                .collect::<Result<_>>()?,
             ),
         })
     }
@@ -103,15 +106,11 @@ impl Options {
     }
 }
 
-pub fn items(value: Value) -> Vec<Value> {
-    value.to_vec().unwrap_or_else(|| vec![value])
-}
-
 /// Each argument becomes a child: empty for `True`, none for `False`, and one for each item of a list.
 pub fn with_arguments(mut request: Element, arguments: &Dict) -> Result<Element> {
     for (name, value) in arguments.pairs() {
         let tag = name.to_str().replace('_', "-");
-        for item in items(value) {
+        for item in value.one_or_many() {
             request = match item {
                 Value::None => request,
                 Value::Bool(flag) => request.flag_if(flag, &tag),

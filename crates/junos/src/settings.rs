@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use brine_host::expand_home;
 use brine_netconf::{Login, Spacing};
 use brine_value::{Data, Dict, Error, ErrorKind, FromValue, Result, bail};
 
@@ -46,7 +47,7 @@ impl Settings {
         let Some(user) = user else { bail!(Config, "The junos proxy needs a 'username'") };
         let password: Option<String> = take(&given, "password")?.or(take(&given, "passwd")?);
         let key_files = match take::<String>(&given, "ssh_private_key_file")? {
-            Some(path) => vec![in_home(&path)],
+            Some(path) => vec![expand_home(&path)],
             None if password.is_some() => Vec::new(),
             None => (["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"].map(in_home).into_iter())
                 .filter(|path| path.exists())
@@ -54,7 +55,8 @@ impl Settings {
         };
         let known_hosts: Option<String> = take(&given, "known_hosts_file")?;
         let verifies = take(&given, "hostkey_verify")?.map_or(known_hosts.is_some(), |Switch(is_on)| is_on);
-        let known_hosts = verifies.then(|| in_home(known_hosts.as_deref().unwrap_or("~/.ssh/known_hosts")));
+        let known_hosts =
+            verifies.then(|| expand_home(known_hosts.as_deref().unwrap_or("~/.ssh/known_hosts")));
         let port = take(&given, "port")?.unwrap_or(NETCONF_PORT);
         let scp_port =
             take(&given, "scp_port")?.unwrap_or(if port == NETCONF_PORT { SSH_PORT } else { port });
@@ -81,8 +83,4 @@ fn take<T: FromValue>(given: &Dict, name: &str) -> Result<Option<T>> {
 
 fn invalid(name: &str) -> Error {
     Error::new(ErrorKind::Config, format!("The junos proxy setting '{name}' is not valid"))
-}
-
-fn in_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
 }

@@ -34,8 +34,7 @@ impl Address {
 
     /// Several minions may share a `sock_dir`, and an id may be too long for a socket's name.
     pub fn of_minion(config: &Config, id: &str) -> Self {
-        let mark: String =
-            Algorithm::Sha256.digest(id.as_bytes())[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        let mark = &Algorithm::Sha256.hex(id)[..10];
         Self { path: config.path("sock_dir").join(format!("brine-{mark}.sock")), daemon: "minion" }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use brine_config::Config;
 use brine_runtime::{Function, Kind, Registry};
+use parking_lot::Mutex;
 
 /// Written by tests/reference/record_names.py.
 const SALT_NAMES: &str = include_str!("salt-names.tsv");
@@ -98,7 +98,7 @@ impl Names {
     fn with_sources<T>(&self, kind: Kind, module: &str, ask: impl FnOnce(&[String]) -> T) -> T {
         let read = |path: PathBuf| crate::site::read_text(&path).unwrap_or_default();
         let find = || brine_python::suppliers(self.folders(kind), module).into_iter().map(read).collect();
-        let mut custom = self.custom.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut custom = self.custom.lock();
         ask(custom.entry((kind, module.into())).or_insert_with(find))
     }
 }

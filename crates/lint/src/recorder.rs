@@ -4,11 +4,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use brine_render::{Document, Engine, Renderers, Step};
 use brine_runtime::{Context, FileServer, Origins, Rendered, Renderer, Source, Template};
 use brine_value::{Error, Place, Result, Str};
+use parking_lot::Mutex;
 
 use crate::finding::Finding;
 use crate::guard::{Calls, WITHHELD};
@@ -79,11 +80,11 @@ impl Recorder {
 
     /// The visits since this was last called.
     pub fn take_visits(&self) -> Vec<Visit> {
-        std::mem::take(&mut self.visits.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.visits.lock())
     }
 
     fn note(&self, visit: Visit) {
-        self.visits.lock().unwrap_or_else(PoisonError::into_inner).push(visit);
+        self.visits.lock().push(visit);
     }
 }
 

@@ -2,15 +2,16 @@
 //! itself, and no other minion waits for it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use brine_protocol::frame::MAX_FRAME;
 use brine_protocol::publication::Publication;
 use brine_protocol::{MinionId, Request};
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-use crate::{Peer, lock};
+use crate::Peer;
 
 const MAX_REQUESTS: usize = 64;
 /// Fewer than the master has threads for pillar.
@@ -34,7 +35,7 @@ pub(crate) struct Allowances(Mutex<HashMap<MinionId, Weak<Allowance>>>);
 
 impl Allowances {
     pub fn of(&self, id: &MinionId) -> Arc<Allowance> {
-        let mut all = lock(&self.0);
+        let mut all = self.0.lock();
         all.get(id).and_then(Weak::upgrade).unwrap_or_else(|| {
             if all.len() == all.capacity() {
                 all.retain(|_, allowance| allowance.strong_count() > 0);

@@ -1,16 +1,17 @@
 //! Carries out the operator's commands.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::client::{Absence, Answer, Command, Library, Progress, Submission};
 use brine_protocol::{Jid, TargetSpec};
 use brine_value::{Data, Error, ErrorKind, Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 use crate::roster::Candidate;
 use crate::store::{TargetRecord, TargetStatus};
-use crate::{Eventually, Master, Operator, lock};
+use crate::{Eventually, Master, Operator};
 
 /// Rows read from the store at a time.
 const PAGE: usize = 100;
@@ -109,11 +110,11 @@ impl Master {
         name: &'static str,
         answer: impl Fn(Data) -> Option<Eventually<'static, Data>> + Send + 'static,
     ) {
-        lock(&self.duties).insert(name, Box::new(answer));
+        self.duties.lock().insert(name, Box::new(answer));
     }
 
     async fn ask_duty(&self, name: &str, request: Data, answers: &Answers) -> Result<()> {
-        let Some(answer) = lock(&self.duties).get(name).and_then(|duty| duty(request)) else {
+        let Some(answer) = self.duties.lock().get(name).and_then(|duty| duty(request)) else {
             bail!(Unavailable, "This master is not running its {name}");
         };
         answers.give(Answer::Data { data: answer.await? }).await

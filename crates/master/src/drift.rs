@@ -129,7 +129,7 @@ fn failure((key, state): &State) -> Data {
 
 /// Those that are not blank, of a text or a list of texts.
 fn lines(text: &Data) -> Vec<String> {
-    let parts = text.as_list().unwrap_or(std::slice::from_ref(text));
+    let parts = text.one_or_many();
     let whole = Vec::from_iter(parts.iter().map(Data::to_string)).join("\n");
     whole.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
 }

@@ -22,7 +22,7 @@ use self::judge::{Policy, judge};
 pub use self::store::{KeyStatus, KeyStore, Stamp};
 use crate::pool::off_thread;
 use crate::store::MinionRecord;
-use crate::{Connection, Master, Peer, lock};
+use crate::{Connection, Master, Peer};
 
 /// Anyone who can reach the port can add one, so they must not fill the disk. It also bounds the keys
 /// that `autoreject_file` files.
@@ -48,7 +48,7 @@ pub(crate) struct Keys {
     desks: Vec<Mutex<()>>,
     desk_hasher: RandomState,
     pending: watch::Sender<BTreeSet<MinionId>>,
-    notes: std::sync::Mutex<Notes>,
+    notes: parking_lot::Mutex<Notes>,
 }
 
 type Stamps = HashMap<MinionId, Option<Stamp>>;
@@ -100,7 +100,7 @@ impl Keys {
     }
 
     fn note_pending(&self, id: &MinionId, connection: &Arc<dyn Connection>) {
-        let waiting = &mut lock(&self.notes).waiting;
+        let waiting = &mut self.notes.lock().waiting;
         // A `salt-call` comes and goes, and must not hide the daemon that is waiting.
         if !waiting.get(id).is_some_and(|earlier| earlier.is_open()) {
             waiting.insert(id.clone(), connection.clone());
@@ -113,7 +113,7 @@ impl Keys {
     }
 
     fn note_rejected(&self, id: &MinionId) {
-        let rejected = &mut lock(&self.notes).rejected;
+        let rejected = &mut self.notes.lock().rejected;
         if rejected.len() < MAX_PENDING_KEYS {
             rejected.insert(id.clone());
         }
@@ -193,14 +193,14 @@ impl Master {
             open_mode: self.node.config.flag("open_mode"),
             room_to_accept: max_minions.is_none_or(|most| (self.roster.count() as i64) < most),
             room_to_wait: pending < MAX_PENDING_KEYS,
-            room_to_reject: lock(&self.keys.notes).rejected.len() < MAX_PENDING_KEYS,
+            room_to_reject: self.keys.notes.lock().rejected.len() < MAX_PENDING_KEYS,
         }
     }
 
     /// Waits while the key of `id` is pending. `false` means that it was deleted with no decision.
     pub async fn await_decision(&self, id: &MinionId) -> Result<bool> {
         drop(self.keys.pending.subscribe().wait_for(|pending| !pending.contains(id)).await);
-        Ok(self.roster.key(id).is_some() || lock(&self.keys.notes).rejected.contains(id))
+        Ok(self.roster.key(id).is_some() || self.keys.notes.lock().rejected.contains(id))
     }
 
     pub(crate) async fn preserve_minions(&self, ids: Vec<MinionId>) -> Result<()> {
@@ -208,7 +208,7 @@ impl Master {
         if let Some(shared) = self.store.shared() {
             return shared.preserve(accepted).await;
         }
-        lock(&self.keys.notes).to_preserve.extend(accepted);
+        self.keys.notes.lock().to_preserve.extend(accepted);
         Ok(())
     }
 
@@ -225,7 +225,7 @@ impl Master {
 
     pub(crate) async fn await_arrivals(&self) {
         let is_accepted = |id: &MinionId, _: &mut _| self.roster.key(id).is_some();
-        let mut arriving: Vec<_> = lock(&self.keys.notes).waiting.extract_if(.., is_accepted).collect();
+        let mut arriving: Vec<_> = self.keys.notes.lock().waiting.extract_if(.., is_accepted).collect();
         let deadline = Instant::now() + TIME_TO_ARRIVE;
         while !arriving.is_empty() && Instant::now() < deadline {
             sleep(ARRIVAL_CHECK).await;
@@ -262,7 +262,7 @@ impl Master {
         }
         self.review_syndics(true).await?;
         *stamps = Arc::new(accepted);
-        let mut notes = lock(&self.keys.notes);
+        let mut notes = self.keys.notes.lock();
         notes.waiting.retain(|_, connection| connection.is_open());
         notes.rejected = rejected;
         self.keys.pending.send_replace(pending);
@@ -274,7 +274,7 @@ impl Master {
         if self.roster.key(id).is_some_and(|former| former != *key) {
             self.withdraw_key(id).await?;
         }
-        let preserved = lock(&self.keys.notes).preserved.remove(id);
+        let preserved = self.keys.notes.lock().preserved.remove(id);
         match preserved {
             Some(record) if record.key == *key => self.roster.restore(record),
             Some(_) => self.store.forget_minion(id.clone()).await?,
@@ -295,9 +295,9 @@ impl Master {
         let former = id.clone();
         let unpinned = self.keys.with_store(move |store| store.unpin(&former)).await;
         unpinned.unwrap_or_else(|error| log::error!("{error}"));
-        let was_marked = lock(&self.keys.notes).to_preserve.remove(id);
+        let was_marked = self.keys.notes.lock().to_preserve.remove(id);
         match record.filter(|_| was_marked || self.node.config.flag("preserve_minion_cache")) {
-            Some(record) => drop(lock(&self.keys.notes).preserved.insert(id.clone(), record)),
+            Some(record) => drop(self.keys.notes.lock().preserved.insert(id.clone(), record)),
             None => self.store.forget_minion(id.clone()).await?,
         }
         Ok(())

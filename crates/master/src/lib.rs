@@ -181,8 +181,3 @@ pub fn now() -> i64 {
 pub fn microseconds() -> i64 {
     jiff::Timestamp::now().as_microsecond()
 }
-
-/// A task that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use brine_config::Config;
 use brine_host::{Access, Host, Links, Writer, private, read_regular};
 use brine_protocol::{Environment, MinionId, PillarQuery, PublicKey, frame};
 use brine_text::hash::Algorithm;
 use brine_value::{Data, Result, bail};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::now;
@@ -107,7 +108,7 @@ impl PillarCache {
     /// What has not expired, newest first. A damaged file holds nothing.
     fn load(&self, id: &MinionId) -> Vec<Entry> {
         let entries = match &self.memory {
-            Some(memory) => memory.lock().unwrap_or_else(PoisonError::into_inner).get(id).cloned(),
+            Some(memory) => memory.lock().get(id).cloned(),
             None => read_regular(self.folder.join(&**id)).and_then(|bytes| frame::unpack(&bytes)).ok(),
         };
         let (mut entries, ages) = (entries.unwrap_or_default(), 0..self.lifetime.unwrap_or_default());
@@ -117,7 +118,7 @@ impl PillarCache {
 
     fn save(&self, id: &MinionId, entries: Vec<Entry>) -> Result<()> {
         if let Some(memory) = &self.memory {
-            let mut memory = memory.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut memory = memory.lock();
             drop(if entries.is_empty() { memory.remove(id) } else { memory.insert(id.clone(), entries) });
             return Ok(());
         }

@@ -1,18 +1,19 @@
 //! Runs the jobs and runners that minions publish, and holds their returns for the publisher alone.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::publication::Publication;
 use brine_protocol::{Call, JobOrder, JobReturn, MinionId, PublicKey, Reply, frame};
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use crate::{Master, Operator, Peer, lock};
+use crate::{Master, Operator, Peer};
 
 const MAX_CALL_BYTES: usize = 4 << 20;
 const MAX_SECONDS: u64 = 24 * 3600;
@@ -57,7 +58,7 @@ impl Publications {
         number: u64,
         work: impl FnOnce(&mut Ticket) -> Result<T>,
     ) -> Result<T> {
-        match lock(&self.tickets).get_mut(peer.id()).and_then(|own| own.get_mut(&number)) {
+        match self.tickets.lock().get_mut(peer.id()).and_then(|own| own.get_mut(&number)) {
             Some(ticket) if ticket.holder == *peer.key() => work(ticket),
             _ => bail!(
                 NotFound,
@@ -67,7 +68,7 @@ impl Publications {
     }
 
     fn close(&self, id: &MinionId, number: u64) {
-        let mut tickets = lock(&self.tickets);
+        let mut tickets = self.tickets.lock();
         if tickets.get_mut(id).is_some_and(|own| own.remove(&number).is_some() && own.is_empty()) {
             tickets.remove(id);
         }
@@ -143,7 +144,7 @@ impl Master {
         let ticket =
             Ticket { holder, start, answers, last: Vec::new(), earlier: 0, held_over: None, _open: open };
         let number = self.publications.next_ticket.fetch_add(1, Ordering::Relaxed);
-        lock(&self.publications.tickets).entry(peer.id().clone()).or_default().insert(number, ticket);
+        self.publications.tickets.lock().entry(peer.id().clone()).or_default().insert(number, ticket);
         let (master, peer) = (self.clone(), peer.clone());
         tokio::spawn(async move {
             let expiry = async {

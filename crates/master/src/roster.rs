@@ -3,11 +3,12 @@
 mod shared;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use brine_protocol::{MinionId, PublicKey};
 use brine_value::{Data, Result, bail};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::sharing::sharing;
 use crate::store::{MinionRecord, Via};
@@ -282,6 +283,6 @@ impl Roster {
     }
 
     fn members(&self) -> MutexGuard<'_, BTreeMap<MinionId, Member>> {
-        self.members.lock().unwrap_or_else(PoisonError::into_inner)
+        self.members.lock()
     }
 }

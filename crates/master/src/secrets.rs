@@ -1,17 +1,18 @@
 //! Keeps secrets out of the store. Salt's minions and older ones hide none, so the master hides them for all.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::event::Original;
 use brine_protocol::{Call, Event, Handling, Jid, JobOrder, JobReturn, MinionId, frame};
 use brine_secrets::Finder;
 use brine_value::{Data, Result};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::roster::Candidate;
 use crate::vault::sealed_secrets;
-use crate::{Master, Occurrence, Peer, lock};
+use crate::{Master, Occurrence, Peer};
 
 const MAX_FINDERS: usize = 64;
 /// Secrets of a minion's earlier pillars, which its files may still hold.
@@ -45,11 +46,11 @@ impl Master {
     pub(crate) fn finder_for(&self, id: &MinionId, content: &Data) -> Finder {
         let stored = self.stored_pillar(id);
         let own = sealed_secrets(&stored).map(|sealed| {
-            let known = lock(&self.finders.of_pillars).get(sealed).cloned();
+            let known = self.finders.of_pillars.lock().get(sealed).cloned();
             known.unwrap_or_else(|| {
                 let secrets = self.vault.open(sealed).inspect_err(|error| log::error!("{error}"));
                 let (finder, mut all) =
-                    (Finder::new(&secrets.unwrap_or_default()), lock(&self.finders.of_pillars));
+                    (Finder::new(&secrets.unwrap_or_default()), self.finders.of_pillars.lock());
                 if all.len() >= MAX_FINDERS {
                     all.clear();
                 }
@@ -57,14 +58,14 @@ impl Master {
                 finder
             })
         });
-        let given = lock(&self.finders.given).get(id).cloned().unwrap_or_default();
+        let given = self.finders.given.lock().get(id).cloned().unwrap_or_default();
         let all =
             given.into_iter().map(|(_, finder)| finder).chain(own).chain([self.node.secrets().finder()]);
         Finder::new(&Data::list(all.map(|finder| finder.found_in(content))))
     }
 
     /// For the secrets in `content`, which is of no one minion. `named` lists those that its source knows.
-    fn finder_for_own(&self, content: &Data, named: &Data) -> Finder {
+    pub(crate) fn finder_for_own(&self, content: &Data, named: &Data) -> Finder {
         let known = self.node.secrets().fresh();
         known.mark_given(content);
         let of_minions = self.secrets_among(content, self.roster.candidates().iter()).unwrap_or_default();
@@ -226,7 +227,7 @@ impl Master {
             };
             Real { call: failing, metadata: Data::None, secrets: Data::None }
         });
-        let (finder, mut given) = (Finder::new(&secrets), lock(&self.finders.given));
+        let (finder, mut given) = (Finder::new(&secrets), self.finders.given.lock());
         for id in targets {
             let lists = given.entry(id.clone()).or_default();
             lists.retain(|(known, _)| *known != secrets);

@@ -10,16 +10,16 @@ mod roll;
 mod site;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_config::Config;
 use brine_protocol::{MinionId, PublicKey};
 use brine_text::glob;
 use brine_value::{Data, Error, ErrorKind, Result, Str, bail};
+use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use self::site::Site;
-use crate::lock;
 use crate::roster::Candidate;
 use crate::store::MinionRecord;
 
@@ -92,7 +92,7 @@ impl Syndics {
     }
 
     fn open_site(&self, syndic: &MinionId) -> Option<Arc<Site>> {
-        lock(&self.sites).get(syndic).filter(|site| site.is_open()).cloned()
+        self.sites.lock().get(syndic).filter(|site| site.is_open()).cloned()
     }
 }
 
@@ -102,7 +102,7 @@ fn allowed(setting: &Data) -> Result<HashMap<MinionId, Vec<Str>>> {
             Data::Str(_) | Data::Int(_) => Ok(item.to_string().into()),
             _ => Err(Error::new(ErrorKind::Config, format!("{item} is not text"))),
         };
-        value.as_list().unwrap_or(std::slice::from_ref(value)).iter().map(text).collect()
+        value.one_or_many().iter().map(text).collect()
     };
     let entries = match setting {
         Data::None => Vec::new(),

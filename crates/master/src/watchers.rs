@@ -1,11 +1,12 @@
 //! The targets that someone is waiting for, and when to stop waiting.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_protocol::client::Absence;
 use brine_protocol::{Activity, Jid, JobOrder, JobReturn, MinionId, Reply};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
@@ -122,7 +123,7 @@ impl Watchers {
     }
 
     fn all(&self) -> MutexGuard<'_, HashMap<Jid, Watcher>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -1,6 +1,6 @@
 //! The minion's own event bus, and the commands that reach a running minion from its own machine.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::Event;
 use brine_protocol::client::{Answer, Command, LISTENING_INTERVAL};
@@ -8,12 +8,12 @@ use brine_protocol::event::is_wanted;
 use brine_runners::{Answers, MasterChannel};
 use brine_runtime::Job;
 use brine_value::{Error, ErrorKind, Result, Str, bail};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use crate::daemon::Shared;
-use crate::lock;
 
 /// A listener that falls this far behind is cut off: this bus stores nothing.
 const MAX_BACKLOG: usize = 10_000;
@@ -30,7 +30,7 @@ struct Listener {
 
 impl Bus {
     pub fn fire(&self, event: Event) {
-        let mut listeners = lock(&self.0);
+        let mut listeners = self.0.lock();
         if !listeners.is_empty() {
             let event = event.stamped(jiff::Timestamp::now().as_microsecond());
             listeners.retain(|it| match is_wanted(&it.patterns, &event.tag) {
@@ -42,7 +42,7 @@ impl Bus {
 
     pub fn subscribe(&self, patterns: Vec<Str>) -> mpsc::Receiver<Event> {
         let (sender, events) = mpsc::channel(MAX_BACKLOG);
-        lock(&self.0).push(Listener { patterns, events: sender });
+        self.0.lock().push(Listener { patterns, events: sender });
         events
     }
 

@@ -1,16 +1,16 @@
 //! Work that a minion does by itself, such as its schedule and its beacons.
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_config::Config;
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::{Event, JobOrder, MinionId};
 use brine_runtime::{Context, Node, View};
 use brine_value::{Data, Error, ErrorKind, Result, Str, bail};
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use crate::lock;
 use crate::session::Session;
 
 /// Errands on their way to one duty. When it is full, the caller waits.
@@ -58,13 +58,13 @@ pub(crate) struct Duties(Mutex<Vec<(&'static str, Letterbox)>>);
 impl Duties {
     pub fn open(&self, name: &'static str) -> Inbox {
         let (sender, inbox) = mpsc::channel(QUEUE);
-        lock(&self.0).push((name, sender));
+        self.0.lock().push((name, sender));
         inbox
     }
 
     pub async fn ask(&self, name: &str, request: Data) -> Result<Data> {
         let absent = || Error::new(ErrorKind::Unavailable, format!("This minion is not running its {name}"));
-        let inbox = lock(&self.0).iter().find(|(known, _)| *known == name).map(|(_, inbox)| inbox.clone());
+        let inbox = self.0.lock().iter().find(|(known, _)| *known == name).map(|(_, inbox)| inbox.clone());
         let (asker, answer) = oneshot::channel();
         inbox.ok_or_else(absent)?.send(Box::new(Errand { request, asker })).await.map_err(|_| absent())?;
         answer.await.map_err(|_| absent())?

@@ -10,18 +10,19 @@ mod trail;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::files::{Delivery, FileQuestion, MAX_AHEAD, Wanted};
 use brine_protocol::{ContentHash, Environment, FileInfo, Reply, ServedPath};
 use brine_runtime::{FileServer, Listing, ServedFile};
 use brine_text::path::normalize;
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 
 use self::channel::Channel;
 use self::trail::Trail;
+use crate::Upstream;
 use crate::cache::Cache;
-use crate::{Upstream, lock};
 
 /// How often a file may change on the master while it is being fetched.
 const MAX_ATTEMPTS: usize = 3;
@@ -172,7 +173,7 @@ impl FileServer for MasterFiles {
 
     fn fetch(&self, saltenv: &str, path: &str) -> Result<Option<ServedFile>> {
         let Some(place) = place(saltenv, &normalize(path)) else { return Ok(None) };
-        let ledger = &mut *lock(&self.ledger);
+        let ledger = &mut *self.ledger.lock();
         if let Some(file) = ledger.used.get(&place) {
             return Ok(file.clone());
         }
@@ -196,12 +197,12 @@ impl FileServer for MasterFiles {
 
     fn expect(&self, saltenv: &str, path: &str) {
         if let Some(place) = place(saltenv, &normalize(path)) {
-            lock(&self.ledger).expect(place, None);
+            self.ledger.lock().expect(place, None);
         }
     }
 
     fn note_change(&self, path: Option<&str>) {
-        let ledger = &mut *lock(&self.ledger);
+        let ledger = &mut *self.ledger.lock();
         let overlaps = |path: &str, root: &str| path.starts_with(root) || Path::new(root).starts_with(path);
         if path.is_none_or(|path| ledger.roots.iter().any(|root| overlaps(path, root))) {
             let mut unused = std::mem::take(&mut ledger.offered);
@@ -221,7 +222,7 @@ fn once<K: Eq + std::hash::Hash, V: Clone>(
     question: K,
     ask: impl FnOnce(&K) -> Result<V>,
 ) -> Result<V> {
-    let mut answers = lock(answers);
+    let mut answers = answers.lock();
     if let Some(answer) = answers.get(&question) {
         return Ok(answer.clone());
     }

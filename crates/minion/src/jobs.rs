@@ -1,17 +1,18 @@
 //! The jobs that a minion has taken and whose returns the master has not yet stored.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use brine_host::Cancel;
 use brine_protocol::{Jid, JobOrder, JobReturn, frame};
 use brine_runtime::Node;
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
 
+use crate::attendant;
 use crate::spool::Entry;
-use crate::{attendant, lock};
 
 const MAX_RUNNING: usize = 1000;
 /// With so many jobs unsettled, or so many bytes of returns, the minion starts no more.
@@ -59,7 +60,7 @@ impl Jobs {
 
     /// `false` if the minion has taken it before, as from another master.
     pub fn take_offer(&self, jid: &Jid) -> bool {
-        let mut taken = lock(&self.offers_taken);
+        let mut taken = self.offers_taken.lock();
         if taken.contains(jid) {
             return false;
         }

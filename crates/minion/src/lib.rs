@@ -32,7 +32,7 @@ mod spool;
 pub mod worker;
 
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_config::Config;
 use brine_protocol::link::{FromMinion, ToMinion};
@@ -124,9 +124,4 @@ fn governed(config: &Config, settings: &Data) -> Arc<Config> {
         config.set(&name.to_string(), value.clone());
     }
     Arc::new(config)
-}
-
-/// A job that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

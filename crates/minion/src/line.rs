@@ -1,18 +1,19 @@
 //! Requests to the master, carried by whichever connection is up.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_protocol::link::{FromMinion, ToMinion};
 use brine_protocol::{JobOrder, MASTER_TOO_OLD, Reply, Request, TRANSLATED, TargetSpec, frame};
 use brine_value::{Error, Result, Str, bail};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Uplink, Upstream, lock};
+use crate::{Uplink, Upstream};
 
 /// How long a request waits for the connection to come back.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -48,7 +49,7 @@ impl Line {
         while let Some(message) = from_master.recv().await {
             match message {
                 ToMinion::Reply { number, reply } => {
-                    drop(lock(&exchange.open).remove(&number).map(|asker| asker.send(reply)))
+                    drop(exchange.open.lock().remove(&number).map(|asker| asker.send(reply)))
                 }
                 ToMinion::Job(order) => take_job(order, None),
                 ToMinion::Offer { target, order } => take_job(order, Some(target)),
@@ -100,7 +101,7 @@ impl Exchange {
         }
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
         let (sender, reply) = oneshot::channel();
-        lock(&self.open).insert(number, sender);
+        self.open.lock().insert(number, sender);
         self.to_master.send(FromMinion::Request { number, request }).await.ok()?;
         tokio::select! {
             biased;

@@ -8,9 +8,9 @@ use brine_protocol::{PillarQuery, Reply, Request};
 use brine_runtime::{Context, Node, PillarRequest, PillarSource};
 use brine_value::{Dict, Result, Value};
 
+use crate::Upstream;
 use crate::pillar::PillarCopy;
 use crate::session::Session;
-use crate::{Upstream, lock};
 
 /// Whether files and pillar come from a master.
 pub fn uses_master(config: &Config) -> bool {
@@ -50,7 +50,7 @@ impl PillarSource for KeptPillar {
 impl Session {
     /// In place of a connection.
     pub async fn stand_alone(&self) -> Infallible {
-        lock(&self.lost).drain(..).for_each(|entry| entry.remove());
+        self.lost.lock().drain(..).for_each(|entry| entry.remove());
         self.renew_own_pillar().await;
         self.minion.has_connected.send_replace(true);
         log::info!("Minion is ready, with no master");

@@ -8,7 +8,6 @@ use brine_target::{Subject, Target};
 use brine_value::{Dict, Result, Str};
 
 use crate::job_thread::on_job_thread;
-use crate::lock;
 use crate::session::Session;
 
 impl Session {
@@ -27,7 +26,7 @@ impl Session {
     }
 
     async fn is_meant(self: &Arc<Self>, spec: TargetSpec) -> Result<bool> {
-        let nodegroups = lock(&self.config).get("nodegroups").unwrap_or_default();
+        let nodegroups = self.config.lock().get("nodegroups").unwrap_or_default();
         let (target, id) = (
             Target::parse(&spec.kind, &spec.expression, &spec.delimiter, &nodegroups)?,
             self.minion.id.clone(),

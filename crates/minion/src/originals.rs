@@ -1,12 +1,10 @@
 //! The real values of events that wait in the spool. They stay in memory, so that no secret reaches the disk.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
 use brine_protocol::event::Original;
 use brine_protocol::{Event, frame};
-
-use crate::lock;
+use parking_lot::Mutex;
 
 const MAX_BYTES: usize = 4 << 20;
 const MAX_COUNT: usize = 4096;
@@ -19,7 +17,7 @@ impl Originals {
     /// The event as it may be spooled.
     pub fn set_aside(&self, mut event: Event) -> Event {
         if let Some(original) = event.original.take() {
-            let mut kept = lock(&self.0);
+            let mut kept = self.0.lock();
             kept.push_back((event.number, frame::packed_size(&original).unwrap_or(MAX_BYTES), original));
             let mut bytes: usize = kept.iter().map(|(_, size, _)| size).sum();
             while bytes > MAX_BYTES || kept.len() > MAX_COUNT {
@@ -31,7 +29,7 @@ impl Originals {
 
     pub fn restore(&self, event: Event) -> Event {
         let original =
-            lock(&self.0).iter().find(|(number, ..)| *number == event.number).map(|it| it.2.clone());
+            self.0.lock().iter().find(|(number, ..)| *number == event.number).map(|it| it.2.clone());
         Event { original, ..event }
     }
 }

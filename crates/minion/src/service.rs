@@ -17,7 +17,7 @@ use crate::line::Backoff;
 use crate::session::Session;
 use crate::spool::{Entry, Leftover};
 use crate::worker::{self, Launcher};
-use crate::{attendant, execute, lock, returners};
+use crate::{attendant, execute, returners};
 
 /// A job that is done sooner than this sends only its return, and a return that is stored sooner than
 /// this is not worth a wait for the minion's own disk.
@@ -66,7 +66,7 @@ impl Session {
         match leftover {
             Leftover::Lost => {
                 log::warn!("Job {} was cut short when the minion stopped", entry.jid);
-                lock(&self.lost).push(entry);
+                self.lost.lock().push(entry);
             }
             Leftover::Finished { order, result } => {
                 let job = jobs.add(order, entry, false);
@@ -123,7 +123,7 @@ impl Session {
             return on_job_thread(run).await;
         };
         // Without those from the tree's `_grains`, which each job adds for itself.
-        let (source, config) = (self.minion.node.grains.clone(), lock(&self.config).clone());
+        let (source, config) = (self.minion.node.grains.clone(), self.config.lock().clone());
         let assignment = Assignment {
             order,
             id: self.minion.id.clone(),
@@ -159,7 +159,7 @@ impl Session {
 
     /// Returners run beside the delivery to the master, so none can delay it.
     async fn conclude(&self, job: &RunningJob, outcome: Result<JobReturn>) {
-        let names = returners::wanted(&lock(&self.config), &job.order.handling.returners);
+        let names = returners::wanted(&self.config.lock(), &job.order.handling.returners);
         if !names.is_empty() {
             let (node, order, result) =
                 (self.node_for(&job.order), job.order.clone(), outcome.clone().unwrap_or_else(failure));

@@ -1,7 +1,7 @@
 //! A minion's standing connection to one master, or to one of several that stand in for each other.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
@@ -9,6 +9,7 @@ use brine_protocol::{Event, PillarQuery, Reply, Request};
 use brine_runners::MinionChannel;
 use brine_runtime::{Context, Job, Node};
 use brine_value::{Data, Error, ErrorKind, Result, Str, Value, args};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::time::sleep;
 
@@ -20,7 +21,7 @@ use crate::masterless::own_node;
 use crate::masters::Masters;
 use crate::pillar::{PillarCopy, environment, mark_secrets};
 use crate::spool::Entry;
-use crate::{IfPending, Uplink, Upstream, attendant, governed, lock, served_node};
+use crate::{IfPending, Uplink, Upstream, attendant, governed, served_node};
 
 const SHORTEST_MINE_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -90,7 +91,7 @@ impl Session {
             Reply::Settings { settings } => governed(&self.minion.node.config, &settings),
             other => return other.unexpected(),
         };
-        *lock(&self.config) = config.clone();
+        *self.config.lock() = config.clone();
         let mut grains = self.fetch_pillar(&config).await?;
         if let Some(attendant) = attendant::of(&self.minion.node) {
             attendant.prepared().await;
@@ -98,7 +99,7 @@ impl Session {
                 grains = self.fetch_pillar(&config).await?;
             }
         }
-        let lost = lock(&self.lost).iter().map(|entry| entry.jid.clone()).collect();
+        let lost = self.lost.lock().iter().map(|entry| entry.jid.clone()).collect();
         let (running, spool) = (self.minion.jobs.jids(), Some(self.minion.spool.number()));
         let sole_since = (self.minion.outboxes.len() == 1).then(|| jiff::Timestamp::now().as_microsecond());
         match self.line.ask(Request::Ready { grains, running, lost, spool, sole_since }).await? {
@@ -106,7 +107,7 @@ impl Session {
             other => return other.unexpected(),
         }
         let is_told = |entry: &mut Entry| *entry.master == *master || !self.masters.includes(&entry.master);
-        lock(&self.lost).extract_if(.., is_told).for_each(|entry| entry.remove());
+        self.lost.lock().extract_if(.., is_told).for_each(|entry| entry.remove());
         Ok(())
     }
 
@@ -237,7 +238,7 @@ impl Session {
         let line = BlockingLine { line: self.line.clone(), runtime: Handle::current() };
         let daemon = InProcess { desk: Desk(self.minion.clone()), runtime: Handle::current() };
         let master = Arc::new(FromThread { line, minion: self.minion.clone() });
-        let (node, config) = (self.minion.node.clone(), lock(&self.config).clone());
+        let (node, config) = (self.minion.node.clone(), self.config.lock().clone());
         let attachments =
             node.attachments.with(self.minion.jobs.clone()).with(MinionChannel(Box::new(daemon)));
         let node = Node { config, attachments, ..node };

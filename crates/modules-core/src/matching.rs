@@ -155,7 +155,7 @@ fn filter_by(
 fn search_by(view: &View, lookup: Dict, #[group] matching: Matching) -> Result<Option<Vec<Value>>> {
     let mut found = Vec::new();
     for (key, targets) in lookup.pairs() {
-        for target in targets.to_vec().unwrap_or_else(|| vec![targets]) {
+        for target in targets.one_or_many() {
             if matching.accepts(view, &target)? {
                 found.push(key.clone());
             }

@@ -14,6 +14,7 @@ mod update;
 mod worktrees;
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool::needs;
 
 pub static FUNCTIONS: [&Module; 5] = [
     &queries::FUNCTIONS,
@@ -34,11 +35,11 @@ pub static STATES: Module = Module::new(
         &repository::PRESENT,
     ],
 )
-.when(|view| view.host().which("git").map(drop).ok_or_else(|| "git module could not be loaded".into()));
+.when(|view| needs(view, "git", "git module could not be loaded"));
 
 const fn functions(functions: &'static [&'static brine_runtime::Function]) -> Module {
     Module::new("git", functions).when(|view| {
         let reason = "The git execution module cannot be loaded: git unavailable.";
-        view.host().which("git").map(drop).ok_or_else(|| reason.into())
+        needs(view, "git", reason)
     })
 }

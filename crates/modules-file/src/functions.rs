@@ -13,7 +13,6 @@ mod ownership;
 mod reading;
 mod tools;
 
-use brine_host::Output;
 use brine_runtime::prelude::*;
 
 pub static MODULES: [&Module; 12] = [
@@ -36,15 +35,4 @@ const MUST_BE_ABSOLUTE: &str = "File path must be absolute.";
 /// Whether the caller asked for a dry run, which the functions that custom states build on respect.
 fn is_dry_run(view: &View) -> bool {
     view.opts().get("test").is_some_and(|test| test.is_true())
-}
-
-/// A command's result, as `cmd.run_all` gives it.
-pub fn report(output: &Output) -> Dict {
-    let (stdout, stderr) = (output.stdout_text(), output.stderr_text());
-    dict! {
-        "pid" => output.pid,
-        "retcode" => output.code,
-        "stdout" => stdout.trim_end(),
-        "stderr" => stderr.trim_end(),
-    }
 }

@@ -125,20 +125,8 @@ fn await_file(view: &View, path: impl AsRef<Path>, complaint: String) -> Plan {
     Plan::change(Outcome::pending(comment), |_| Ok(Outcome::failed(complaint)))
 }
 
-/// Amends what a plan reports, in dry and real runs alike.
-fn map_outcome(plan: Plan, amend: impl Fn(Outcome) -> Outcome + 'static) -> Plan {
-    match plan {
-        Plan::Settled { outcome, dry_run_comment } => {
-            Plan::Settled { outcome: amend(outcome), dry_run_comment }
-        }
-        Plan::Change { preview, expected, action, .. } => {
-            Plan::change(amend(preview), move |context| action(context).map(amend)).creating(expected)
-        }
-    }
-}
-
 fn with_warning(plan: Plan, warning: &'static str) -> Plan {
-    map_outcome(plan, |mut outcome| {
+    plan.amended(|mut outcome| {
         outcome.warnings.push(warning.into());
         outcome
     })

@@ -11,7 +11,7 @@ use brine_toolkit::tool;
 fn is_installed(view: &View) -> Result<(), String> {
     let reason =
         "The firewalld execution module cannot be loaded: the firewall-cmd binary is not in the path.";
-    crate::needs(view, "firewall-cmd", reason)
+    tool::needs(view, "firewall-cmd", reason)
 }
 
 /// The arguments of one call of `firewall-cmd`.

@@ -17,11 +17,11 @@ use brine_toolkit::tool;
 use brine_value::FromValue;
 
 fn is_installed(view: &View) -> Result<(), String> {
-    crate::needs(view, "iptables", "The iptables execution module cannot be loaded: iptables not installed.")
+    tool::needs(view, "iptables", "The iptables execution module cannot be loaded: iptables not installed.")
 }
 
 fn has_functions(view: &View) -> Result<(), String> {
-    crate::needs(view, "iptables", "iptables module could not be loaded")
+    tool::needs(view, "iptables", "iptables module could not be loaded")
 }
 
 #[derive(Clone, Copy, PartialEq)]

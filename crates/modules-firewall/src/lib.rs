@@ -31,11 +31,6 @@ pub fn register(registry: &mut Registry) {
     ]);
 }
 
-/// A module's condition, from the tool that it needs.
-fn needs(view: &View, tool: &str, reason: &str) -> Result<(), String> {
-    view.host().which(tool).map(drop).ok_or_else(|| reason.into())
-}
-
 /// Every iptables and nftables state reports its change under this odd key.
 fn changed(name: impl Into<Value>, comment: String) -> Outcome {
     Outcome::succeeded(comment).with_changes(dict! { "locale" => name })

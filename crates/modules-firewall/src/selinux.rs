@@ -9,7 +9,7 @@ use brine_runtime::prelude::*;
 use brine_toolkit::tool::{self, operand};
 
 fn is_installed(view: &View) -> Result<(), String> {
-    let needs = |name| crate::needs(view, name, &format!("{name} is not in the path"));
+    let needs = |name| tool::needs(view, name, &format!("{name} is not in the path"));
     ["semanage", "setsebool", "semodule"].into_iter().try_for_each(needs)
 }
 

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 
 use brine_host::Command;
 use brine_runtime::prelude::*;
-use brine_toolkit::tool::{command, flags, operand, option, run};
+use brine_toolkit::tool::{command, flags, operand, option, printed, run};
 
-use crate::tool::{as_user, given, operands, printed};
+use crate::tool::{as_user, given, operands};
 
 pub static FUNCTIONS: Module = Module::new(
     "gem",

@@ -5,10 +5,10 @@ mod states;
 
 use brine_host::Command;
 use brine_runtime::prelude::*;
-use brine_toolkit::tool::{command, flags, operand, run};
+use brine_toolkit::tool::{command, flags, needs, operand, printed, run};
 use brine_value::json;
 
-use crate::tool::{as_user, given, operands, printed, with_variables};
+use crate::tool::{as_user, given, operands, with_variables};
 
 pub static FUNCTIONS: Module = Module::new(
     "npm",
@@ -30,7 +30,7 @@ pub static STATES: Module =
         .when(|view| require_npm(view, "'npm' binary not found on system"));
 
 fn require_npm(view: &View, reason: &str) -> std::result::Result<(), String> {
-    view.host().which("npm").map(drop).ok_or_else(|| reason.into())
+    needs(view, "npm", reason)
 }
 
 /// Whose packages npm works on: those of the project in `dir`, or else the global ones.

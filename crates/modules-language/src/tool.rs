@@ -1,10 +1,10 @@
 //! What running and planning have in common for all these package tools.
 
-use brine_host::{Command, Output};
+use brine_host::Command;
 use brine_runtime::Expected;
 use brine_runtime::prelude::*;
 use brine_toolkit::arguments::entries;
-use brine_toolkit::tool::{complaint, operand};
+use brine_toolkit::tool::operand;
 
 /// An argument that templates often fill with an empty string when they mean none.
 pub fn given(text: &Option<String>) -> Option<&str> {
@@ -31,24 +31,6 @@ pub fn with_variables(command: Command, argument: &str, variables: Option<&Value
 
 pub fn operands(names: &[String]) -> Result<Vec<&str>> {
     names.iter().map(|name| operand(name)).collect()
-}
-
-/// What the tool printed, or its complaint as an error.
-pub fn printed(output: &Output) -> Result<String> {
-    if !output.succeeded() {
-        bail!(Execution, "{}", complaint(output));
-    }
-    Ok(output.stdout_text())
-}
-
-/// The answer of `cmd.run_all`.
-pub fn report(output: &Output) -> Dict {
-    dict! {
-        "pid" => output.pid,
-        "retcode" => output.code,
-        "stdout" => output.stdout_text(),
-        "stderr" => output.stderr_text(),
-    }
 }
 
 /// A change that runs a package's own installer, which may create anything.

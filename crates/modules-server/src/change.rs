@@ -73,13 +73,3 @@ pub fn given(argument: &Option<String>) -> Option<&str> {
 pub fn field(record: &Dict, key: &str) -> String {
     record.get(key).filter(|value| !value.is_none()).map(|value| value.to_string()).unwrap_or_default()
 }
-
-/// A finished command in the shape that `cmd.run_all` gives.
-pub fn report(output: &Output) -> Dict {
-    dict! {
-        "pid" => output.pid,
-        "retcode" => output.code,
-        "stdout" => output.stdout_text(),
-        "stderr" => output.stderr_text(),
-    }
-}

@@ -17,6 +17,7 @@ mod volume;
 
 use brine_runtime::prelude::*;
 use brine_runtime::{Function, Registry};
+use brine_toolkit::tool::needs;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&[
@@ -38,9 +39,7 @@ pub fn register(registry: &mut Registry) {
 
 const fn module(name: &'static str, functions: &'static [&'static Function]) -> Module {
     Module::new(name, functions)
-        .when(|view| {
-            view.host().which("docker").map(drop).ok_or_else(|| "the docker command was not found".into())
-        })
+        .when(|view| needs(view, "docker", "the docker command was not found"))
         .failing_plainly()
 }
 

@@ -7,8 +7,6 @@ use brine_runtime::prelude::*;
 use brine_runtime::{Expected, Registry};
 use brine_toolkit::tool;
 
-use crate::change::report;
-
 static FUNCTIONS: Module = Module::new("webutil", &[&USERADD, &USERDEL, &VERIFY]).when(has_htpasswd);
 static STATES: Module = Module::new("webutil", &[&USER_EXISTS, &USER_ABSENT]).when(has_htpasswd);
 
@@ -18,7 +16,7 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn has_htpasswd(view: &View) -> Result<(), String> {
-    view.host().which("htpasswd").map(drop).ok_or_else(|| "Command not found: htpasswd".into())
+    tool::needs(view, "htpasswd", "Command not found: htpasswd")
 }
 
 #[derive(Params)]
@@ -107,7 +105,7 @@ fn useradd(
     #[default("")] opts: &str,
     runas: Option<&str>,
 ) -> Result<Dict> {
-    Ok(report(&entry.add(context, password, opts, runas)?))
+    Ok(tool::report(&entry.add(context, password, opts, runas)?))
 }
 
 /// Removes a user from a password file. Returns the lines that `htpasswd` printed or, with `all_results`,
@@ -126,7 +124,7 @@ fn userdel(
     }
     let output = entry.remove(context, runas)?;
     Ok(if all_results {
-        report(&output).into()
+        tool::report(&output).into()
     } else {
         tool::complaint(&output).lines().collect::<List>().into()
     })

@@ -50,7 +50,7 @@ pub static STATES: Module = Module::new(
 .failing_plainly();
 
 fn has_lvm(view: &View, otherwise: &str) -> Result<(), String> {
-    view.host().which("lvm").map(drop).ok_or_else(|| otherwise.into())
+    tool::needs(view, "lvm", otherwise)
 }
 
 /// A command line for one of the LVM tools.

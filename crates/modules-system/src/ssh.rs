@@ -9,7 +9,7 @@ mod known_hosts;
 
 use brine_runtime::prelude::*;
 use brine_text::base64;
-use brine_text::hash::Algorithm;
+use brine_text::hash::{Algorithm, to_colon_hex};
 
 pub static FUNCTIONS: Module = Module::new(
     "ssh",
@@ -50,8 +50,5 @@ fn fingerprint(key: &str, hash_type: Option<&str>) -> Result<Option<String>> {
     let Some(algorithm) = Algorithm::from_name(&hash_type) else {
         bail!(Execution, "The fingerprint_hash_type {hash_type} is not supported.");
     };
-    let pairs = |bytes: Vec<u8>| {
-        algorithm.digest(&bytes).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>()
-    };
-    Ok(decode_key(key).map(|bytes| pairs(bytes).join(":")))
+    Ok(decode_key(key).map(|bytes| to_colon_hex(&algorithm.digest(&bytes))))
 }

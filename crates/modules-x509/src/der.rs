@@ -172,7 +172,7 @@ impl Der {
 
 /// `0A:1B`, as fingerprints are shown.
 pub fn colon_hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":")
+    brine_text::hash::to_colon_hex(bytes).to_uppercase()
 }
 
 pub fn serial_text(number: &BigInt) -> String {

@@ -204,6 +204,6 @@ fn cause_of_failure(id: &str, reports: Option<&Value>) -> Option<String> {
 
 /// The items of a list, or anything else as it is.
 fn joined(value: &Value, separator: &str) -> String {
-    let items = value.to_vec().unwrap_or_else(|| vec![value.clone()]);
+    let items = value.one_or_many();
     items.iter().map(Value::to_string).collect::<Vec<_>>().join(separator)
 }

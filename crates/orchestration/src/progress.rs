@@ -1,7 +1,6 @@
 //! What the steps of one orchestration share, on whichever thread they run.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use brine_config::Role;
 use brine_protocol::Event;
@@ -9,6 +8,7 @@ use brine_runners::events;
 use brine_runtime::Node;
 use brine_runtime::prelude::*;
 use jiff::Timestamp;
+use parking_lot::{Mutex, MutexGuard};
 
 /// An event's tag, its `_stamp`, and the id in it that a wait has counted.
 pub type Sighting = [Str; 3];
@@ -34,7 +34,7 @@ impl Progress {
 
     /// What has ended a wait, and so cannot end a later one.
     pub fn spent(&self) -> MutexGuard<'_, HashSet<Sighting>> {
-        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        self.spent.lock()
     }
 }
 

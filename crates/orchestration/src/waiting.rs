@@ -96,7 +96,7 @@ impl Wait {
         let outer = data.get(&self.event_id).filter(|id| **id != Data::None);
         let Some(named) = outer.or_else(|| data.get("data")?.get(&self.event_id)) else { return };
         let stamp = Str::from(data.get("_stamp").map(Data::to_string).unwrap_or_default());
-        for id in named.as_list().unwrap_or(std::slice::from_ref(named)).iter().map(Data::thaw) {
+        for id in named.one_or_many().iter().map(Data::thaw) {
             let name = id.to_str();
             if self.awaited.contains(&name) && self.spent.insert([tag.clone(), stamp.clone(), name.clone()]) {
                 self.awaited.remove(&name);

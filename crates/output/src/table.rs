@@ -57,7 +57,7 @@ fn add_table(out: &mut String, items: &[Value], indent: usize, options: &Options
 /// Dicts go under a row of the first one's keys.
 fn rows(items: &[Value]) -> Vec<Vec<Value>> {
     let Some(first) = items.first().and_then(Value::as_dict) else {
-        return items.iter().map(|item| item.to_vec().unwrap_or_else(|| vec![item.clone()])).collect();
+        return items.iter().map(Value::one_or_many).collect();
     };
     let keys: Vec<_> = sorted_pairs(first).into_iter().map(|(key, _)| key).collect();
     let cells = |item: &Value| keys.iter().map(|key| item.get(key).unwrap_or_else(|| "".into())).collect();

@@ -70,7 +70,7 @@ pub(crate) fn decrypt_configured(view: &View, pillar: &Dict) -> Vec<Error> {
         parent.insert(child, plain);
         Ok(())
     };
-    let entries = listed.as_list().unwrap_or(std::slice::from_ref(&listed)).iter();
+    let entries = listed.one_or_many().iter();
     entries
         .flat_map(|entry| entry.as_map().map_or_else(|| vec![(entry.clone(), Data::None)], <[_]>::to_vec))
         .filter_map(|(key, renderer)| {

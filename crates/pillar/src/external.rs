@@ -52,7 +52,7 @@ fn load(context: &Context, name: &str, settings: Value, pillar: &Dict) -> Result
     };
     let mut args = match settings {
         Value::Dict(named) => Args::from_dict(&named),
-        other => Args { positional: other.to_vec().unwrap_or_else(|| vec![other]), named: Vec::new() },
+        other => Args { positional: other.one_or_many(), named: Vec::new() },
     };
     args.positional.splice(..0, [Value::from(&context.node().id), pillar.into()]);
     let context = context.with_pillar(pillar.clone());

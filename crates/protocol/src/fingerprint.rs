@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use brine_text::hash::Algorithm;
+use brine_text::hash::{Algorithm, to_colon_hex};
 use brine_value::{Result, bail};
 
 const PEM_LINE: usize = 64;
@@ -24,7 +24,5 @@ pub fn fingerprint(pem: &[u8], hash_type: &str) -> Result<String> {
         return Ok("not a key".into());
     }
     let wrapped: Vec<_> = body.as_bytes().chunks(PEM_LINE).flat_map(|line| [line, b"\n"]).collect();
-    let pairs: Vec<_> =
-        algorithm.digest(&wrapped.concat()).iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(pairs.join(":"))
+    Ok(to_colon_hex(&algorithm.digest(&wrapped.concat())))
 }

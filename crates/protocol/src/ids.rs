@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use brine_text::hash::Algorithm;
+use brine_text::hash::{Algorithm, to_hex};
 use brine_value::{Data, Error, Result, Str, bail, str_repr};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -105,7 +105,7 @@ impl Jid {
     /// master's and from other minions'.
     pub fn marked(&self, minion: &MinionId) -> Self {
         let digest = Algorithm::Sha256.digest(minion.as_bytes());
-        let mark: String = digest[..MARK_BYTES].iter().map(|byte| format!("{byte:02x}")).collect();
+        let mark = to_hex(&digest[..MARK_BYTES]);
         Self(format!("{:.TIME_DIGITS$}_{mark}", self.0).into())
     }
 

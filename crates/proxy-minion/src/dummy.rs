@@ -3,16 +3,16 @@
 mod packages;
 mod services;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_host::Cancel;
 use brine_proxy::{Device, ProxyType, Settings};
 use brine_runtime::prelude::*;
 use brine_value::Data;
+use parking_lot::Mutex;
 
 pub(crate) use self::packages::PKG;
 pub(crate) use self::services::SERVICE;
-use crate::lock;
 
 pub const DUMMY: ProxyType = ProxyType { name: "dummy", open };
 
@@ -39,7 +39,7 @@ fn open(settings: &Settings) -> Result<Arc<dyn Device>> {
 fn with_table<T>(view: &View, name: &str, work: impl FnOnce(&Dict) -> Result<T>) -> Result<T> {
     let dummy = brine_proxy::device::<Dummy>(view, &DUMMY)?;
     dummy.connect(&view.job().cancel)?;
-    let mut contents = lock(&dummy.contents);
+    let mut contents = dummy.contents.lock();
     let all = contents.thaw();
     let answer = work(&all.get(name).and_then(|table| table.as_dict().cloned()).unwrap_or_default())?;
     *contents = all.freeze()?;

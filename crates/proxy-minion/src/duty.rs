@@ -1,15 +1,16 @@
 //! Keeps a proxy's device connected between jobs.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_minion::{Duty, Post};
 use brine_protocol::Event;
 use brine_runtime::Context;
 use brine_value::{Data, Error, Result};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::{Proxy, lock};
+use crate::Proxy;
 
 pub const DUTY: Duty = Duty { name: "proxy", run: |post, _| Box::pin(keep(post)) };
 
@@ -26,7 +27,7 @@ pub(crate) struct Logins(Mutex<Option<Instant>>);
 
 impl Logins {
     fn next_turn(&self) -> Instant {
-        let mut last = lock(&self.0);
+        let mut last = self.0.lock();
         let turn = last.map_or_else(Instant::now, |last| (last + BETWEEN_LOGINS).max(Instant::now()));
         *last.insert(turn)
     }

@@ -8,7 +8,7 @@ mod functions;
 mod proxy;
 pub mod settings;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_proxy::ProxyType;
 use brine_runtime::Registry;
@@ -32,9 +32,4 @@ impl Commons {
         functions::confine(&mut registry, types);
         Self { registry: Arc::new(registry), types, logins: Arc::default() }
     }
-}
-
-/// A job that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

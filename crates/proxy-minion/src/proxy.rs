@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
@@ -13,11 +13,12 @@ use brine_protocol::JobReturn;
 use brine_proxy::{Device, Settings, Slot};
 use brine_runtime::{Context, Node};
 use brine_value::{Data, Result, Str, Value};
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
-use crate::{Commons, control, lock};
+use crate::{Commons, control};
 
 const TIME_TO_CLOSE: Duration = Duration::from_secs(3);
 
@@ -72,7 +73,7 @@ impl Proxy {
 
     /// Connects for one piece of work, where no daemon keeps the device.
     pub fn visit<T>(&self, context: &Context, work: impl FnOnce() -> T) -> Result<T> {
-        self.follow(&mut lock(&self.opened), &Value::from(context.pillar()?).freeze()?);
+        self.follow(&mut self.opened.lock(), &Value::from(context.pillar()?).freeze()?);
         let device = self.slot.device()?;
         device.connect(&context.job().cancel)?;
         self.tell_master(context);
@@ -100,11 +101,7 @@ impl Proxy {
 
     /// `None` while a job runs.
     pub(crate) fn turn_if_idle(&self) -> Option<Turn<'_>> {
-        match self.opened.try_lock() {
-            Ok(turn) => Some(turn),
-            Err(TryLockError::Poisoned(turn)) => Some(turn.into_inner()),
-            Err(TryLockError::WouldBlock) => None,
-        }
+        self.opened.try_lock()
     }
 
     pub(crate) fn settings_in(&self, pillar: &Data) -> Data {
@@ -122,12 +119,12 @@ impl Proxy {
         }
         if let Ok(old) = self.slot.device() {
             old.shutdown();
-            *lock(&self.retired) = Some(old);
+            *self.retired.lock() = Some(old);
         }
         let settings = Settings { id: self.id.clone(), proxy, config: self.config.clone() };
         let device = self.slot.open(self.commons.types, &settings);
         if let Ok(new) = &device
-            && let Some(old) = lock(&self.retired).take()
+            && let Some(old) = self.retired.lock().take()
         {
             new.take_over(&*old);
         }
@@ -141,11 +138,11 @@ impl Proxy {
     /// The master learns the grains with each request for the pillar, which may depend on them.
     pub(crate) fn tell_master(&self, context: &Context) {
         let grains = self.grains();
-        if *lock(&self.told) == grains {
+        if *self.told.lock() == grains {
             return;
         }
         match context.node().pillar.refresh(&context.on(context.node().clone())) {
-            Ok(()) => *lock(&self.told) = grains,
+            Ok(()) => *self.told.lock() = grains,
             Err(error) => log::warn!("The master was not told the new grains of {}: {error}", self.id),
         }
     }
@@ -153,7 +150,7 @@ impl Proxy {
     /// The minion itself reports the grains that it finds now.
     pub(crate) fn declare_prepared(&self) {
         if !*self.is_prepared.borrow() {
-            *lock(&self.told) = self.grains();
+            *self.told.lock() = self.grains();
             self.is_prepared.send_replace(true);
         }
     }
@@ -182,7 +179,7 @@ impl Attendant for Proxy {
         pillar: Option<Data>,
         job: Box<dyn FnOnce() -> JobReturn + '_>,
     ) -> JobReturn {
-        let mut turn = lock(&self.opened);
+        let mut turn = self.opened.lock();
         let is_new = pillar.is_some_and(|pillar| self.follow(&mut turn, &pillar));
         let device = self.slot.device().ok();
         if let Some(Err(error)) = device.as_deref().map(|device| self.before_job(context, device, is_new)) {

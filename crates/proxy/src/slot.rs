@@ -1,10 +1,11 @@
 //! The way from a function to its node's device.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use brine_runtime::View;
 use brine_value::{Error, ErrorKind, Result, bail};
+use parking_lot::Mutex;
 
 use crate::{Device, ProxyType, Settings};
 
@@ -23,8 +24,7 @@ impl Default for Slot {
 impl Slot {
     /// Replaces the device with the one that the settings describe, or with the reason why there is none.
     pub fn open(&self, types: &[ProxyType], settings: &Settings) -> Result<Arc<dyn Device>> {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) =
-            choose(types, settings).and_then(|kind| Ok((kind.name, (kind.open)(settings)?)));
+        *self.0.lock() = choose(types, settings).and_then(|kind| Ok((kind.name, (kind.open)(settings)?)));
         self.device()
     }
 
@@ -33,7 +33,7 @@ impl Slot {
     }
 
     fn opened(&self) -> Result<Opened> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.lock().clone()
     }
 }
 

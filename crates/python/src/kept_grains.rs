@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use brine_runtime::Context;
 use brine_value::{Data, Dict, Str, Value};
+use parking_lot::Mutex;
 
 use crate::catalog::File;
 
@@ -29,7 +30,7 @@ struct Basis {
 
 impl KeptGrains {
     pub fn expire(&self, id: &str) {
-        if let Some(entry) = self.entries().get_mut(id) {
+        if let Some(entry) = self.0.lock().get_mut(id) {
             entry.basis = None;
         }
     }
@@ -37,14 +38,14 @@ impl KeptGrains {
     /// While one job works them out, others get the earlier ones, so a function that hangs holds up no more.
     pub fn get_or(&self, context: &Context, files: &[Rc<File>], work_out: impl FnOnce() -> Dict) -> Dict {
         let (id, basis) = (&context.node().id, Arc::new(Basis::of(context, files)));
-        if let Some(entry) = self.entries().get_mut(id) {
+        if let Some(entry) = self.0.lock().get_mut(id) {
             if entry.basis.as_ref() == Some(&basis) {
                 return entry.grains.thaw_dict();
             }
             entry.basis = Some(basis.clone());
         }
         let grains = work_out();
-        let mut entries = self.entries();
+        let mut entries = self.0.lock();
         let is_latest = |entry: &Entry| entry.basis.as_ref().is_some_and(|it| Arc::ptr_eq(it, &basis));
         if entries.get(id).is_none_or(is_latest)
             && let Ok(frozen) = context.job().cancel.check().and_then(|()| Value::from(&grains).freeze())
@@ -52,10 +53,6 @@ impl KeptGrains {
             entries.insert(id.clone(), Entry { basis: Some(basis), grains: frozen });
         }
         grains
-    }
-
-    fn entries(&self) -> MutexGuard<'_, HashMap<Str, Entry>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

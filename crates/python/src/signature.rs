@@ -1,10 +1,11 @@
 //! Python functions as registry entries, so that help, lint and the state runner treat them as built-ins.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use brine_runtime::{Function, Literal, Param, ParamKind};
 use brine_value::{Result, Value, bail};
+use parking_lot::Mutex;
 
 /// Entries are `'static`, so each distinct definition is made once and kept. Only editing a function's
 /// signature or docstring adds to the store.
@@ -18,7 +19,7 @@ impl Signatures {
         let [name, doc, outputter, params] = fields.as_slice() else {
             bail!(Value, "Python described a function in a way that Brine cannot read");
         };
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         Ok(known.entry(description.repr()).or_insert_with(|| {
             let params = params.to_vec().unwrap_or_default().iter().filter_map(param).collect();
             let outputter = outputter.is_true().then(|| keep(outputter));

@@ -45,8 +45,7 @@ fn outcome_of(report: &Value) -> Result<Outcome> {
     let Value::Dict(changes) = field("changes") else {
         bail!(Execution, "'Changes' should be a dictionary.")
     };
-    let lines =
-        |text: Value| text.to_vec().unwrap_or_else(|| vec![text]).into_iter().map(|line| line.to_string());
+    let lines = |text: Value| text.one_or_many().into_iter().map(|line| line.to_string());
     Ok(Outcome {
         result: Some(field("result")).filter(|result| !result.is_none()).map(|result| result.is_true()),
         comment: lines(field("comment")).collect::<Vec<_>>().join("\n"),

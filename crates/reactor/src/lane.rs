@@ -12,7 +12,7 @@ use brine_protocol::client::Answer;
 use brine_protocol::{Event, Jid, JobOrder};
 use brine_runtime::{JOB_STACK_BYTES, Job};
 use brine_secrets::Finder;
-use brine_text::hash::Algorithm;
+use brine_text::hash::{Algorithm, to_hex};
 use brine_value::{Error, ErrorKind, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
@@ -207,7 +207,7 @@ impl Lane {
     fn jid(&self, cause: &Occurrence, reaction: &Reaction, twins: usize) -> Result<Jid> {
         let digest =
             Algorithm::Sha256.digest(format!("{}\n{}\n{twins}", self.rule.name(), reaction.id).as_bytes());
-        let mark: String = digest[..5].iter().map(|byte| format!("{byte:02x}")).collect();
+        let mark = to_hex(&digest[..5]);
         Jid::new(&format!("{}_{}-{mark}", brine_master::jid_at(cause.stamp)?, cause.cursor.0))
     }
 

@@ -125,10 +125,7 @@ fn given_arguments(id: &str, options: &Dict) -> Result<Args> {
         let Some(named) = named.as_ref().map_or_else(|| Some(Dict::new()), merged) else {
             bail!(Invocation, "Its 'kwarg' is not a dict");
         };
-        return Ok(arguments(
-            positional.map(|it| it.to_vec().unwrap_or_else(|| vec![it])).unwrap_or_default(),
-            Some(named),
-        ));
+        return Ok(arguments(positional.map(|it| it.one_or_many()).unwrap_or_default(), Some(named)));
     };
     if positional.or(named).is_some() {
         log::warn!("Reactor '{id}' is ignoring 'arg' and 'kwarg' due to presence of 'args' param");

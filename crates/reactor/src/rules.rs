@@ -69,5 +69,5 @@ pub(crate) fn of_entry(entry: &Data) -> Result<Vec<Rule>> {
             bail!(Config, "The reactor entry '{pattern}' lists {other}, which is not the name of a file")
         }
     };
-    files.as_list().unwrap_or(std::slice::from_ref(files)).iter().map(rule).collect()
+    files.one_or_many().iter().map(rule).collect()
 }

@@ -2,6 +2,7 @@
 //! reports the preview or runs the action.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use brine_value::{Dict, Result, Value};
 
@@ -111,6 +112,26 @@ impl Plan {
             *rehearsal = Some(Box::new(ask));
         }
         self
+    }
+
+    /// Amends what the state reports, in dry and real runs alike.
+    pub fn amended(self, amend: impl Fn(Outcome) -> Outcome + 'static) -> Self {
+        let amend = Rc::new(amend);
+        let after = |action: Action| -> Action {
+            let amend = amend.clone();
+            Box::new(move |context| action(context).map(&*amend))
+        };
+        match self {
+            Self::Settled { outcome, dry_run_comment } => {
+                Self::Settled { outcome: amend(outcome), dry_run_comment }
+            }
+            Self::Change { preview, expected, action, rehearsal } => Self::Change {
+                preview: amend(preview),
+                expected,
+                action: after(action),
+                rehearsal: rehearsal.map(after),
+            },
+        }
     }
 
     /// Replaces the preview by the rehearsal's answer, if there is a rehearsal.

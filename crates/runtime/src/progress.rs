@@ -1,10 +1,11 @@
 //! What a job tells someone who is watching it. A job that nobody watches pays for none of it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use brine_value::{Result, Str};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{Node, Template, View};
 
@@ -39,7 +40,7 @@ impl Observer {
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -20,8 +20,3 @@ pub use socket::Socket;
 pub fn register(registry: &mut brine_runtime::Registry) {
     registry.functions.add(&[&minion::MODULE]);
 }
-
-/// A task that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

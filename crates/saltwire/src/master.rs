@@ -41,7 +41,7 @@ use self::publisher::Order;
 use self::secrets::Secrets;
 use self::session::Sessions;
 use self::subscriber::Subscribers;
-use crate::{Clients, lock};
+use crate::Clients;
 
 const SERVING: &str = "serve_salt_minions";
 /// Older versions have no nonces, and no signed replies.

@@ -166,7 +166,7 @@ impl Timing {
             return Ok(Self::At(vec![moment(&text, fields.text("once_fmt").as_deref())?]));
         }
         Ok(Self::At(
-            when.map_or(&[][..], items)
+            when.map_or(&[][..], Data::one_or_many)
                 .iter()
                 .map(|when| named_phrase(when, whens))
                 .collect::<Result<_>>()?,
@@ -206,7 +206,7 @@ fn call(fields: &Fields) -> Result<Call> {
 
 fn handling(name: &Str, fields: &Fields, shared_returners: &Data) -> Handling {
     let mut returners = Vec::<Str>::new();
-    let named = fields.get("returner").into_iter().chain([shared_returners]).flat_map(items);
+    let named = fields.get("returner").into_iter().chain([shared_returners]).flat_map(Data::one_or_many);
     for returner in named.filter_map(Data::as_str).filter(|name| !name.is_empty()).map(Str::from) {
         if !returners.contains(&returner) {
             returners.push(returner);
@@ -273,11 +273,6 @@ pub(crate) fn is_on(flag: &Data) -> bool {
     flag.is_true() && flag.as_str() != Some("false")
 }
 
-/// The items of a list, or anything else alone.
-pub(crate) fn items(value: &Data) -> &[Data] {
-    value.as_list().unwrap_or(std::slice::from_ref(value))
-}
-
 pub(crate) fn named_phrase(when: &Data, whens: &[Data]) -> Result<Phrase> {
     phrase("when", whens.iter().find_map(|named| named.get(when.as_str()?)).unwrap_or(when))
 }
@@ -304,5 +299,5 @@ pub(crate) fn moments(fields: &Fields, name: &str) -> Result<Vec<Phrase>> {
     let read = |item: &Data| {
         moment(&item.get("time").unwrap_or(item).to_string(), item.get("time_fmt").and_then(Data::as_str))
     };
-    fields.get(name).map_or(&[][..], items).iter().map(read).collect()
+    fields.get(name).map_or(&[][..], Data::one_or_many).iter().map(read).collect()
 }

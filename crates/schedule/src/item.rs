@@ -78,7 +78,7 @@ fn check(view: &View, name: &str, item: &Data) -> Result<()> {
         for source in [view.pillar()?, view.grains()] {
             whens.push(source.get("whens").unwrap_or_default().freeze()?);
         }
-        if let Some(time) = entry::items(times).iter().find(|time| entry::named_phrase(time, &whens).is_err())
+        if let Some(time) = times.one_or_many().iter().find(|time| entry::named_phrase(time, &whens).is_err())
         {
             bail!(Invocation, "Schedule item {time} for \"when\" in invalid.");
         }

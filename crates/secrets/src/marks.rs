@@ -1,12 +1,13 @@
 //! The secrets that one node has met.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use brine_text::glob;
 use brine_value::{Data, Str};
 use brine_yaml::argument;
+use parking_lot::Mutex;
 
 use crate::finder::plain;
 use crate::{Finder, forms};
@@ -58,7 +59,7 @@ impl Secrets {
     pub fn mark(&self, data: &Data) {
         let Some(shared) = self.0.as_ref().filter(|_| data.is_true()) else { return };
         // Held throughout, so that no line is logged between the first mark and the logger's learning of it.
-        let (mut in_use, mut marks) = (lock(&IN_USE), lock(&shared.marks));
+        let (mut in_use, mut marks) = (IN_USE.lock(), shared.marks.lock());
         if !std::mem::replace(&mut marks.is_known_to_logger, true) {
             in_use.retain(|other| other.strong_count() > 0);
             in_use.push(Arc::downgrade(shared));
@@ -100,7 +101,7 @@ impl Secrets {
 
     /// All the marks, for another process of the same node.
     pub fn all(&self) -> Data {
-        self.0.as_ref().map(|shared| lock(&shared.marks).all()).unwrap_or_default()
+        self.0.as_ref().map(|shared| shared.marks.lock().all()).unwrap_or_default()
     }
 
     pub fn finder(&self) -> Finder {
@@ -110,7 +111,7 @@ impl Secrets {
 
 impl Shared {
     fn finder(&self) -> Finder {
-        let mut marks = lock(&self.marks);
+        let mut marks = self.marks.lock();
         if marks.finder.is_none() {
             marks.finder = Some(Finder::new(&marks.all()));
         }
@@ -152,7 +153,7 @@ fn find_listed(patterns: &[Str], data: &Data, parent: &str, listed: &mut Vec<Dat
 
 /// Hides the secrets of every node in this process.
 pub fn hide_in_log(message: String) -> String {
-    let in_use: Vec<_> = lock(&IN_USE).iter().filter_map(Weak::upgrade).collect();
+    let in_use: Vec<_> = IN_USE.lock().iter().filter_map(Weak::upgrade).collect();
     if in_use.is_empty() {
         return message;
     }
@@ -160,11 +161,6 @@ pub fn hide_in_log(message: String) -> String {
     let message = Data::from(message);
     let found = in_use.iter().map(|shared| shared.finder().found_in(&message));
     Finder::new(&Data::list(found)).text(message.to_string())
-}
-
-/// A job that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

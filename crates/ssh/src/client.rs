@@ -188,7 +188,7 @@ impl Client {
 
     fn key_for(&self, destination: &Destination) -> Option<PathBuf> {
         match destination.text("priv") {
-            Some(key) => (&*key != AGENT).then(|| login_key::named(&key)),
+            Some(key) => (&*key != AGENT).then(|| brine_host::expand_home(&key)),
             None if destination.own("ssh_config").is_some() => None,
             None => self.usual_key.get_or_init(|| login_key::usual(&self.settings)).clone(),
         }

@@ -77,7 +77,7 @@ impl<'a> Destination<'a> {
     /// One text counts as a list of one.
     pub fn texts(&self, field: &str) -> Vec<String> {
         let value = self.get(field).filter(Data::is_true).unwrap_or_else(|| Data::List([].into()));
-        value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().map(Data::to_string).collect()
+        value.one_or_many().iter().map(Data::to_string).collect()
     }
 
     pub fn number(&self, field: &str) -> Result<Option<u32>> {

@@ -3,13 +3,13 @@
 
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_runtime::GrainsSource;
 use brine_value::{Data, Dict, LazyEntries, Str, Value};
+use parking_lot::Mutex;
 
 use crate::line::Line;
-use crate::lock;
 
 #[derive(Clone)]
 pub(crate) struct HostGrains {
@@ -27,8 +27,8 @@ impl HostGrains {
 
     /// A connection that breaks gives no grain, and never gets the pillar either.
     fn fetch(&self, name: Option<Str>) -> Vec<(Str, Value)> {
-        let ask = |name: &Option<Str>| lock(&self.line).fetch_grains(name.clone()).unwrap_or_default();
-        let grains = lock(&self.fetched).entry(name).or_insert_with_key(ask).thaw_dict();
+        let ask = |name: &Option<Str>| self.line.lock().fetch_grains(name.clone()).unwrap_or_default();
+        let grains = self.fetched.lock().entry(name).or_insert_with_key(ask).thaw_dict();
         let named = grains.pairs().into_iter().map(|(name, grain)| (name.to_str(), grain));
         named.filter(|(name, _)| self.known.get(name).is_none()).collect()
     }

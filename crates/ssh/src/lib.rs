@@ -20,15 +20,8 @@ mod script;
 mod shell;
 mod visit;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use askpass::answer_if_asked;
 pub use client::{Client, Finished, Task};
-
-/// A host's thread that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A name that no other connection has, and that no output holds by chance.
 fn unique_name() -> String {

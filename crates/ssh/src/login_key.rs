@@ -8,12 +8,6 @@ use brine_text::shell::quote;
 use brine_toolkit::tool::complaint;
 use brine_value::{Result, bail};
 
-/// As `ssh` does, takes `~/` for this account's home.
-pub(crate) fn named(path: &str) -> PathBuf {
-    let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    in_home.unwrap_or_else(|| path.into())
-}
-
 /// The key for hosts that name none, made on first use. Where it cannot be, `ssh` tries its own keys.
 pub(crate) fn usual(settings: &Config) -> Option<PathBuf> {
     let at_home = std::env::home_dir().map(|home| home.join(".ssh/id_rsa"));

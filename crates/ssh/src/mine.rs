@@ -3,19 +3,20 @@
 //! The request comes from a host, so it chooses among what the others publish and never names a function to run.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use brine_protocol::TargetSpec;
 use brine_runtime::{Context, Job, Node};
 use brine_target::{Subject, Target};
 use brine_value::{Data, Result, Str, args};
+use parking_lot::Mutex;
 
 use crate::client::Client;
 use crate::destination::Destination;
 use crate::failure::Failure;
+use crate::job;
 use crate::roster::Entry;
 use crate::visit::{Purpose, Visit};
-use crate::{job, lock};
 
 /// Each host's entries, by function.
 #[derive(Default)]
@@ -55,7 +56,7 @@ fn mine_of(client: &Client, owner: &Entry) -> Data {
         log::error!("{} is left out of the mine: {}", owner.id, failure.summary());
         Data::None
     };
-    let mine = lock(&client.mines.0).entry(owner.id.clone()).or_default().clone();
+    let mine = client.mines.0.lock().entry(owner.id.clone()).or_default().clone();
     mine.get_or_init(|| gather().unwrap_or_else(left_out)).clone()
 }
 

@@ -1,6 +1,6 @@
 //! One connection to a host, over which jobs run and their requests are answered as a master would.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_host::Cancel;
@@ -8,15 +8,16 @@ use brine_protocol::worker::{FromWorker, ToWorker};
 use brine_protocol::{JobOrder, JobReturn, PillarQuery, Protocol, Reply, Request, worker};
 use brine_runtime::Node;
 use brine_value::{Data, Dict, ErrorKind, Result, Value, bail, merge};
+use parking_lot::Mutex;
 
 use crate::client::Client;
 use crate::destination::Destination;
 use crate::failure::Failure;
 use crate::grains::HostGrains;
 use crate::line::Line;
+use crate::mine;
 use crate::openssh::Remote;
 use crate::shell::Shell;
-use crate::{lock, mine};
 
 /// Beyond those that a master decides for any minion. In Salt they apply because `salt-ssh` renders the states.
 const INHERITED_SETTINGS: [&str; 7] = [
@@ -65,7 +66,7 @@ impl<'a> Visit<'a> {
         let mut visit = Self { client, destination, purpose, shell, line, mine: Data::None };
         let outcome = work(&mut visit);
 
-        let connection = &mut lock(&visit.line).connection;
+        let connection = &mut visit.line.lock().connection;
         let is_stuck = outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Timeout);
         connection.set_patience(Some(if is_stuck { Duration::ZERO } else { FAREWELL }));
         let mut remains = connection.finish().unwrap_or_else(|_| connection.remains());
@@ -83,18 +84,18 @@ impl<'a> Visit<'a> {
             log_level: log::max_level().to_string(),
         };
         {
-            let line = &mut *lock(&self.line);
+            let line = &mut *self.line.lock();
             self.shell.start_worker(&mut line.connection)?;
             line.send(&Protocol::AGENTLESS.greeting())?;
             line.send(&opening)?;
             Protocol::AGENTLESS.check(&line.read()?)?;
         }
         loop {
-            let message = lock(&self.line).next_message()?;
+            let message = self.line.lock().next_message()?;
             match message {
                 FromWorker::Request { number, request } => {
                     let reply = self.answer(request).unwrap_or_else(|error| Reply::failed(&error));
-                    lock(&self.line).send(&ToWorker::Reply { number, reply })?;
+                    self.line.lock().send(&ToWorker::Reply { number, reply })?;
                 }
                 FromWorker::Log { level, target, message } => {
                     let level = level.parse().unwrap_or(log::Level::Warn);
@@ -111,7 +112,7 @@ impl<'a> Visit<'a> {
 
     /// From here on Ctrl-C cancels no job, and the host undoes what is unconfirmed when the line goes.
     pub fn see_bootstrap_through(&mut self) {
-        lock(&self.line).connection.cancel = Cancel::default();
+        self.line.lock().connection.cancel = Cancel::default();
         self.shell.restores = true;
     }
 

@@ -1,11 +1,12 @@
 //! The way to the server: a pool of connections for reading, and whether the server is there at all.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
+use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_value::{Error, ErrorKind, Result};
+use parking_lot::Mutex;
 use tokio::net::lookup_host;
 use tokio::sync::{Notify, OnceCell, Semaphore, watch};
 use tokio::time::{sleep, timeout};
@@ -14,9 +15,9 @@ use tokio_postgres::config::Host;
 
 use crate::address::Address;
 use crate::failure::{Attempt, Failure};
+use crate::schema;
 use crate::session::{Parameters, Session};
 use crate::trouble::{Trouble, Work};
-use crate::{lock, schema};
 
 const READERS: usize = 4;
 /// For finding a route, which does not depend on it.
@@ -98,15 +99,15 @@ impl Database {
         self.while_there(async {
             let _place = self.readers.acquire().await;
             loop {
-                let idle = lock(&self.idle).pop();
+                let idle = self.idle.lock().pop();
                 let is_new = idle.is_none();
                 let session = if let Some(session) = idle { session } else { self.connect().await? };
                 match session.query(text, parameters).await {
                     // It may have died while it was idle, and so may the others.
-                    Err(failure) if failure.is_broken && !is_new => lock(&self.idle).clear(),
+                    Err(failure) if failure.is_broken && !is_new => self.idle.lock().clear(),
                     Err(failure) => return Err(failure),
                     rows => {
-                        lock(&self.idle).push(session);
+                        self.idle.lock().push(session);
                         return rows;
                     }
                 }
@@ -155,7 +156,7 @@ impl Database {
             }
         });
         if outage.is_some() {
-            lock(&self.idle).clear();
+            self.idle.lock().clear();
             self.trouble.excuse();
         }
         self.outage.send_if_modified(|known| std::mem::replace(known, outage).is_some() != known.is_some());

@@ -23,7 +23,7 @@ mod transaction;
 mod trees;
 mod trouble;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_master::Eventually;
 use brine_value::Result;
@@ -57,9 +57,4 @@ impl PostgresStore {
     fn run<'a, T>(&'a self, work: impl Future<Output = Attempt<T>> + Send + 'a) -> Eventually<'a, T> {
         Box::pin(async { work.await.map_err(|failure| self.database.explain(failure)) })
     }
-}
-
-/// A task that panics spoils nothing that these locks guard.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

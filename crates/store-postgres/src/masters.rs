@@ -17,7 +17,7 @@ use crate::failure::{Attempt, Failure};
 use crate::rows::{self, each, is_open};
 use crate::session::{Parameters, Session};
 use crate::transaction::Transaction;
-use crate::{lock, presence, schema};
+use crate::{presence, schema};
 
 /// With the pause before it, well short of the silence for which an instance is expelled.
 const TIME_TO_BEAT: Duration = Duration::from_secs(5);
@@ -27,7 +27,7 @@ const TIME_TO_BEAT: Duration = Duration::from_secs(5);
 pub(crate) struct Heart {
     session: Mutex<Option<Session>>,
     /// As of joining.
-    own_address: std::sync::Mutex<Option<IpAddr>>,
+    own_address: parking_lot::Mutex<Option<IpAddr>>,
 }
 
 impl Heart {
@@ -60,7 +60,7 @@ impl Heart {
                 counted AS (INSERT INTO commits (instance) SELECT instance FROM joined)
             SELECT instance, position, (SELECT version::bigint FROM cluster) FROM joined";
         let own_address = timeout(TIME_TO_BEAT, database.own_address()).await.unwrap_or_default();
-        *lock(&self.own_address) = own_address;
+        *self.own_address.lock() = own_address;
         let joined = self.query(database, insert, &[&&*name]).await?;
         let row = joined.first().ok_or_else(|| Failure::broken("its table cluster is empty"))?;
         schema::known(row.try_get(2)?)?;
@@ -104,7 +104,7 @@ impl Heart {
             return Ok(None);
         }
         let host = address.map(|it| it.ip()).filter(|ip| !ip.is_unspecified());
-        let host = host.or(*lock(&self.own_address)).map(|ip| ip.to_string());
+        let host = host.or(*self.own_address.lock()).map(|ip| ip.to_string());
         let port = address.map(|it| i32::from(it.port()));
         let all = self.query(database, update, &[&own, &position, &host, &port]).await?;
         let Some(first) = all.first() else { return Ok(None) };

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 use tokio_postgres::types::ToSql;
@@ -11,7 +12,6 @@ use tokio_postgres::{AsyncMessage, Client, Row, SimpleQueryMessage, Statement};
 
 use crate::address::Address;
 use crate::failure::Attempt;
-use crate::lock;
 
 /// A master that is cut off or frozen loses its lock within five seconds. Every statement is written to have one good
 /// plan, whatever the statistics say of a job that is a moment old.
@@ -49,12 +49,12 @@ impl Session {
     }
 
     pub async fn query(&self, text: &'static str, parameters: Parameters<'_>) -> Attempt<Vec<Row>> {
-        let known = lock(&self.statements).get(text).cloned();
+        let known = self.statements.lock().get(text).cloned();
         let statement = match known {
             Some(statement) => statement,
             None => {
                 let statement = self.client.prepare(text).await?;
-                lock(&self.statements).insert(text, statement.clone());
+                self.statements.lock().insert(text, statement.clone());
                 statement
             }
         };

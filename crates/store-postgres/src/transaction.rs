@@ -4,16 +4,16 @@
 //! commits. The price is that the cluster writes no faster than one connection can, with its writes in groups.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_master::store::{Instance, JobNews, Topic};
 use brine_protocol::frame::pack;
 use brine_protocol::{Jid, MinionId};
 use brine_value::Str;
+use parking_lot::Mutex;
 use tokio_postgres::Row;
 
 use crate::failure::Attempt;
-use crate::lock;
 use crate::rows::column;
 use crate::session::{Parameters, Session};
 
@@ -93,7 +93,7 @@ impl Transaction {
         if ids.peek().is_none() && !matches!(topic, Topic::Masters | Topic::Withdrawn(_)) {
             return;
         }
-        let Notes { changes, places, .. } = &mut *lock(&self.notes);
+        let Notes { changes, places, .. } = &mut *self.notes.lock();
         let place = *places.entry(topic).or_insert_with_key(|topic| {
             changes.push((topic.clone(), Vec::new()));
             changes.len() - 1
@@ -103,7 +103,7 @@ impl Transaction {
 
     pub fn note(&self, news: JobNews, jid: &Jid, minion: Option<&MinionId>, size: usize) {
         let (size, jid, minion) = (size as i64, Some(jid.clone()), minion.cloned());
-        lock(&self.notes).events.push(NewEvent {
+        self.notes.lock().events.push(NewEvent {
             size,
             kind: news.name(),
             jid,
@@ -114,7 +114,7 @@ impl Transaction {
 
     /// The oldest fired events go, down to `most_bytes`.
     pub fn fire(&self, event: NewEvent, most_bytes: i64) {
-        let mut notes = lock(&self.notes);
+        let mut notes = self.notes.lock();
         notes.total += event.size + ROW_BYTES;
         notes.most_bytes = Some(most_bytes.max(1));
         let total = Some(notes.total);
@@ -124,7 +124,7 @@ impl Transaction {
     /// Writes the notes. All that is left is to commit.
     pub async fn conclude(&self) -> Attempt<()> {
         let Notes { position, cursor, total, most_bytes, events, changes, .. } =
-            std::mem::take(&mut *lock(&self.notes));
+            std::mem::take(&mut *self.notes.lock());
         if events.is_empty() && changes.is_empty() {
             return Ok(());
         }

@@ -1,13 +1,12 @@
 //! A heartbeat has a connection to itself, so it can go on while all else fails. Here it learns that it must not.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::database::Database;
 use crate::failure::{Attempt, Failure};
-use crate::lock;
 
 /// Longer than a heartbeat takes to find that the server has gone altogether.
 const TIME_TO_RECOVER: Duration = Duration::from_secs(4);
@@ -30,12 +29,12 @@ pub(crate) struct Trouble {
 
 impl Trouble {
     pub fn note(&self, work: Work, failure: Option<Failure>) {
-        let mut all = lock(&self.failing_since);
+        let mut all = self.failing_since.lock();
         let since = &mut all[work as usize];
         match failure {
             None => *since = None,
             Some(failure) if since.get_or_insert_with(Instant::now).elapsed() >= TIME_TO_RECOVER => {
-                lock(&self.silence).get_or_insert((Instant::now(), failure));
+                self.silence.lock().get_or_insert((Instant::now(), failure));
             }
             Some(_) => {}
         }
@@ -43,17 +42,17 @@ impl Trouble {
 
     /// What fails in an outage says nothing of this master.
     pub fn excuse(&self) {
-        *lock(&self.failing_since) = [None; 2];
+        *self.failing_since.lock() = [None; 2];
     }
 
     /// Fails while heartbeats are to be withheld.
     pub async fn check(&self, database: &Database) -> Attempt<()> {
-        let Some((since, failure)) = lock(&self.silence).clone() else { return Ok(()) };
+        let Some((since, failure)) = self.silence.lock().clone() else { return Ok(()) };
         if since.elapsed() < LEAST_SILENCE {
             return Err(failure);
         }
         let _reader_and_writer = (database.connect().await?, database.connect().await?);
-        *lock(&self.silence) = None;
+        *self.silence.lock() = None;
         Ok(())
     }
 }

@@ -16,7 +16,6 @@ mod surveys;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use brine_master::store::{
     Bookmarks, Cursor, EventPage, Fired, Inventory, Lease, MinionRecord, Placement, Receipt, TagFilter,
@@ -30,6 +29,7 @@ use rusqlite::Connection;
 
 use committer::Committer;
 use failure::Attempt;
+use parking_lot::Mutex;
 pub use snapshot::{Rows, Snapshot, Table};
 
 pub struct SqliteStore {
@@ -177,7 +177,7 @@ impl Store for SqliteStore {
 
     fn acquire_lease(&self, name: Str, holder: Str, term: Range<i64>) -> Eventually<'_, Option<Lease>> {
         // This file serves one master at a time, so an earlier holder has stopped, whatever its id was.
-        let is_first = self.leases.lock().unwrap_or_else(PoisonError::into_inner).insert(name.clone());
+        let is_first = self.leases.lock().insert(name.clone());
         let term = if is_first { i64::MAX } else { term.start }..term.end;
         self.run(move |database| leases::acquire(database, name, &holder, term))
     }

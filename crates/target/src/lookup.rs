@@ -1,11 +1,11 @@
 //! Terms such as `os:Debian`, which look into grains or pillar.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 
 use brine_text::glob;
 use brine_text::regex::{Flags, Regex};
 use brine_value::{Dict, Error, ErrorKind, Result, traverse};
+use parking_lot::Mutex;
 
 pub(crate) enum Comparison {
     Glob,
@@ -53,7 +53,7 @@ impl Lookup {
 
     fn regex_matches(&self, pattern: &str, text: &str) -> bool {
         let report = |error: &Error| log::error!("Invalid regex '{pattern}' in match: {error}");
-        let mut regexes = self.regexes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut regexes = self.regexes.lock();
         let compile = || Regex::new(pattern, Flags::default()).inspect_err(report).ok();
         let regex = regexes.entry(pattern.into()).or_insert_with(compile);
         regex.as_ref().is_some_and(|regex| matches!(regex.match_start(text).inspect_err(report), Ok(Some(_))))

@@ -106,6 +106,11 @@ pub fn to_hex(bytes: &[u8]) -> String {
     hex::encode(bytes)
 }
 
+/// `0a:1b`, as fingerprints and hardware addresses are shown.
+pub fn to_colon_hex(bytes: &[u8]) -> String {
+    bytes.chunks(1).map(hex::encode).collect::<Vec<_>>().join(":")
+}
+
 /// The bytes that hexadecimal digits stand for.
 pub fn from_hex(digits: &str) -> Option<Vec<u8>> {
     hex::decode(digits).ok()

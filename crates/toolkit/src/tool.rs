@@ -28,6 +28,19 @@ pub fn command(view: &View, name: &str) -> Result<Command> {
     Ok(LOCALE_VARIABLES.iter().fold(Command::new(path).cwd("/"), |command, name| command.env(name, "C")))
 }
 
+/// The condition of a module that cannot work without a tool.
+pub fn needs(view: &View, name: &str, otherwise: &str) -> Result<(), String> {
+    view.host().which(name).map(drop).ok_or_else(|| otherwise.into())
+}
+
+/// The HTTP proxy in the minion's settings, as a URL to hand to a tool.
+pub fn proxy_url(view: &View) -> Option<String> {
+    let setting = |name| view.opts().get(name).filter(Value::is_true);
+    let login = setting("proxy_username").zip(setting("proxy_password"));
+    let login = login.map(|(user, password)| format!("{user}:{password}@")).unwrap_or_default();
+    Some(format!("http://{login}{}:{}", setting("proxy_host")?, setting("proxy_port")?))
+}
+
 pub fn systemd_is_running() -> bool {
     Path::new("/run/systemd/system").is_dir()
 }
@@ -70,6 +83,24 @@ pub fn operand(word: &str) -> Result<&str> {
 /// What a failed tool said.
 pub fn complaint(output: &Output) -> String {
     Some(output.stderr_text()).filter(|text| !text.is_empty()).unwrap_or_else(|| output.stdout_text())
+}
+
+/// What a tool printed, or its complaint as an error.
+pub fn printed(output: &Output) -> Result<String> {
+    if !output.succeeded() {
+        bail!(Execution, "{}", complaint(output));
+    }
+    Ok(output.stdout_text())
+}
+
+/// A finished command, in the shape that `cmd.run_all` gives.
+pub fn report(output: &Output) -> Dict {
+    dict! {
+        "pid" => output.pid,
+        "retcode" => output.code,
+        "stdout" => output.stdout_text(),
+        "stderr" => output.stderr_text(),
+    }
 }
 
 /// Fails a state with Salt's sentence, which gives no cause, and the tool's own words as a hint.

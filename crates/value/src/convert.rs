@@ -148,7 +148,7 @@ impl FromValue for List {
 /// A list, tuple or set. Anything else counts as a list of one.
 impl<T: FromValue> FromValue for Vec<T> {
     fn from_value(value: Value) -> Result<Self> {
-        value.to_vec().unwrap_or_else(|| vec![value]).into_iter().map(T::from_value).collect()
+        value.one_or_many().into_iter().map(T::from_value).collect()
     }
 }
 

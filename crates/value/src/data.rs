@@ -57,6 +57,11 @@ impl Data {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
+    /// The items of a list, or anything else as a list of one.
+    pub fn one_or_many(&self) -> &[Data] {
+        self.as_list().unwrap_or(std::slice::from_ref(self))
+    }
+
     pub fn as_map(&self) -> Option<&[(Data, Data)]> {
         if let Self::Map(entries) = self { Some(entries) } else { None }
     }

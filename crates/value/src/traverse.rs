@@ -13,7 +13,7 @@ pub fn get_by(data: &Value, key: &Value, delimiter: &str) -> Option<Value> {
     if let Some(path) = key.as_str() {
         return get(data, path, delimiter);
     }
-    let steps = key.to_vec().unwrap_or_else(|| vec![key.clone()]);
+    let steps = key.one_or_many();
     steps.iter().try_fold(data.clone(), |parent, step| match (&parent, step.as_str()) {
         (_, Some(text)) => child(&parent, text),
         (Value::List(list), None) => item(list, step.as_int()?),

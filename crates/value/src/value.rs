@@ -177,6 +177,11 @@ impl Value {
         }
     }
 
+    /// As [`Self::to_vec`], with anything else as a list of one.
+    pub fn one_or_many(&self) -> Vec<Value> {
+        self.to_vec().unwrap_or_else(|| vec![self.clone()])
+    }
+
     /// Python's `str`, sharing the text of a string.
     pub fn to_str(&self) -> Str {
         if let Self::Str(text) | Self::Markup(text) = self { text.clone() } else { self.to_string().into() }

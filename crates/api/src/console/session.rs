@@ -1,11 +1,10 @@
 //! Who is logged in, the one-time login, and the stream that says when to look again.
 
-use std::sync::{Mutex, PoisonError};
-
 use brine_protocol::login::Credentials;
 use brine_text::hash::{Algorithm, to_hex};
 use brine_text::random::secure_bytes;
 use brine_value::{Data, Result};
+use parking_lot::Mutex;
 
 use crate::gate::Login;
 use crate::handlers::{events, sessions};
@@ -22,14 +21,13 @@ impl Ticket {
     /// Gives the code. An earlier one stops working.
     pub fn issue(&self, credentials: Credentials) -> Result<String> {
         let code = to_hex(&secure_bytes(CODE_BYTES)?);
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some((Algorithm::Sha256.digest(code.as_bytes()), credentials));
+        *self.0.lock() = Some((Algorithm::Sha256.digest(code.as_bytes()), credentials));
         Ok(code)
     }
 
     fn take(&self, code: &str) -> Option<Credentials> {
         let shown = Algorithm::Sha256.digest(code.as_bytes());
-        let mut ticket = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ticket = self.0.lock();
         ticket.take_if(|(hash, _)| *hash == shown).map(|(_, credentials)| credentials)
     }
 }

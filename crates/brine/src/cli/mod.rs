@@ -123,7 +123,7 @@ impl Invocation {
                 continue;
             }
             if arg.get_action().takes_values() {
-                let values: Vec<Value> = value.to_vec().unwrap_or_else(|| vec![value]);
+                let values: Vec<Value> = value.one_or_many();
                 flags.extend(values.iter().map(|value| format!("--{long}={value}").into()));
             } else if value.is_true() {
                 flags.push(format!("--{long}").into());

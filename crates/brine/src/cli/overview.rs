@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_protocol::{Activity, Handling};
 use brine_runtime::Observer;
 use brine_value::{Data, Str};
+use parking_lot::{Mutex, MutexGuard};
 
 use super::live::{self, Live};
 use super::slowest::Slowest;
@@ -84,7 +85,7 @@ impl Overview {
     pub fn show_own(&self, observer: Observer) -> Option<Live> {
         let latest = Mutex::new(String::new());
         let lines = move || {
-            let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut latest = latest.lock();
             observer.take_step().into_iter().for_each(|step| *latest = step);
             vec![latest.clone()]
         };
@@ -117,7 +118,7 @@ impl Overview {
     }
 
     fn standing(&self) -> MutexGuard<'_, Standing> {
-        self.standing.lock().unwrap_or_else(PoisonError::into_inner)
+        self.standing.lock()
     }
 }
 

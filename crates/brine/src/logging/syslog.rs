@@ -4,12 +4,12 @@
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs, UdpSocket};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use brine_returners::syslog::{Sender, TIME_LIMIT, connect_local, datagram, facility};
 use brine_value::{Result, bail};
 use log::Level;
+use parking_lot::Mutex;
 
 const DEFAULT_PORT: u16 = 514;
 /// A syslog that is down or stuck is left alone for this long, so that it does not hold up the work.
@@ -69,7 +69,7 @@ impl Syslog {
             Level::Debug | Level::Trace => 7,
         };
         let message = format!("<{}>{line}\0", self.facility * 8 + severity);
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = self.state.lock();
         let is_paused = state.failed_at.is_some_and(|time| time.elapsed() < PAUSE);
         // A syslog that has restarted needs a new connection.
         if is_paused || state.sender.as_mut().is_some_and(|send| send(message.as_bytes()).is_ok()) {

@@ -70,7 +70,7 @@ impl Remote {
                 purpose.name()
             ),
         };
-        let entries = entries.as_list().unwrap_or(std::slice::from_ref(entries));
+        let entries = entries.one_or_many();
         entries.iter().filter(|entry| entry.is_true()).map(read).collect()
     }
 

@@ -6,19 +6,19 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_host::{self as host, Command, Host, Links, Writer, metadata, private, read_regular};
 use brine_text::hash::Algorithm;
 use brine_value::{Error, ErrorKind, Result, Str, bail};
+use parking_lot::Mutex;
 
 use super::access::Access;
 use super::objects::{Objects, run};
 use super::refs::{self, Refs};
 use super::tree::Tree;
-use crate::lock;
 
 const TIME_LIMIT: Duration = Duration::from_secs(900);
 /// Any commit can be asked for as an environment.
@@ -104,12 +104,12 @@ impl Repository {
 
     pub fn refs(&self) -> Result<Option<Arc<Refs>>> {
         let Some(file) = metadata(self.published(), Links::Keep)? else { return Ok(None) };
-        let (stamp, mut known) = ((file.ino(), file.ctime(), file.ctime_nsec()), lock(&self.refs));
+        let (stamp, mut known) = ((file.ino(), file.ctime(), file.ctime_nsec()), self.refs.lock());
         if known.as_ref().is_none_or(|(known, _)| *known != stamp) {
             let refs = Refs::parse(&read_regular(self.published())?);
             let current: HashSet<_> = refs.objects().collect();
-            lock(&self.trees).retain(|object, _| current.contains(object));
-            lock(&self.strangers).clear();
+            self.trees.lock().retain(|object, _| current.contains(object));
+            self.strangers.lock().clear();
             *known = Some((stamp, Arc::new(refs)));
             self.has_failed.store(false, Ordering::Relaxed);
         }
@@ -118,7 +118,7 @@ impl Repository {
 
     /// `object` is hexadecimal.
     pub fn tree(&self, object: &str) -> Result<Arc<Tree>> {
-        let mut trees = lock(&self.trees);
+        let mut trees = self.trees.lock();
         if let Some(tree) = trees.get(object) {
             return Ok(tree.clone());
         }
@@ -132,10 +132,10 @@ impl Repository {
 
     /// The tree of the commit whose id starts with these digits, if there is one.
     pub fn commit(&self, digits: &str) -> Option<Arc<Tree>> {
-        if lock(&self.strangers).contains(digits) {
+        if self.strangers.lock().contains(digits) {
             return None;
         }
-        let (tree, mut strangers) = (self.tree(digits).ok(), lock(&self.strangers));
+        let (tree, mut strangers) = (self.tree(digits).ok(), self.strangers.lock());
         if tree.is_none() && strangers.len() < MAX_TREES {
             strangers.insert(digits.into());
         }

@@ -129,7 +129,7 @@ pub(super) fn as_text(value: &Data) -> Str {
 /// The entries of a dict, or of a list of dicts. No value is quoted, as it may be a password.
 fn pairs(written: &Data, place: &str) -> Result<Vec<(Str, Data)>> {
     let mut pairs = Vec::new();
-    for part in written.as_list().unwrap_or(std::slice::from_ref(written)) {
+    for part in written.one_or_many() {
         let Some(entries) = part.as_map() else {
             let error =
                 Error::new(ErrorKind::Config, format!("Invalid per-remote configuration for {place}"));

@@ -5,6 +5,7 @@ mod system;
 use std::collections::HashSet;
 use std::net::{IpAddr, Ipv4Addr};
 
+use brine_text::hash::to_colon_hex;
 use brine_value::{Error, Result};
 use indexmap::IndexMap;
 
@@ -58,8 +59,7 @@ pub fn list() -> Result<Vec<Interface>> {
         let interface = interfaces.entry(name).or_insert(blank);
         match entry.payload {
             Payload::Link(bytes) if !bytes.is_empty() => {
-                let pairs: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                interface.hardware_address = Some(pairs.join(":"));
+                interface.hardware_address = Some(to_colon_hex(&bytes));
             }
             Payload::Link(_) => {}
             Payload::Ip { ip, prefix_length, broadcast } => {

@@ -115,3 +115,9 @@ pub fn scratch_file(directory: &Path) -> Result<File> {
     });
     file.map_err(|error| Error::io(format_args!("make a temporary file in {}", directory.display()), error))
 }
+
+/// Takes a leading `~/` for the home of the account that Brine runs as.
+pub fn expand_home(path: &str) -> PathBuf {
+    let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    in_home.unwrap_or_else(|| path.into())
+}

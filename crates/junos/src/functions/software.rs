@@ -12,7 +12,7 @@ use super::{answer, on_device, succeeded};
 use crate::client::Client;
 use crate::facts::{Facts, committed};
 use crate::fault::{Attempt, Fault};
-use crate::options::{Options, items, with_arguments};
+use crate::options::{Options, with_arguments};
 use crate::reply::Reply;
 use crate::source::File;
 
@@ -166,7 +166,7 @@ impl Install {
             validates: options.flag("validate")?,
             all_engines: options.switch("all_re")?.unwrap_or(true),
             vmhost: options.flag("vmhost")?,
-            members: options.take("member_id")?.map(items),
+            members: options.take("member_id")?.as_ref().map(Value::one_or_many),
             timeout,
             arguments: options.rest(),
         })

@@ -10,7 +10,7 @@ use crate::TYPE;
 use crate::device::Junos;
 use crate::facts::configuration_filter;
 use crate::functions::{answer, on_device};
-use crate::options::{items, with_arguments, with_attributes};
+use crate::options::{with_arguments, with_attributes};
 use crate::source::File;
 
 /// Reads a PyEZ table of an RPC or of the configuration, from `table_file` in the folder `path`. `table_args`
@@ -85,7 +85,7 @@ fn configuration_request(
     arguments: &Dict,
 ) -> Result<Element> {
     let keyed = |element, names: Value, values: Value| {
-        let pairs: Dict = items(names).into_iter().zip(items(values)).collect();
+        let pairs: Dict = names.one_or_many().into_iter().zip(values.one_or_many()).collect();
         with_arguments(element, &pairs)
     };
     let mut levels: Vec<_> = place.split('/').map(Element::new).collect();
@@ -103,7 +103,7 @@ fn configuration_request(
     }
     if let (Some(key), Some(last)) = (key, levels.last_mut()) {
         *last = keyed(last.clone(), definition.get("key").unwrap_or_else(|| "name".into()), key)?;
-        for field in definition.get("get_fields").map(items).unwrap_or_default() {
+        for field in definition.get("get_fields").as_ref().map(Value::one_or_many).unwrap_or_default() {
             *last = last.clone().flag(&*field.to_str());
         }
     }

@@ -9,8 +9,6 @@ use brine_runtime::prelude::*;
 use brine_text::regex::{Flags, Regex};
 use brine_value::{FromValue, json};
 
-use crate::options::items;
-
 /// Tables within views, and views that extend others. It also ends a table that holds itself.
 const MAX_PARTS: u32 = 100;
 /// In a key, says that an item may lack it.
@@ -85,7 +83,7 @@ impl Compiler<'_> {
         Ok(Table {
             items: xpath(&place.to_str())?,
             has_composite_key: key.as_list().is_some(),
-            key: items(key).into_iter().filter(Value::is_true).map(part).collect::<Result<_>>()?,
+            key: key.one_or_many().into_iter().filter(Value::is_true).map(part).collect::<Result<_>>()?,
             fields: self.fields(&view.to_str(), &Dict::new())?,
         })
     }

@@ -1,8 +1,9 @@
 //! Bounds the connections of the accounts that a master does not trust.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 
 const SEATS: usize = 512;
 const SEATS_FOR_ONE: usize = 64;
@@ -13,7 +14,7 @@ pub(super) struct Guests(Arc<Mutex<Vec<Weak<u32>>>>);
 impl Guests {
     /// The seat is taken until its last copy is dropped.
     pub fn seat(&self, uid: u32) -> Result<Arc<u32>> {
-        let mut seats = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seats = self.0.lock();
         seats.retain(|seat| seat.strong_count() > 0);
         let own = seats.iter().filter(|seat| seat.upgrade().is_some_and(|holder| *holder == uid)).count();
         if seats.len() >= SEATS || own >= SEATS_FOR_ONE {

@@ -4,7 +4,7 @@
 //! whose values have been replaced by tags, which shows the winners; then again without those, and so on.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_runtime::{Context, Node, Origins, Rendered, Renderer, Template};
 use brine_secrets::{Finder, MASK};
@@ -12,6 +12,7 @@ use brine_text::suggest;
 use brine_value::limits::MAX_DEPTH;
 use brine_value::{Dict, List, Place, Result, Str, Value, traverse};
 use indexmap::IndexSet;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::bench::{Bench, compile_pillar};
 use crate::report::{located, printable};
@@ -38,7 +39,7 @@ struct Tagger {
 
 impl Tagger {
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+        self.ledger.lock()
     }
 }
 

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
@@ -12,12 +11,13 @@ use brine_protocol::client::Command;
 use brine_protocol::login::{Credentials, Rebuff, Refusal, Visitor};
 use brine_protocol::{Call, JobOrigin, JobRecord, TargetSpec};
 use brine_value::{Data, Error, ErrorKind, Result, json};
+use parking_lot::Mutex;
 
 use super::user::Origin;
 use super::{Errand, Operator, Standing, has_users};
+use crate::Master;
 use crate::pool::off_thread;
 use crate::runners::family;
-use crate::{Master, lock};
 
 const VERSION: i64 = 1;
 const USUAL_FILE: &str = "/var/log/salt/audit";
@@ -26,6 +26,7 @@ const REFUSALS_A_MINUTE: u32 = 1000;
 const MAX_CHARACTERS: usize = 1000;
 const MAX_ITEMS: usize = 20;
 const HIDDEN: &str = "(hidden)";
+const ARGUMENTS: [&str; 2] = ["arg", "kwarg"];
 /// A keyword or a function with one of these in its name may be given a secret.
 const SECRET_WORDS: [&str; 13] = [
     "auth", "content", "cred", "crypt", "data", "key", "pass", "pillar", "pw", "secret", "stdin", "token",
@@ -61,19 +62,6 @@ impl Log {
         if self.file.is_some() && !matches!(operator.standing, Standing::Master) {
             self.write(describe(Entry::of(operator).with("outcome", "allowed"))).await;
         }
-    }
-
-    pub async fn note_refusal(&self, entry: Entry, refusal: Refusal, error: &Error) {
-        let Some(left_out) = lock(&self.refusals).admit() else { return };
-        let reason = error.hint().unwrap_or(error.message());
-        log::warn!("A command was refused: {reason}");
-        let outcome = match refusal {
-            Refusal::Unauthenticated => "unauthenticated",
-            Refusal::Forbidden => "forbidden",
-            Refusal::Throttled { .. } => "throttled",
-        };
-        let entry = entry.with("outcome", outcome).with("reason", reason);
-        self.write(entry.with_some("refusals_left_out", (left_out > 0).then_some(left_out))).await;
     }
 
     async fn write(&self, entry: Entry) {
@@ -112,13 +100,36 @@ impl Refusals {
 }
 
 impl Master {
+    pub(super) async fn audit_refusal(&self, mut entry: Entry, refusal: Refusal, error: &Error) {
+        let Some(left_out) = lock(&self.gate.audit.refusals).admit() else { return };
+        let reason = error.hint().unwrap_or(error.message());
+        log::warn!("A command was refused: {reason}");
+        let outcome = match refusal {
+            Refusal::Unauthenticated => "unauthenticated",
+            Refusal::Forbidden => "forbidden",
+            Refusal::Throttled { .. } => "throttled",
+        };
+        // A stranger must not be able to start a search of every minion's secrets.
+        entry.0.retain(|(name, _)| refusal == Refusal::Forbidden || !ARGUMENTS.contains(name));
+        let entry = self.without_secrets(entry).with("outcome", outcome).with("reason", reason);
+        self.gate.audit.write(entry.with_some("refusals_left_out", (left_out > 0).then_some(left_out))).await;
+    }
+
+    /// For a call that is not stored. One that is has its masks already.
+    pub(super) fn without_secrets(&self, mut entry: Entry) -> Entry {
+        for (_, value) in entry.0.iter_mut().filter(|(name, it)| ARGUMENTS.contains(name) && it.is_true()) {
+            *value = self.finder_for_own(value, &Data::None).data(value);
+        }
+        entry
+    }
+
     pub(crate) async fn audit_rebuff(&self, operator: &Operator, rebuff: Rebuff) {
         let Rebuff { refusal, reason, user, address } = rebuff;
         let entry = Entry(Vec::new())
             .with_some("user", user)
             .coming_from(Origin { address, ..Origin::of(operator, None) });
         let error = Error::new(ErrorKind::Execution, reason);
-        self.gate.audit.note_refusal(entry.with("action", "request"), refusal, &error).await;
+        self.audit_refusal(entry.with("action", "request"), refusal, &error).await;
     }
 
     /// For a job that is stored and has not started, or a runner that `salt-run` has run by itself.

@@ -128,7 +128,7 @@ impl Master {
         let is_named = |it: &Data| {
             is_like(it, name) || glob::matches(&it.to_string().to_lowercase(), &name.to_lowercase())
         };
-        listed.as_list().unwrap_or(std::slice::from_ref(listed)).iter().any(is_named)
+        listed.one_or_many().iter().any(is_named)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Finds out who a visitor is, and gives and ends tokens. A token is looked up in the store at every use.
 
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use brine_config::Config;
@@ -10,6 +9,7 @@ use brine_protocol::login::{Credentials, Refusal, Secret, Session};
 use brine_text::hash::{Algorithm, to_hex};
 use brine_text::random::secure_bytes;
 use brine_value::{Data, Result, Str, bail};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
@@ -19,7 +19,7 @@ use super::throttle::{Attempt, Throttle};
 use super::user::{Origin, Proof, User, permissions};
 use crate::commands::Answers;
 use crate::store::TokenHash;
-use crate::{Master, lock, microseconds};
+use crate::{Master, microseconds};
 
 /// Passwords being checked at once, and those with the ones that wait.
 const MAX_CHECKING: usize = 8;
@@ -29,7 +29,7 @@ const USUAL_FAILURE_LIMIT: u32 = 10;
 const PAGE: usize = 500;
 const TOKEN_BYTES: usize = 32;
 const MAX_TOKEN_SECONDS: u64 = 10 * 365 * 24 * 3600;
-/// How often a listener looks whether its token is still in the store.
+/// How often a listener looks whether its token still works.
 const TOKEN_CHECK: Duration = Duration::from_secs(2);
 
 pub(super) struct Checks {
@@ -49,7 +49,7 @@ impl Checks {
     }
 
     fn allow(&self, attempt: Attempt) -> Judged<()> {
-        match lock(&self.throttle).delay(attempt, Instant::now()) {
+        match self.throttle.lock().delay(attempt, Instant::now()) {
             Duration::ZERO => Ok(()),
             delay => Err(throttled("Too many logins have failed", delay.as_secs() + 1)),
         }
@@ -63,8 +63,8 @@ impl Checks {
         self.allow(attempt)?;
         let outcome = check.await;
         match outcome {
-            Some(_) => lock(&self.throttle).note_success(attempt, Instant::now()),
-            None => lock(&self.throttle).note_failure(attempt, Instant::now()),
+            Some(_) => self.throttle.lock().note_success(attempt, Instant::now()),
+            None => self.throttle.lock().note_failure(attempt, Instant::now()),
         }
         Ok(outcome)
     }
@@ -78,7 +78,7 @@ impl Master {
                 Ok(User::new(self.session_of(hash).await?, Proof::Token(hash), origin))
             }
             Credentials::Password { eauth, username, password } => {
-                let attempt = lock(&self.gate.checks.throttle).attempt(origin, eauth, username);
+                let attempt = self.gate.checks.throttle.lock().attempt(origin, eauth, username);
                 let session =
                     self.gate.checks.make(attempt, self.check_password(eauth, username, password)).await?;
                 let failure = || {
@@ -113,6 +113,7 @@ impl Master {
             );
             return None;
         }
+        self.gate.accounts.forget_refusal(&user);
         let (start, seconds) = (microseconds(), config.seconds("token_expire").unwrap_or_default().as_secs());
         let (eauth, expire) = (eauth.clone(), later(start, seconds));
         Some(Session { token: None, eauth, user, groups, start, expire, permissions })
@@ -127,23 +128,22 @@ impl Master {
                 ..session
             },
         };
-        (self.store.session(hash).await?)
+        let session = (self.store.session(hash).await?)
             .filter(|it| it.expire > microseconds() && brine_eauth::section(config, &it.eauth).is_some())
             .map(with_permissions)
             .filter(|session| session.permissions.is_true())
-            .ok_or_else(bad_token)
+            .ok_or_else(bad_token)?;
+        if self.has_account(&session).await? { Ok(session) } else { Err(bad_token()) }
     }
 
     /// Ends once the user is no longer logged in.
     pub(super) async fn outlast(&self, user: &User) -> Denial {
         while let Ok(left @ 1..) = u64::try_from(user.session.expire - microseconds()) {
             sleep(TOKEN_CHECK.min(Duration::from_micros(left))).await;
-            if let Proof::Token(hash) = user.proof {
-                match self.store.session(hash).await {
-                    Ok(Some(_)) => {}
-                    Ok(None) => break,
-                    Err(error) => return error.into(),
-                }
+            if let Proof::Token(hash) = user.proof
+                && let Err(denial) = self.session_of(hash).await
+            {
+                return denial;
             }
         }
         bad_token()

@@ -5,7 +5,7 @@ use brine_target::Target;
 use brine_text::regex::{Flags, Regex};
 use brine_value::{Data, Result, bail};
 
-use super::rules::{Rules, is_strict, is_target, one_or_many};
+use super::rules::{Rules, is_strict, is_target};
 
 /// A mistake here would bar nothing, so it is an error. Elsewhere it grants nothing.
 pub(super) fn check_blacklist(config: &Config) -> Result<()> {
@@ -19,7 +19,8 @@ pub(super) fn check_blacklist(config: &Config) -> Result<()> {
         if !matches!(kind.as_str(), Some("users" | "modules")) {
             bail!(Config, "publisher_acl_blacklist takes 'users' and 'modules', not '{kind}'");
         }
-        if names.is_true() && one_or_many(names).iter().any(|it| matches!(it, Data::List(_) | Data::Map(_))) {
+        if names.is_true() && names.one_or_many().iter().any(|it| matches!(it, Data::List(_) | Data::Map(_)))
+        {
             bail!(Config, "'{kind}' in publisher_acl_blacklist must be a list of names, not {names}");
         }
     }
@@ -62,7 +63,7 @@ fn in_entry(entry: &Data, nodegroups: &Data) -> Vec<String> {
                 is_target(target).then(|| Target::parse("compound", target, ":", nodegroups).err()).flatten();
             let fault =
                 error.map(|error| format!("the target '{target}' grants nothing: {}", error.message()));
-            fault.into_iter().chain(one_or_many(functions).iter().flat_map(in_function)).collect()
+            fault.into_iter().chain(functions.one_or_many().iter().flat_map(in_function)).collect()
         }
         Some(_) => vec![format!("{entry} grants nothing: give each target an entry of its own")],
     }
@@ -73,7 +74,7 @@ fn in_function(entry: &Data) -> Vec<String> {
         (Some(_), _) => Vec::from_iter(in_pattern(entry)),
         (_, Some([(function, forms)])) => match in_pattern(function) {
             Some(fault) => vec![fault],
-            None => one_or_many(forms).iter().filter_map(|form| in_form(function, form)).collect(),
+            None => forms.one_or_many().iter().filter_map(|form| in_form(function, form)).collect(),
         },
         _ => vec![format!("{entry} grants nothing: expected one function, alone or with its arguments")],
     }

@@ -1,15 +1,14 @@
 //! Reads the entries of `peer`, `peer_run`, `publisher_acl` and `external_auth`. Whatever is malformed grants nothing.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Mutex;
 
 use brine_protocol::Call;
 use brine_protocol::client::Library;
 use brine_text::regex::{Flags, Regex};
 use brine_value::Data;
 use brine_yaml::argument::split_keyword;
+use parking_lot::Mutex;
 
-use crate::lock;
 use crate::runners::family;
 
 /// The entries that apply to one minion or user.
@@ -55,7 +54,7 @@ impl Rules {
         let Some((module, function)) = call.function.split_once('.') else { return false };
         self.entries.iter().any(|entry| {
             let (name, functions) = match entry.as_map() {
-                Some([(name, functions)]) => (name, Some(one_or_many(functions))),
+                Some([(name, functions)]) => (name, Some(functions.one_or_many())),
                 _ => (entry, None),
             };
             let allows = |name| functions.is_none_or(|all| all.iter().any(|it| self.allows(it, name, call)));
@@ -77,7 +76,7 @@ impl Rules {
                     grant.on_any_target |= entry.as_str().is_some() && group(entry).is_none() && allows(entry)
                 }
                 Some([(target, functions)])
-                    if is_target(target) && one_or_many(functions).iter().any(&allows) =>
+                    if is_target(target) && functions.one_or_many().iter().any(&allows) =>
                 {
                     grant.on_any_target |= target.as_str() == Some("*");
                     grant.within.push(target.clone());
@@ -94,7 +93,7 @@ impl Rules {
             None => entry.as_str().is_some() && self.starts_like(entry, function),
             Some([(functions, forms)]) => {
                 self.starts_like(functions, function)
-                    && one_or_many(forms).iter().any(|form| self.fits(form, call))
+                    && forms.one_or_many().iter().any(|form| self.fits(form, call))
             }
             Some(_) => false,
         }
@@ -142,7 +141,7 @@ impl Rules {
                 .ok()
         };
         pattern.as_str() == Some(".*") || {
-            let regex = lock(&self.compiled).entry(pattern.to_string()).or_insert_with_key(compile).clone();
+            let regex = self.compiled.lock().entry(pattern.to_string()).or_insert_with_key(compile).clone();
             regex.is_some_and(|regex| {
                 matches!(if is_whole { regex.full_match(text) } else { regex.match_start(text) }, Ok(Some(_)))
             })
@@ -186,8 +185,4 @@ fn names_library(name: &Data, library: Library) -> bool {
 
 pub(super) fn is_target(name: &Data) -> bool {
     group(name).is_none() && !brine_eauth::is_directory_search(name)
-}
-
-pub(super) fn one_or_many(value: &Data) -> &[Data] {
-    value.as_list().unwrap_or(std::slice::from_ref(value))
 }

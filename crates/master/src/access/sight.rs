@@ -1,18 +1,19 @@
 //! Which minions and jobs a user's rules cover.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use brine_protocol::client::Library;
 use brine_protocol::{Call, Jid, JobOrigin, JobRecord, MinionId};
 use brine_value::{Data, Result};
+use parking_lot::Mutex;
 
 use super::compound;
 use super::rules::Grant;
 use super::user::User;
+use crate::Master;
 use crate::runners::family;
-use crate::{Master, lock};
 
 /// Targets read from the store at a time.
 const PAGE: usize = 32;
@@ -89,7 +90,7 @@ impl Master {
     }
 
     async fn scope(&self, expression: Data, since: Instant) -> Ids {
-        let slot = lock(&self.gate.scopes.0).entry(expression.to_string()).or_default().clone();
+        let slot = self.gate.scopes.0.lock().entry(expression.to_string()).or_default().clone();
         let mut slot = slot.lock().await;
         let (made, membership) = (Instant::now(), (self.roster.count(), self.roster.removals()));
         if let Some(known) = slot.as_ref().filter(|it| it.made >= since && it.membership == membership) {

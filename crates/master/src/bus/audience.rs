@@ -1,18 +1,19 @@
 //! Those who follow every event, such as the API's streams. However many they are, an event is read from the store
 //! once, and they are served a few at a time, so that a job's tasks never queue behind them all.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use brine_protocol::client::Answer;
 use brine_value::Result;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::{Follower, Occurrence};
+use crate::Master;
 use crate::commands::Answers;
 use crate::store::Cursor;
-use crate::{Master, lock};
 
 /// A larger crowd takes longer to go round, and so gets more events for each write.
 const TURNS_BETWEEN_PAUSES: usize = 8;
@@ -73,7 +74,7 @@ impl Master {
     }
 
     fn join_audience(&self, start: Cursor) -> Arc<Shared> {
-        let mut current = lock(&self.bus.audience.0);
+        let mut current = self.bus.audience.0.lock();
         current.upgrade().unwrap_or_else(|| {
             let (pages, latest) = watch::channel(Page { after: start, end: start, events: [].into() });
             let shared = Arc::new(Shared { latest, turn: Arc::default() });

@@ -21,7 +21,7 @@ pub struct Readers {
     lease: Lease,
     tenure: Tenure,
     /// Of the readers that there were before the restart. One that is not asked for again is forgotten.
-    earlier: std::sync::Mutex<Bookmarks>,
+    earlier: parking_lot::Mutex<Bookmarks>,
     bookmarks: watch::Sender<Bookmarks>,
 }
 
@@ -71,7 +71,7 @@ impl Readers {
         name: &str,
         wanted: impl Fn(&str) -> bool + Send + Sync + 'static,
     ) -> Result<Reader> {
-        let earlier = crate::lock(&self.earlier).remove(name);
+        let earlier = self.earlier.lock().remove(name);
         let start = match earlier {
             Some(cursor) => cursor,
             None => self.master.newest_event().await?,

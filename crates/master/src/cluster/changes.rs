@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::membership::SILENCE_LIMIT;
 use crate::store::{Commit, Sealed, SharedStore, Topic};
-use crate::{Master, lock, now};
+use crate::{Master, now};
 
 /// For a wake-up that was missed.
 const POLL: Duration = Duration::from_secs(1);
@@ -101,7 +101,7 @@ impl Master {
                     Topic::Keys => agenda.keys.extend(ids),
                     Topic::Pins => agenda.pins.extend(ids),
                     Topic::Records if author == own => {
-                        let contested = lock(&self.cluster.contested);
+                        let contested = self.cluster.contested.lock();
                         agenda.records.extend(ids.into_iter().filter(|id| contested.contains(id)));
                     }
                     Topic::Records => agenda.records.extend(ids),

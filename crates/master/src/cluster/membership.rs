@@ -9,7 +9,7 @@ use brine_value::{Error, ErrorKind, Result};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::store::SharedStore;
-use crate::{Master, lock, now};
+use crate::{Master, now};
 
 pub(super) const HEARTBEAT: Duration = Duration::from_secs(1);
 /// Longer than a heartbeat takes to fail, so a master has stopped working before its work can pass on.
@@ -78,8 +78,8 @@ impl Master {
         self.cluster.position.send_replace(None);
         self.cluster.tenure.send_replace(());
         self.dismiss_minions();
-        lock(&self.cluster.routes).clear();
-        lock(&self.cluster.unsaved).clear();
+        self.cluster.routes.lock().clear();
+        self.cluster.unsaved.lock().clear();
         loop {
             match self.join(shared).await {
                 Ok(position) => {

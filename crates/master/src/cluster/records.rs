@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use brine_protocol::MinionId;
 use brine_value::{Data, Result};
 
+use crate::Master;
 use crate::store::{MinionRecord, SharedStore, Topic};
-use crate::{Master, lock};
 
 impl Master {
     /// Stores a record that has changed in the roster. The same report will not be news a second time, so after a
@@ -15,7 +15,7 @@ impl Master {
         let id = record.id.clone();
         let saved = self.store.save_minion(record).await;
         if saved.is_err() && self.is_in_cluster() {
-            lock(&self.cluster.unsaved).insert(id);
+            self.cluster.unsaved.lock().insert(id);
         }
         saved
     }
@@ -24,7 +24,7 @@ impl Master {
         if self.check_cluster().is_err() {
             return Ok(());
         }
-        let (ids, mut outcome) = (std::mem::take(&mut *lock(&self.cluster.unsaved)), Ok(()));
+        let (ids, mut outcome) = (std::mem::take(&mut *self.cluster.unsaved.lock()), Ok(()));
         for minion in ids.into_iter().filter_map(|id| self.roster.candidate(&id)) {
             outcome = outcome.and(self.save_record(minion.record).await);
         }
@@ -44,9 +44,9 @@ impl Master {
             };
             // A write of this master's own may be on its way, and must then be read back.
             if self.roster.edit(&id, replace).is_some() && self.roster.has_connection(&id) {
-                lock(&self.cluster.contested).insert(id);
+                self.cluster.contested.lock().insert(id);
             } else {
-                lock(&self.cluster.contested).remove(&id);
+                self.cluster.contested.lock().remove(&id);
             }
         }
         Ok(())

@@ -13,7 +13,7 @@ use brine_value::{Data, Result, bail};
 
 use crate::roster::Route;
 use crate::store::{Arrival, Inventory, Placement, SharedStore, TargetStatus, Via};
-use crate::{Master, Parcel, Peer, lock, now};
+use crate::{Master, Parcel, Peer, now};
 
 /// A route that the store has been told of.
 pub(super) struct Announced {
@@ -47,9 +47,9 @@ impl Master {
             bail!(Cancelled, "The connection closed before it could take jobs");
         }
         let (key, is_native) = (peer.key().clone(), route.connection.is_native());
-        lock(&self.cluster.routes).insert(id.clone(), Announced { route: route.clone(), is_settled: false });
+        self.cluster.routes.lock().insert(id.clone(), Announced { route: route.clone(), is_settled: false });
         let verdicts = shared.arrive(Arrival { id: id.clone(), key, connection, is_native, inventory }).await;
-        lock(&self.cluster.routes).entry(id.clone()).and_modify(|it| it.is_settled = true);
+        self.cluster.routes.lock().entry(id.clone()).and_modify(|it| it.is_settled = true);
         let Some(verdicts) = verdicts.inspect_err(|_| route.connection.close())? else {
             route.connection.close();
             bail!(Cancelled, "The minion has connected to another master since, or its key is gone");
@@ -61,13 +61,13 @@ impl Master {
 
     pub(super) async fn note_departures(&self, shared: &dyn SharedStore) -> Result<()> {
         let has_left = |it: &Announced| it.is_settled && !it.route.connection.is_open();
-        let gone: Vec<_> = (lock(&self.cluster.routes).iter())
+        let gone: Vec<_> = (self.cluster.routes.lock().iter())
             .filter(|(_, announced)| has_left(announced))
             .map(|(id, announced)| (id.clone(), announced.route.via.connection))
             .collect();
         if !gone.is_empty() {
             shared.depart(gone.clone()).await?;
-            let mut routes = lock(&self.cluster.routes);
+            let mut routes = self.cluster.routes.lock();
             for (id, connection) in gone {
                 if routes.get(&id).is_some_and(|it| has_left(it) && it.route.via.connection == connection) {
                     routes.remove(&id);
@@ -81,7 +81,7 @@ impl Master {
     pub(super) async fn read_presence(&self, shared: &dyn SharedStore, ids: Vec<MinionId>) -> Result<()> {
         // Taken first: a route that is settled only later may not be in what is read.
         let mut doubtful: HashMap<_, _> = {
-            let routes = lock(&self.cluster.routes);
+            let routes = self.cluster.routes.lock();
             let settled = |id| routes.get(id).filter(|it| it.is_settled).map(|it| it.route.clone());
             ids.iter().filter_map(|id| Some((id.clone(), settled(id)?))).collect()
         };
@@ -106,7 +106,7 @@ impl Master {
     ) -> Result<()> {
         let (mut wanted, mut ways) = (Vec::new(), HashMap::new());
         {
-            let routes = lock(&self.cluster.routes);
+            let routes = self.cluster.routes.lock();
             for (jid, ids) in queued {
                 let mut own = Vec::new();
                 for id in ids {

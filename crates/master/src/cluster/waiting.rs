@@ -4,10 +4,10 @@ use brine_protocol::client::Absence;
 use brine_protocol::{Jid, MinionId};
 use brine_value::Result;
 
+use crate::Master;
 use crate::news::News;
 use crate::roster::Candidate;
 use crate::store::{SharedStore, TargetRecord, TargetStatus};
-use crate::{Master, lock};
 
 /// Returns read from the store at a time.
 const PAGE: usize = 256;
@@ -22,14 +22,14 @@ impl Master {
                 None => self.watchers.settle(jid, News::Missing(record.id, if_away)),
             }
         }
-        if lock(&self.cluster.latest_heard_of).as_ref() >= Some(jid) {
+        if self.cluster.latest_heard_of.lock().as_ref() >= Some(jid) {
             self.recheck_later(jid, present);
         }
     }
 
     /// To be called before the news is offered to whoever waits.
     pub(super) fn note_news_of(&self, jid: &Jid) {
-        let mut latest = lock(&self.cluster.latest_heard_of);
+        let mut latest = self.cluster.latest_heard_of.lock();
         if latest.as_ref() < Some(jid) {
             *latest = Some(jid.clone());
         }
@@ -38,17 +38,17 @@ impl Master {
     /// For targets that have just come to be awaited, and that another master may have been quicker with.
     pub(crate) fn recheck_later(&self, jid: &Jid, ids: Vec<MinionId>) {
         if self.is_in_cluster() && !ids.is_empty() {
-            lock(&self.cluster.to_recheck).push((jid.clone(), ids));
+            self.cluster.to_recheck.lock().push((jid.clone(), ids));
             self.cluster.look_now.notify_one();
         }
     }
 
     pub(super) fn recheck_all(&self) {
-        *lock(&self.cluster.to_recheck) = self.watchers.all_awaited();
+        *self.cluster.to_recheck.lock() = self.watchers.all_awaited();
     }
 
     pub(super) async fn recheck(&self, shared: &dyn SharedStore) -> Result<()> {
-        let mut due = std::mem::take(&mut *lock(&self.cluster.to_recheck));
+        let mut due = std::mem::take(&mut *self.cluster.to_recheck.lock());
         while let Some((jid, ids)) = due.pop() {
             let ids = self.watchers.awaited_among(&jid, ids);
             if ids.is_empty() {
@@ -56,7 +56,7 @@ impl Master {
             }
             let learned = async { self.learn(&jid, shared.moved_on(jid.clone(), ids.clone()).await?).await };
             if let Err(error) = learned.await {
-                lock(&self.cluster.to_recheck).extend(due.into_iter().chain([(jid, ids)]));
+                self.cluster.to_recheck.lock().extend(due.into_iter().chain([(jid, ids)]));
                 return Err(error);
             }
         }

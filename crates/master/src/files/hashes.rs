@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::fs::Metadata;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use brine_protocol::ContentHash;
 use brine_text::hash::Algorithm;
+use parking_lot::Mutex;
 
 const MAX_REMEMBERED: usize = 200_000;
 /// A file changed this lately could change again without its times moving.
@@ -23,7 +23,7 @@ pub(super) struct Hashes(Mutex<HashMap<Inode, (Version, ContentHash)>>);
 impl Hashes {
     pub fn recall(&self, metadata: &Metadata) -> Option<ContentHash> {
         let (inode, version) = identify(metadata);
-        self.known().get(&inode).filter(|(known, _)| *known == version).map(|(_, hash)| hash.clone())
+        self.0.lock().get(&inode).filter(|(known, _)| *known == version).map(|(_, hash)| hash.clone())
     }
 
     /// Hashes the content of the file that `metadata` has just described.
@@ -31,17 +31,13 @@ impl Hashes {
         let is_settled = metadata.ctime() + SETTLING_SECONDS < crate::now();
         let hash = ContentHash::from_digest(&Algorithm::Sha256.hex_of_reader(content)?);
         if is_settled {
-            let (mut known, (inode, version)) = (self.known(), identify(metadata));
+            let (mut known, (inode, version)) = (self.0.lock(), identify(metadata));
             if known.len() >= MAX_REMEMBERED {
                 known.clear();
             }
             known.insert(inode, (version, hash.clone()));
         }
         Ok(hash)
-    }
-
-    fn known(&self) -> MutexGuard<'_, HashMap<Inode, (Version, ContentHash)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

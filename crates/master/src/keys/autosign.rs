@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_config::Config;
@@ -14,9 +14,10 @@ use brine_protocol::link::Hello;
 use brine_text::glob;
 use brine_text::regex::{Flags, Regex};
 use brine_value::Result;
+use parking_lot::Mutex;
 use rustix::process::{Gid, getegid, geteuid, getgroups};
 
-use super::{Stamp, lock};
+use super::Stamp;
 
 const DEFAULT_STUB_MINUTES: i64 = 120;
 
@@ -113,11 +114,11 @@ impl Autosign {
             return Ok(Arc::default());
         }
         let stamp = Stamp::of(&file);
-        if let Some((_, list)) = lock(&self.lists).get(path).filter(|(known, _)| Some(*known) == stamp) {
+        if let Some((_, list)) = self.lists.lock().get(path).filter(|(known, _)| Some(*known) == stamp) {
             return Ok(list.clone());
         }
         let list = Arc::new(List::parse(&String::from_utf8_lossy(&read_regular(path)?)));
-        lock(&self.lists).extend(stamp.map(|stamp| (path.to_owned(), (stamp, list.clone()))));
+        self.lists.lock().extend(stamp.map(|stamp| (path.to_owned(), (stamp, list.clone()))));
         Ok(list)
     }
 

@@ -6,8 +6,8 @@ use brine_protocol::MinionId;
 use brine_value::Result;
 
 use super::KeyStatus;
+use crate::Master;
 use crate::store::SharedStore;
-use crate::{Master, lock};
 
 impl Master {
     /// Brings the roster and the waiting minions into line with the keys of these ids, or of all.
@@ -38,7 +38,7 @@ impl Master {
             }
             known.extend(found);
         };
-        let mut notes = lock(&self.keys.notes);
+        let mut notes = self.keys.notes.lock();
         notes.waiting.retain(|_, connection| connection.is_open());
         renew(&mut notes.rejected, rejected);
         self.keys.pending.send_modify(|known| renew(known, pending));

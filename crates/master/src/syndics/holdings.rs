@@ -7,8 +7,8 @@ use brine_protocol::{MinionId, PublicKey};
 use brine_value::Result;
 
 use super::{KEY_PREFIX, key_behind, syndic_of};
+use crate::Master;
 use crate::watchers::PRESENCE_CHECK;
-use crate::{Master, lock};
 
 impl Master {
     pub(crate) fn is_behind_syndic(&self, id: &MinionId) -> bool {
@@ -66,14 +66,14 @@ impl Master {
         let key = self.roster.key(id)?;
         let syndic = syndic_of(&key).filter(|_| !self.roster.is_connected(id))?;
         match self.syndics.open_site(&syndic) {
-            Some(site) => lock(&site.roll).absent_syndic(id),
+            Some(site) => site.roll.lock().absent_syndic(id),
             None => Some(syndic).filter(|syndic| !self.is_in_cluster() || !self.is_elsewhere(syndic, &key)),
         }
     }
 
     /// A syndic on another master shows only by its minions. One look serves for all of a job's targets.
     fn is_elsewhere(&self, syndic: &MinionId, key: &PublicKey) -> bool {
-        let mut looks = lock(&self.syndics.elsewhere);
+        let mut looks = self.syndics.elsewhere.lock();
         if let Some(&(_, is_there)) = looks.get(syndic).filter(|(time, _)| time.elapsed() < PRESENCE_CHECK) {
             return is_there;
         }

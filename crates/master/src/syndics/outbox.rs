@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use brine_protocol::syndic::Wave;
 use brine_protocol::{Jid, MinionId};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use crate::{Connection, Parcel, lock};
+use crate::{Connection, Parcel};
 
 /// A syndic that falls this far behind is disconnected.
 const MAX_WAVES: usize = 65_536;
@@ -50,17 +51,17 @@ impl Outbox {
     }
 
     pub fn recall(&self, ids: Vec<MinionId>) {
-        lock(&self.queue).recalled.extend(ids);
+        self.queue.lock().recalled.extend(ids);
         self.filled.notify_one();
     }
 
     pub fn take_recalled(&self) -> Vec<MinionId> {
-        std::mem::take(&mut lock(&self.queue).recalled)
+        std::mem::take(&mut self.queue.lock().recalled)
     }
 
     /// The oldest wave, if it is wanted.
     pub fn take_if(&self, is_wanted: impl FnOnce(&Wave) -> bool) -> Option<Wave> {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let (parcel, ids) = queue.waves.front()?;
         let wave = Some(Wave { order: parcel.order.clone(), ids: ids.clone() }).filter(is_wanted)?;
         queue.waves.pop_front();
@@ -75,7 +76,7 @@ impl Outbox {
 impl Connection for Behind {
     /// The minion joins a wave of the same job, unless that would overtake an earlier job of its own.
     fn send(&self, job: &Arc<Parcel>) -> bool {
-        let queue = &mut *lock(&self.outbox.queue);
+        let queue = &mut *self.outbox.queue.lock();
         if queue.waves.len() >= MAX_WAVES {
             self.outbox.connection.close();
         }

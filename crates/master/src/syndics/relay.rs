@@ -6,18 +6,19 @@ mod feed;
 mod pages;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::client::{Absence, Answer};
 use brine_protocol::syndic::{Awaited, Errand, Opening, Stage, Standing, Told, Wave, Work};
 use brine_protocol::{Jid, JobOrigin, JobRecord, JobReturn, MinionId, TargetSpec, frame};
 use brine_value::{Data, Result, Str, bail};
+use parking_lot::Mutex;
 use tokio::sync::RwLock;
 
 use crate::commands::Answers;
 use crate::roster::Candidate;
 use crate::store::{Placement, TargetStatus};
-use crate::{Master, lock, now};
+use crate::{Master, now};
 
 /// For the member of a cluster that holds the minion.
 const SECONDS_TO_CLAIM: i64 = 15;
@@ -104,7 +105,7 @@ impl Master {
         let relay = Arc::new(Relay { session: opening.session, notes: Mutex::new(notes) });
         if let Some(former) = self.syndics.relays.write().await.insert(opening.channel.clone(), relay.clone())
         {
-            lock(&former.notes).is_replaced = true;
+            former.notes.lock().is_replaced = true;
         }
         Ok(relay)
     }
@@ -114,7 +115,7 @@ impl Master {
         let Some(relay) = relays.get(channel).filter(|relay| relay.session == session) else {
             bail!(Cancelled, "The syndic's session has ended");
         };
-        lock(&relay.notes).recalled.extend(recalled);
+        relay.notes.lock().recalled.extend(recalled);
         for wave in waves {
             self.run_wave(relay, wave).await?;
         }
@@ -125,7 +126,7 @@ impl Master {
     async fn run_wave(&self, relay: &Relay, Wave { order, ids }: Wave) -> Result<()> {
         let jid = order.jid.clone();
         if let Err(error) = self.check_blacklist(None, &order.call) {
-            lock(&relay.notes).fail(&jid, ids, &error.to_string());
+            relay.notes.lock().fail(&jid, ids, &error.to_string());
             return Ok(());
         }
         let connected = ids.iter().filter_map(|id| self.roster.candidate(id)).filter(|it| it.route.is_some());
@@ -155,7 +156,7 @@ impl Master {
                 frame::pack(&self.unseal(job.order.clone(), []).call).ok() == frame::pack(&order.call).ok()
             };
             let Some(job) = self.store.job(jid.clone()).await?.filter(is_same) else {
-                lock(&relay.notes).fail(&jid, ids, "The syndic's master has another job of this id");
+                relay.notes.lock().fail(&jid, ids, "The syndic's master has another job of this id");
                 return Ok(());
             };
             let added: HashSet<_> =
@@ -163,7 +164,7 @@ impl Master {
             targets.retain(|it| added.contains(&it.record.id));
             record.created = job.created;
         }
-        lock(&relay.notes).track(jid, record.created, ids);
+        relay.notes.lock().track(jid, record.created, ids);
         self.dispatch(&record.order, targets, Absence::NotConnected).await;
         Ok(())
     }

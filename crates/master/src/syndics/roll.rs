@@ -12,7 +12,7 @@ use super::{SETTING, syndic_of, together};
 use crate::pillar::proven_grains;
 use crate::store::Inventory;
 use crate::vault::without_seals;
-use crate::{Master, Peer, lock, now};
+use crate::{Master, Peer, now};
 
 const MAX_MINIONS: usize = 100_000;
 /// Of all its minions' grains and pillar, as sent.
@@ -89,7 +89,7 @@ impl Master {
             }
         }
         self.dismiss(site, failures.iter().map(|(id, _)| id.clone()).collect()).await?;
-        listed.retain(|it| lock(&site.roll).minions.contains_key(&it.id));
+        listed.retain(|it| site.roll.lock().minions.contains_key(&it.id));
         let described = listed.iter().filter(|it| matches!(it.facts, Facts::Given { .. }));
         self.assign_ids(&site.key, described.map(|it| it.id.clone()).collect()).await?;
         for announcement in listed {
@@ -116,7 +116,7 @@ impl Master {
         if *id == self.own_id()? {
             bail!(Execution, "it has the id of the higher master");
         }
-        lock(&site.roll).make_room(id, facts)
+        site.roll.lock().make_room(id, facts)
     }
 
     /// Gives a listed minion its place in the roster, and a connection that is open if the minion is there.
@@ -125,7 +125,7 @@ impl Master {
         site: &Site,
         Announcement { id, presence, facts }: Announcement,
     ) -> Result<Option<Change>> {
-        let mut roll = lock(&site.roll);
+        let mut roll = site.roll.lock();
         let Some(listed) = roll.minions.get_mut(&id) else { return Ok(None) };
         listed.is_judged = true;
         match facts {
@@ -191,7 +191,7 @@ impl Master {
 
     /// Forgets minions that the syndic no longer has.
     pub(super) async fn dismiss(&self, site: &Site, mut ids: Vec<MinionId>) -> Result<()> {
-        ids.iter().filter_map(|id| lock(&site.roll).remove(id)).for_each(|peer| peer.connection().close());
+        ids.iter().filter_map(|id| site.roll.lock().remove(id)).for_each(|peer| peer.connection().close());
         ids.retain(|id| self.speaks_for(site, id));
         if ids.extract_if(.., |id| &*id == site.id()).count() > 0 {
             // The key stays, since it is the syndic's own.
@@ -203,7 +203,7 @@ impl Master {
 
     /// Those that were deleted below while the syndic was away.
     pub(super) fn unannounced(&self, site: &Site) -> Vec<MinionId> {
-        let roll = lock(&site.roll);
+        let roll = site.roll.lock();
         let is_stale =
             |id: &MinionId| id != site.id() && !roll.minions.contains_key(id) && self.speaks_for(site, id);
         self.roster.ids().into_iter().filter(is_stale).collect()
@@ -212,9 +212,9 @@ impl Master {
     /// Has each syndic announce again the minions whose ids were another's, and are now nobody's.
     pub(super) fn recall_freed_ids(&self) {
         let sites: Vec<_> =
-            lock(&self.syndics.sites).values().filter(|site| site.is_open()).cloned().collect();
+            self.syndics.sites.lock().values().filter(|site| site.is_open()).cloned().collect();
         for site in sites {
-            let mut roll = lock(&site.roll);
+            let mut roll = site.roll.lock();
             let judged = roll.minions.iter().filter(|(_, listed)| listed.is_judged).map(|(id, _)| id);
             let freed: Vec<_> = judged.filter(|id| self.roster.key(id).is_none()).cloned().collect();
             freed.iter().for_each(|id| drop(roll.remove(id)));

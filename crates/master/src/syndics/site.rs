@@ -1,19 +1,20 @@
 //! A syndic's session on the higher master.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_protocol::frame::{self, MAX_FRAME};
 use brine_protocol::syndic::{Ask, Awaited, MAX_REPORTED, Told, Wave, Work};
 use brine_protocol::{Event, Jid, JobReturn, MinionId, PublicKey, Reply};
 use brine_value::{Data, Result, bail};
+use parking_lot::Mutex;
 use tokio::time::timeout;
 
 use super::outbox::Outbox;
 use super::roll::Roll;
 use super::{SETTING, key_behind, together};
-use crate::{Master, Peer, lock, now};
+use crate::{Master, Peer, now};
 
 /// Jobs go down together until they take this much.
 const WORK_BYTES: usize = MAX_FRAME / 4;
@@ -95,7 +96,7 @@ impl Master {
     async fn begin_session(self: &Arc<Self>, peer: &Peer, started: i64, spool: i64) -> Result<Vec<Awaited>> {
         let id = peer.id();
         let site = {
-            let mut sites = lock(&self.syndics.sites);
+            let mut sites = self.syndics.sites.lock();
             let former = sites.get(id).inspect(|former| former.peer.connection().close());
             let site = Arc::new(Site {
                 peer: peer.clone(),

@@ -1,16 +1,17 @@
 //! Questions about files, put to a master of either version and answered from one edition of its files.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use brine_protocol::files::{Delivery, FileQuestion, Wanted};
 use brine_protocol::{Bytes, CHUNK_SIZE, FileInfo, MASTER_TOO_OLD, Reply, Request};
 use brine_value::{Error, Result};
+use parking_lot::Mutex;
 
 use super::Place;
+use crate::Upstream;
 use crate::cache::Sink;
-use crate::{Upstream, lock};
 
 const CHUNKS_IN_FLIGHT: usize = 4;
 
@@ -36,7 +37,7 @@ impl Channel {
         if self.is_old() {
             return self.master.ask(plain);
         }
-        let wanted = *lock(&self.edition);
+        let wanted = *self.edition.lock();
         match self.master.ask(Request::Files { edition: wanted, question })? {
             Reply::Files { edition, reply } => {
                 if wanted.is_some() && wanted != edition {
@@ -44,7 +45,7 @@ impl Channel {
                         "The master has lost the git commits that this job began with; it uses newer ones"
                     );
                 }
-                *lock(&self.edition) = edition;
+                *self.edition.lock() = edition;
                 Ok(*reply)
             }
             Reply::Refused { message } if message == MASTER_TOO_OLD => {

@@ -28,7 +28,7 @@ impl Upstream for OldMaster {
                 Reply::Chunk { bytes: Bytes(chunk.into()) }
             }
             _ => {
-                *lock(&self.refusals) += 1;
+                *self.refusals.lock() += 1;
                 Reply::Refused { message: MASTER_TOO_OLD.into() }
             }
         })
@@ -52,6 +52,6 @@ fn a_master_of_version_1_serves_files_of_any_size() {
         assert!(
             fs::read(files.fetch("base", "present").unwrap().unwrap().local_path).unwrap() == master.content
         );
-        assert_eq!(*lock(&master.refusals), 1);
+        assert_eq!(*master.refusals.lock(), 1);
     }
 }

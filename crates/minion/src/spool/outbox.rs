@@ -5,15 +5,14 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use brine_protocol::Event;
 use brine_protocol::event::MAX_EVENTS;
 use brine_value::{Error, Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{record, write_in};
-use crate::lock;
 
 const MAX_WAITING: usize = 100_000;
 const MAX_WAITING_BYTES: usize = 64 << 20;
@@ -49,7 +48,7 @@ impl Outbox {
 
     pub fn add(&self, events: &[Event]) -> Result<()> {
         let frames = events.iter().map(record::frame).collect::<Result<Vec<_>>>()?;
-        let (mut waiting, added) = (lock(&self.waiting), frames.concat());
+        let (mut waiting, added) = (self.waiting.lock(), frames.concat());
         let (count, bytes) = (waiting.events.len(), waiting.bytes);
         if count + events.len() > MAX_WAITING || bytes + added.len() > MAX_WAITING_BYTES {
             bail!(
@@ -69,7 +68,7 @@ impl Outbox {
     /// The oldest events, once there are any. They stay until they are settled.
     pub async fn next(&self) -> Vec<Event> {
         loop {
-            let batch = lock(&self.waiting).batch();
+            let batch = self.waiting.lock().batch();
             if !batch.is_empty() {
                 return batch;
             }
@@ -78,7 +77,7 @@ impl Outbox {
     }
 
     pub fn settle(&self, count: usize) {
-        let mut waiting = lock(&self.waiting);
+        let mut waiting = self.waiting.lock();
         let bytes: usize = waiting.events.drain(..count).map(|(_, size)| size).sum();
         waiting.bytes -= bytes;
         waiting.settled_bytes += bytes;

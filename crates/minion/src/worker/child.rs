@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use brine_config::Config;
@@ -15,6 +15,7 @@ use brine_runtime::{GrainsSource, JOB_STACK_BYTES, Node};
 use brine_secrets::hide_in_log;
 use brine_value::{Data, Dict, Error, ErrorKind, Result, Str, Value};
 use log::{LevelFilter, Log, Metadata, Record};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use crate::line::BlockingLine;
@@ -22,7 +23,7 @@ use crate::masterless::{own_node, uses_master};
 use crate::masters::Masters;
 use crate::pillar::PillarCopy;
 use crate::spool::Entry;
-use crate::{Dialer, Upstream, caller, execute, lock, served_node};
+use crate::{Dialer, Upstream, caller, execute, served_node};
 
 /// Gives the ways to the masters in these settings.
 pub type Dialers = fn(&Arc<Config>) -> Result<Vec<Arc<dyn Dialer>>>;
@@ -108,7 +109,7 @@ fn listen(
     while let Ok(Some(message)) = decoder.read_from(&mut input) {
         match message {
             ToWorker::Reply { number, reply } => {
-                let asker = lock(&parent.open).as_mut().and_then(|open| open.remove(&number));
+                let asker = parent.open.lock().as_mut().and_then(|open| open.remove(&number));
                 drop(asker.map(|asker| asker.send(reply)));
             }
             ToWorker::Cancel {} => cancel.cancel(),
@@ -124,7 +125,7 @@ fn listen(
             }
         }
     }
-    *lock(&parent.open) = None;
+    *parent.open.lock() = None;
 }
 
 fn minion_gone() -> Error {
@@ -150,7 +151,7 @@ impl Parent {
     }
 
     pub fn send(&self, message: &FromWorker) -> Result<()> {
-        frame::write_to(&mut *lock(&self.output), message)
+        frame::write_to(&mut *self.output.lock(), message)
     }
 }
 
@@ -158,7 +159,7 @@ impl Upstream for Parent {
     fn ask(&self, request: Request) -> Result<Reply> {
         frame::check_size(&request)?;
         let (number, (asker, reply)) = (self.next_number.fetch_add(1, Ordering::Relaxed), mpsc::channel());
-        lock(&self.open).as_mut().ok_or_else(minion_gone)?.insert(number, asker);
+        self.open.lock().as_mut().ok_or_else(minion_gone)?.insert(number, asker);
         self.send(&FromWorker::Request { number, request }).map_err(|_| minion_gone())?;
         reply.recv().map_err(|_| minion_gone())
     }
@@ -202,7 +203,7 @@ struct WorkerGrains {
 
 impl GrainsSource for WorkerGrains {
     fn grains(&self) -> Dict {
-        lock(&self.inherited).as_ref().map_or_else(|| self.own.grains(), Data::thaw_dict)
+        self.inherited.lock().as_ref().map_or_else(|| self.own.grains(), Data::thaw_dict)
     }
 
     fn written(&self) -> Option<Dict> {
@@ -210,7 +211,7 @@ impl GrainsSource for WorkerGrains {
     }
 
     fn refresh(&self) {
-        lock(&self.inherited).take();
+        self.inherited.lock().take();
         self.own.refresh();
         // A minion that has stopped works them out when it starts again.
         drop(self.parent.send(&FromWorker::GrainsChanged {}));

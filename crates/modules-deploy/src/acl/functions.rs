@@ -9,7 +9,7 @@ pub static FUNCTIONS: Module = Module::new("acl", &[&DELFACL, &GETFACL, &MODFACL
     .when(|view| {
         let reason =
             "The linux_acl execution module cannot be loaded: the getfacl binary is not in the path.";
-        view.host().which("getfacl").map(drop).ok_or_else(|| reason.into())
+        tool::needs(view, "getfacl", reason)
     });
 
 fn files(Rest(paths): Rest, is_recursive: bool) -> Files {

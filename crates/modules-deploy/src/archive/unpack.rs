@@ -132,9 +132,5 @@ pub fn operand(path: impl AsRef<Path>) -> PathBuf {
 
 /// The lines that a tool prints, or its complaint.
 pub fn lines_of(context: &Context, command: &Command) -> Result<Vec<String>> {
-    let output = context.writer().run(command)?;
-    if !output.succeeded() {
-        bail!(Execution, "{}", tool::complaint(&output));
-    }
-    Ok(output.stdout_text().lines().map(Into::into).collect())
+    Ok(tool::printed(&context.writer().run(command)?)?.lines().map(Into::into).collect())
 }

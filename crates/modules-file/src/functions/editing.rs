@@ -32,7 +32,7 @@ pub static MODULE: Module = Module::new(
 
 /// The lines to write. Those that hold `=` are easier to give by keyword, as `args`.
 fn lines(args: Rest, kwargs: &Keywords) -> Vec<Str> {
-    let by_keyword = kwargs.0.get("args").map(|lines| lines.to_vec().unwrap_or_else(|| vec![lines]));
+    let by_keyword = kwargs.0.get("args").map(|lines| lines.one_or_many());
     by_keyword.unwrap_or(args.0).iter().map(Value::to_str).collect()
 }
 

@@ -8,7 +8,6 @@ use brine_text::regex::{Flags, Regex};
 use brine_text::shell;
 use brine_toolkit::tool::{self, complaint};
 
-use super::report;
 use crate::edit::{self, BackupSuffix, Edit};
 use crate::paths;
 
@@ -36,7 +35,7 @@ fn run(context: &Context, command: &Command) -> Result<Dict> {
     if !output.succeeded() {
         context.set_retcode(output.code);
     }
-    Ok(report(&output))
+    Ok(tool::report(&output))
 }
 
 #[derive(Params)]

@@ -54,7 +54,7 @@ pub fn accumulated(view: &View, name: Str, filename: String, text: Value, _kwarg
     let accumulator = &mut of_file[index];
     accumulator.readers.extend(readers);
     let mut comment = String::new();
-    for chunk in text.to_vec().unwrap_or_else(|| vec![text]) {
+    for chunk in text.one_or_many() {
         if accumulator.seen.insert(chunk.repr()) {
             accumulator.chunks.push(chunk);
             comment = format!("Accumulator {name} for file {filename} was charged by text");

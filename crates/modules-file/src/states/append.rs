@@ -146,8 +146,7 @@ impl Addition {
             let Some(text) = &self.text else {
                 bail!(Invocation, "No text found to {function}. Nothing {function}ed")
             };
-            pieces =
-                text.to_vec().unwrap_or_else(|| vec![text.clone()]).iter().map(Value::to_string).collect();
+            pieces = text.one_or_many().iter().map(Value::to_string).collect();
         }
         Ok((Edit::open_or_start(&self.name, BackupSuffix(None))?, pieces))
     }

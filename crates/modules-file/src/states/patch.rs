@@ -5,9 +5,9 @@ use std::path::Path;
 use brine_host::Command;
 use brine_runtime::prelude::*;
 use brine_text::{path, shell};
+use brine_toolkit::tool::report;
 
 use super::await_file;
-use crate::functions::report;
 use crate::paths;
 use crate::source::checksum::Names;
 use crate::source::web::Policy;

@@ -8,7 +8,7 @@ use brine_value::merge::{self, Strategy};
 use brine_value::{FromValue, json, traverse};
 
 use super::managed::{CheckCommand, TemporaryName, Wanted};
-use super::{map_outcome, with_warning};
+use super::with_warning;
 use crate::content::Content;
 use crate::encoding::Output;
 use crate::paths;
@@ -118,7 +118,7 @@ fn may_fold_a_secret(view: &View, data: &Value) -> Result<bool> {
 
 /// After a merge, the report shows the keys that changed in place of the lines.
 fn with_diff(plan: Plan, differences: Option<Dict>) -> Plan {
-    map_outcome(plan, move |outcome| {
+    plan.amended(move |outcome| {
         if let Some(differences) = differences.as_ref().filter(|_| outcome.changes.contains("diff")) {
             outcome.changes.insert("diff", differences);
         }

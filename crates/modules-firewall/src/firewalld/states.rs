@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use brine_runtime::Expected;
 use brine_runtime::prelude::*;
+use brine_toolkit::tool::needs;
 
 use super::functions::{default_zone, get_icmp_types, get_masquerade, get_services, get_zones, reload_rules};
 use super::{Member, Owner, Request, describe_forward, forward};
 
 pub static STATES: Module = Module::new("firewalld", &[&PRESENT, &SERVICE]).when(|view| {
-    crate::needs(view, "firewall-cmd", "firewall-cmd is not available, firewalld is probably not installed.")
+    needs(view, "firewall-cmd", "firewall-cmd is not available, firewalld is probably not installed.")
 });
 
 /// Some calls, and their entry in the state's `changes`.

@@ -3,6 +3,7 @@
 use brine_host::read_regular;
 use brine_runtime::prelude::*;
 use brine_toolkit::arguments::Switch;
+use brine_toolkit::tool::needs;
 
 use super::{Family, Hook, Place, SAVED_RULES, Verdict, Word, rule};
 
@@ -32,9 +33,7 @@ pub static FUNCTIONS: Module = Module::new(
         &VERSION,
     ],
 )
-.when(|view| {
-    crate::needs(view, "nft", "The nftables execution module failed to load: nftables is not installed.")
-});
+.when(|view| needs(view, "nft", "The nftables execution module failed to load: nftables is not installed."));
 
 #[derive(Params)]
 struct Chain {

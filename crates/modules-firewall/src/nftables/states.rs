@@ -1,6 +1,7 @@
 //! The `nftables` states.
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool::needs;
 use brine_value::FromValue;
 
 use super::{Family, Hook, Place, Verdict, Word, rule};
@@ -20,7 +21,7 @@ pub static STATES: Module = Module::new(
         &TABLE_PRESENT,
     ],
 )
-.when(|view| crate::needs(view, "nft", "nftables module could not be loaded"));
+.when(|view| needs(view, "nft", "nftables module could not be loaded"));
 
 /// Reports a change, or else the sentence that `failed` makes of the cause.
 fn report(

@@ -1,10 +1,9 @@
 //! The `npm` execution module.
 
 use brine_runtime::prelude::*;
-use brine_toolkit::tool::{flags, operand, run};
+use brine_toolkit::tool::{flags, operand, printed, run};
 
 use super::{Install, Npm};
-use crate::tool::printed;
 
 /// Installs packages: globally, or into the project in `dir`. With none named, it installs what that
 /// project's `package.json` asks for.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use brine_host::Command;
 use brine_runtime::prelude::*;
 use brine_text::path::basename;
-use brine_toolkit::tool::{operand, option};
+use brine_toolkit::tool::{operand, option, printed, proxy_url};
 use brine_value::json;
 
 use super::requirement::normalize;
 use super::version::{Stage, Version};
-use crate::tool::{as_user, given, printed, with_variables};
+use crate::tool::{as_user, given, with_variables};
 
 /// Versions by normalized name.
 pub type Packages = BTreeMap<String, String>;
@@ -56,13 +56,6 @@ pub fn is_url(text: &str) -> bool {
     text.split_once("://").is_some_and(|(scheme, _)| ["http", "https", "ftp", "file"].contains(&scheme))
 }
 
-fn configured_proxy(view: &View) -> Option<String> {
-    let setting = |name| view.opts().get(name).filter(Value::is_true);
-    let login = setting("proxy_username").zip(setting("proxy_password"));
-    let login = login.map(|(user, password)| format!("{user}:{password}@")).unwrap_or_default();
-    Some(format!("http://{login}{}:{}", setting("proxy_host")?, setting("proxy_port")?))
-}
-
 impl Pip {
     pub fn find(view: &View, location: &Location, env_vars: Option<&Value>) -> Result<Self> {
         let command = program(view, given(&location.bin_env))?.env("PIP_DISABLE_PIP_VERSION_CHECK", "1");
@@ -87,7 +80,7 @@ impl Pip {
         let proxy = match proxy {
             Some(Value::Bool(false)) => None,
             Some(proxy) if proxy.is_true() => Some(proxy.to_string()),
-            _ => configured_proxy(view),
+            _ => proxy_url(view),
         };
         self.with_setting("PIP_PROXY", proxy.as_deref())
     }

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use brine_host::Output;
 use brine_runtime::prelude::*;
 use brine_toolkit::arguments::{CommaList, warn_of_unused};
-use brine_toolkit::tool::run;
+use brine_toolkit::tool::{report, run};
 
 use super::environment::{Location, Pip};
 use super::install::{Install, items};
 use super::requirement;
 use super::version::Stage;
-use crate::tool::{given, report};
+use crate::tool::given;
 
 fn answer(context: &Context, ran: Result<Output>) -> Result<Dict> {
     match ran {

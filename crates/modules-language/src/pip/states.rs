@@ -55,24 +55,12 @@ pub fn installed(
             format!("Error installing '{name}': {error}"),
         )
     });
-    Ok(renamed(plan, wanted.join(";").into()))
+    let name = Value::from(wanted.join(";"));
+    Ok(plan.amended(move |outcome| Outcome { name: Some(name.clone()), ..outcome }))
 }
 
 fn spelled(name: &Value, version: &Value) -> String {
     if version.is_none() { name.to_string() } else { format!("{name} {version}") }
-}
-
-/// Has the report carry another name than the state's own.
-fn renamed(plan: Plan, name: Value) -> Plan {
-    let rename = move |outcome| Outcome { name: Some(name), ..outcome };
-    match plan {
-        Plan::Settled { outcome, dry_run_comment } => {
-            Plan::Settled { outcome: rename(outcome), dry_run_comment }
-        }
-        Plan::Change { preview, expected, action, .. } => {
-            Plan::change(rename.clone()(preview), |context| action(context).map(rename)).creating(expected)
-        }
-    }
 }
 
 fn plan_installation(view: &View, wanted: &[String], options: Install) -> Result<Plan> {

@@ -6,10 +6,10 @@ use brine_host::{Command, Links, Output, metadata};
 use brine_runtime::prelude::*;
 use brine_text::path::basename;
 use brine_toolkit::arguments::{CommaList, warn_of_unused};
-use brine_toolkit::tool::{command, flags, operand, option, run};
+use brine_toolkit::tool::{command, flags, operand, option, printed, report, run};
 
 use crate::pip::install::items;
-use crate::tool::{as_user, given, printed, report};
+use crate::tool::{as_user, given};
 
 #[derive(Clone, Params)]
 pub struct Creation {

@@ -23,7 +23,7 @@ pub static FUNCTIONS: Module = module(&[
 pub const fn module(functions: &'static [&'static Function]) -> Module {
     Module::new("apache", functions).when(|view| {
         let reason = "The apache execution module cannot be loaded: apache is not installed.";
-        view.host().which(program(view)).map(drop).ok_or_else(|| reason.into())
+        tool::needs(view, program(view), reason)
     })
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use brine_host::{Command, Output, read_regular};
+use brine_host::{Command, Output, expand_home, read_regular};
 use brine_runtime::prelude::*;
 use brine_text::version;
 use brine_toolkit::{arguments, tool};
@@ -149,10 +149,7 @@ fn read_results(output: &Output) -> Result<Vec<Vec<Row>>> {
 
 /// The options of one group that say how to connect. As for the client, a missing file is an empty one.
 fn read_option_file(path: &str, group: &str) -> Result<BTreeMap<String, String>> {
-    let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    };
+    let path = expand_home(path);
     let bytes = if path.exists() { read_regular(path)? } else { Vec::new() };
     let (mut options, mut is_within) = (BTreeMap::new(), false);
     for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines().map(str::trim) {

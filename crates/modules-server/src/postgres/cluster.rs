@@ -8,7 +8,7 @@ use brine_runtime::prelude::*;
 use brine_toolkit::tool::{self, flags, option};
 
 use super::connection::{self, SYSTEM_USER};
-use crate::change::{Change, checked, field, given, or_empty, report, worked};
+use crate::change::{Change, checked, field, given, or_empty, worked};
 
 pub static DIRECTORY_FUNCTIONS: Module = super::functions(&[&DATADIR_EXISTS, &DATADIR_INIT]);
 pub static DIRECTORY_STATES: Module = super::states("postgres_initdb", &[&INITIALIZED]);
@@ -18,7 +18,7 @@ pub static FUNCTIONS: Module =
 pub static STATES: Module = Module::new("postgres_cluster", &[&PRESENT, &ABSENT]).when(has_clusters);
 
 fn has_clusters(view: &View) -> Result<(), String> {
-    view.host().which("pg_createcluster").map(drop).ok_or_else(|| super::NOT_LOADED.into())
+    tool::needs(view, "pg_createcluster", super::NOT_LOADED)
 }
 
 #[derive(Params)]
@@ -223,7 +223,7 @@ fn cluster_create(
     #[group] layout: Layout,
 ) -> Result<Value> {
     let output = Cluster { version, name }.create(context, port, [locale, encoding], &layout);
-    Ok(or_empty(output.map(Some)).map_or(false.into(), |output| report(&output).into()))
+    Ok(or_empty(output.map(Some)).map_or(false.into(), |output| tool::report(&output).into()))
 }
 
 /// Deletes a cluster with all its data. One that is running needs `stop`.
@@ -238,7 +238,7 @@ fn cluster_remove(
 ) -> Result<Dict> {
     let cluster = Cluster { version, name };
     let output = cluster.remove(context, stop)?;
-    let answer = report(&output);
+    let answer = tool::report(&output);
     if output.succeeded() {
         answer.insert("changes", format!("Successfully removed cluster {}", cluster.id()));
     }

@@ -1,11 +1,12 @@
 //! Databases.
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool::report;
 
 use super::connection::{Connection, ForState, Server, WithoutDatabase, WithoutRunas};
 use super::sql::{clause, identifier, literal};
 use super::{remains, removal};
-use crate::change::{Change, field, given, or_empty, report, worked};
+use crate::change::{Change, field, given, or_empty, worked};
 
 pub static FUNCTIONS: Module =
     super::functions(&[&DB_LIST, &DB_EXISTS, &DB_CREATE, &DB_ALTER, &DB_REMOVE, &OWNER_TO]);

@@ -25,16 +25,8 @@ fn drop_statement(name: &str) -> String {
 }
 
 /// These states name their database in the report, whatever comes of them.
-fn naming(database: String, mut plan: Plan) -> Plan {
-    let extra = vec![("dbname", Value::from(database))];
-    let (Plan::Settled { outcome, .. } | Plan::Change { preview: outcome, .. }) = &mut plan;
-    outcome.extra.clone_from(&extra);
-    match plan {
-        Plan::Change { preview, action, .. } => {
-            Plan::change(preview, move |context| Ok(Outcome { extra, ..action(context)? }))
-        }
-        settled => settled,
-    }
+fn naming(database: String, plan: Plan) -> Plan {
+    plan.amended(move |outcome| Outcome { extra: vec![("dbname", database.as_str().into())], ..outcome })
 }
 
 /// Gives the owner and access list of each schema in a database.

@@ -10,15 +10,7 @@ pub static STATES: Module = Module::new("alternatives", &[&AUTO, &INSTALL, &REMO
 
 /// Salt's reports repeat these arguments.
 fn echoing(plan: Plan, extra: Vec<(&'static str, Value)>) -> Plan {
-    match plan {
-        Plan::Settled { outcome, dry_run_comment } => {
-            Plan::Settled { outcome: Outcome { extra, ..outcome }, dry_run_comment }
-        }
-        Plan::Change { preview, expected, action, .. } => {
-            let preview = Outcome { extra: extra.clone(), ..preview };
-            Plan::change(preview, move |context| Ok(Outcome { extra, ..action(context)? })).creating(expected)
-        }
-    }
+    plan.amended(move |outcome| Outcome { extra: extra.clone(), ..outcome })
 }
 
 fn link_of(name: &str) -> Expected {

@@ -24,7 +24,7 @@ impl Setting {
             let others = entries.pairs().into_iter().filter(|(key, _)| key.as_str() != Some(CRITICAL));
             others.map(|pair| Dict::from_iter([pair]).into()).collect()
         } else {
-            value.to_vec().unwrap_or_else(|| vec![value.clone()])
+            value.one_or_many()
         };
         let count = items.len();
         items.retain(|item| item.as_str() != Some(CRITICAL));
@@ -65,8 +65,5 @@ impl Setting {
 
 /// A list, one item, or nothing.
 pub fn listed(value: Option<Value>) -> Vec<Value> {
-    value
-        .filter(Value::is_true)
-        .map(|value| value.to_vec().unwrap_or_else(|| vec![value]))
-        .unwrap_or_default()
+    value.filter(Value::is_true).map(|value| value.one_or_many()).unwrap_or_default()
 }

@@ -56,7 +56,7 @@ impl Report {
 
     pub fn warnings(&self) -> Option<String> {
         let warnings = self.fields.get("warnings")?;
-        let warnings = warnings.to_vec().unwrap_or_else(|| vec![warnings]);
+        let warnings = warnings.one_or_many();
         Some(warnings.iter().map(Value::to_str).collect::<Vec<_>>().join("\n"))
     }
 }

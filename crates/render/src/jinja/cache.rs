@@ -1,10 +1,11 @@
 //! Compiled templates, found by their text, so that none is ever stale.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use brine_jinja::{Libraries, Named, Syntax, Template};
 use brine_value::{Result, Str};
+use parking_lot::{Mutex, MutexGuard};
 
 /// The cache starts afresh once it has this much source, so texts that were edited away do not pile up.
 const MAX_SOURCE_BYTES: usize = 16 << 20;
@@ -38,7 +39,7 @@ impl Cache {
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     fn find(&self, source: &str, syntax: &Syntax) -> Option<Arc<Template>> {

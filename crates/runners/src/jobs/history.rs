@@ -39,8 +39,7 @@ impl Search {
                 .any(|(key, value)| metadata.as_ref().and_then(|it| it.get(&key)) == Some(value))
         };
         let expression = &job.target.expression;
-        let mut targets =
-            expression.as_list().unwrap_or(std::slice::from_ref(expression)).iter().map(Data::to_string);
+        let mut targets = expression.one_or_many().iter().map(Data::to_string);
         let start = || started(&job.order.jid);
         job.order.call.functions().any(|function| names(&self.search_function, function))
             && (self.search_target.is_none() || targets.any(|target| names(&self.search_target, &target)))

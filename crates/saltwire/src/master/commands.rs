@@ -8,7 +8,7 @@ use brine_value::{Data, Result, Str, bail};
 use super::envelope::Proven;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, files, lock};
+use super::{Service, files};
 
 impl Service {
     pub(super) async fn carry_out(self: &Arc<Self>, request: &Proven) -> Data {
@@ -66,7 +66,7 @@ impl Service {
         let query = PillarQuery {
             grains: load.need("grains", Load::get)?.clone(),
             saltenv: load.environment("saltenv")?,
-            keep: overrides.is_none() && !is_repeated && lock(&session.pillarenv).admits(&pillarenv),
+            keep: overrides.is_none() && !is_repeated && session.pillarenv.lock().admits(&pillarenv),
             pillarenv,
             spares_cache: !load.flag("clean_cache"),
             cause: None,

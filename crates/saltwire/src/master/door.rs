@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::future::pending;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_link::room::{Room, Seat};
@@ -11,6 +11,7 @@ use brine_link::{Annex, log_ending, promptly};
 use brine_master::{Master, Share, now};
 use brine_protocol::frame::MAX_FRAME;
 use brine_value::{Data, Error, ErrorKind, Result, bail};
+use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
@@ -18,7 +19,7 @@ use tokio::time::timeout;
 use super::envelope::Proven;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, by_size, files, lock};
+use super::{Service, by_size, files};
 use crate::msgpack::{self, pack};
 use crate::zmtp::{self, Incoming, SocketType};
 use crate::{Clients, Socket};
@@ -237,7 +238,7 @@ impl Door {
 
     /// Anyone can cause a refusal, and must not be able to fill the log.
     fn refusal_level(&self) -> log::Level {
-        let (mut refusals, minute) = (lock(&self.refusals), now() / 60);
+        let (mut refusals, minute) = (self.refusals.lock(), now() / 60);
         *refusals = (minute, if refusals.0 == minute { refusals.1 + 1 } else { 1 });
         if refusals.1 <= MAX_WARNINGS_A_MINUTE { log::Level::Warn } else { log::Level::Debug }
     }

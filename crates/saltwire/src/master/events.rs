@@ -7,9 +7,9 @@ use brine_protocol::event::MAX_EVENTS;
 use brine_protocol::{Event, Request};
 use brine_value::{Data, Result};
 
+use super::Service;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, lock};
 
 pub(super) const NO_SALT_SYNDIC: &str =
     "Brine's master cannot command Salt's syndic; run Brine's salt-master and salt-syndic on that machine";
@@ -53,7 +53,7 @@ impl Service {
 
     /// Fires what is held, if the minion is connected or has had its time.
     pub(super) fn release_greetings(self: &Arc<Self>, session: &Arc<Session>, is_connected: bool) {
-        let mut held = lock(&session.greetings);
+        let mut held = session.greetings.lock();
         if held.events.is_empty() || !(is_connected || now() > held.since + SECONDS_TO_HOLD) {
             return;
         }
@@ -69,7 +69,7 @@ impl Service {
 
 /// Gives the event back if it need not wait.
 fn hold(session: &Session, event: Event) -> Option<Event> {
-    let mut held = lock(&session.greetings);
+    let mut held = session.greetings.lock();
     if session.route().is_some() || held.events.len() >= MAX_GREETINGS {
         return Some(event);
     }

@@ -12,9 +12,9 @@ use brine_value::{Data, Error, Result, bail};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::Service;
 use super::load::Load;
 use super::session::Session;
-use super::{Service, lock};
 use crate::msgpack::binary;
 
 const READING: [&str; 10] = [
@@ -146,7 +146,7 @@ impl Service {
         let names: Vec<_> = load.list("path").iter().map(Data::to_string).collect();
         let (path, bytes) = (ServedPath::new(&names.join("/"))?, load.need("data", Load::bytes)?);
         let offset = load.need("loc", Load::int)?.max(0) as u64;
-        let mut push = lock(&session.pushes).resume(&path, offset)?;
+        let mut push = session.pushes.lock().resume(&path, offset)?;
         push.hasher.update(bytes);
         push.received += bytes.len() as u64;
         let size = load.need("size", Load::int)?.max(0) as u64;
@@ -155,7 +155,7 @@ impl Service {
         let upload = Upload { path, size, offset, bytes: Bytes(bytes.into()), hash };
         self.tell(session, Request::Upload(upload)).await?;
         if !is_last {
-            lock(&session.pushes).suspend(push);
+            session.pushes.lock().suspend(push);
         }
         Ok(())
     }

@@ -10,10 +10,10 @@ use brine_value::{Args, Data, Result, bail};
 use brine_yaml::argument;
 use tokio::time::sleep;
 
+use super::Service;
 use super::commands::{nothing, target};
 use super::load::Load;
 use super::session::Session;
-use super::{Service, lock};
 
 const USUAL_SECONDS: f64 = 5.0;
 const MAX_SECONDS: f64 = 24.0 * 3600.0;
@@ -65,13 +65,13 @@ impl Service {
         let mut published =
             Published { expires: now() + seconds as i64 + GRACE_SECONDS, ..Published::default() };
         self.collect(session, ticket, &mut published).await?;
-        lock(&session.publications).keep(ticket, published);
+        session.publications.lock().keep(ticket, published);
         Ok(Data::map([("jid", ticket.to_string().into()), ("minions", minions)]))
     }
 
     pub(super) async fn published_returns(&self, session: &Session, load: &Load) -> Result<Data> {
         let ticket = load.need("jid", Load::text)?.parse().unwrap_or_default();
-        let Some(mut published) = lock(&session.publications).0.remove(&ticket) else { return Ok(nothing()) };
+        let Some(mut published) = session.publications.lock().0.remove(&ticket) else { return Ok(nothing()) };
         // A ticket that has expired leaves the returns that came in time.
         drop(self.collect(session, ticket, &mut published).await);
         let describe = |(id, result): &(MinionId, JobReturn)| {
@@ -81,7 +81,7 @@ impl Service {
         };
         let returns = Data::map(published.returns.iter().map(describe));
         frame::check_size(&returns)?;
-        lock(&session.publications).keep(ticket, published);
+        session.publications.lock().keep(ticket, published);
         Ok(returns)
     }
 

@@ -6,18 +6,19 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::future::pending;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex};
 
 use brine_master::{Connection, Parcel, off_thread};
 use brine_protocol::{Handling, JobOrder, MinionId};
 use brine_value::{Data, Result};
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
+use super::Service;
 use super::probe::Probe;
 use super::session::Line;
 use super::tracking::OpenJobs;
-use super::{Service, lock};
 use crate::msgpack::{binary, pack};
 
 const ORDERS_AT_ONCE: usize = 16_384;
@@ -62,7 +63,7 @@ impl Route {
 impl Connection for Route {
     fn send(&self, job: &Arc<Parcel>) -> bool {
         // Held throughout, so that the return cannot come before the job is watched.
-        let mut jobs = lock(&self.jobs);
+        let mut jobs = self.jobs.lock();
         let is_queued = self.enqueue(job);
         if is_queued {
             jobs.watch(job.order.jid.clone());

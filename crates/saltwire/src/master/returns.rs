@@ -6,12 +6,12 @@ use brine_protocol::{Call, Handling, Jid, JobReturn, Reply, Request};
 use brine_value::{Data, Result, bail};
 use tokio::time::sleep;
 
+use super::Service;
 use super::envelope::Proven;
 use super::load::Load;
 use super::probe::Probe;
 use super::session::Session;
 use super::subscriber::Claim;
-use super::{Service, lock};
 
 /// The jid of a job that the master is to name.
 const UNNAMED: &str = "req";
@@ -38,9 +38,9 @@ impl Service {
             return self.keep(session, Request::Report { call, user, result, jid: None, handling }).await;
         }
         let jid = Jid::new(jid)?;
-        lock(&session.jobs).forget(&jid);
+        session.jobs.lock().forget(&jid);
         if load.text("fun").is_some_and(|function| ENDING_JOBS.contains(&function)) {
-            lock(&session.jobs).hasten();
+            session.jobs.lock().hasten();
         }
         self.keep(session, Request::Return { jid, result }).await
     }
@@ -70,7 +70,7 @@ impl Service {
             Probe::Grains { .. } => {
                 // A probe that was refused, as in a blackout, asked for no pillar.
                 if value.as_list().is_some() {
-                    lock(&session.pillarenv).settle();
+                    session.pillarenv.lock().settle();
                 }
                 session.introduced.notify_one();
             }

@@ -5,15 +5,16 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use brine_master::Master;
 use brine_protocol::{MinionId, PublicKey};
 use brine_value::Result;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::watch;
 
-use super::{Settings, lock};
+use super::Settings;
 use crate::Crypticle;
 
 const REMEMBERED_REQUESTS: usize = 512;
@@ -84,14 +85,14 @@ impl Secrets {
 
     /// Notes a request. Version 2 of the protocol gives no `time`.
     pub fn note(&self, id: &MinionId, nonce: &str, time: Option<i64>) -> Novelty {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let mark = state.hasher.hash_one(nonce);
         state.windows.entry(id.clone()).or_default().note(mark, time)
     }
 
     /// Keys are changed as they are needed, so nothing is ever sealed with one that is out of date.
     fn current(&self) -> Result<MutexGuard<'_, State>> {
-        let (mut state, withdrawals) = (lock(&self.state), self.master.withdrawals());
+        let (mut state, withdrawals) = (self.state.lock(), self.master.withdrawals());
         if self.settings.key_life.is_some_and(|life| state.since.elapsed() > life) {
             *state = State::new(withdrawals)?;
         } else if self.settings.rotates_on_withdrawal && state.fleet_key.withdrawals < withdrawals {

@@ -2,20 +2,21 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use brine_master::{Connection, Parcel, Peer};
 use brine_protocol::{MinionId, PublicKey, Reply, Request};
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
 
+use super::Service;
 use super::environment::StandingEnvironment;
 use super::events::Greetings;
 use super::files::Pushes;
 use super::peers::Publications;
 use super::publisher::Route;
 use super::tracking::OpenJobs;
-use super::{Service, lock};
 
 /// Each of a minion's processes has a few.
 const MAX_CONNECTIONS: usize = 256;
@@ -95,11 +96,11 @@ impl Session {
 
     /// The way for its jobs, while it has one.
     pub fn route(&self) -> Option<Arc<Route>> {
-        lock(&self.route).upgrade().filter(|route| route.is_open())
+        self.route.lock().upgrade().filter(|route| route.is_open())
     }
 
     pub fn set_route(&self, route: &Arc<Route>) {
-        *lock(&self.route) = Arc::downgrade(route);
+        *self.route.lock() = Arc::downgrade(route);
     }
 
     pub async fn place_to_work(&self) -> Option<OwnedSemaphorePermit> {
@@ -116,23 +117,23 @@ impl Session {
 
 impl Sessions {
     pub fn get(&self, id: &MinionId) -> Option<Arc<Session>> {
-        lock(&self.by_id).get(id).filter(|session| session.line.is_open()).cloned()
+        self.by_id.lock().get(id).filter(|session| session.line.is_open()).cloned()
     }
 
     /// Also forgets those that have ended.
     pub fn all(&self) -> Vec<Arc<Session>> {
-        let mut all = lock(&self.by_id);
+        let mut all = self.by_id.lock();
         all.retain(|_, session| session.line.is_open());
         all.values().cloned().collect()
     }
 
     pub fn last_at(&self, address: IpAddr) -> Option<Arc<Session>> {
-        let id = lock(&self.by_address).get(&address).cloned()?;
+        let id = self.by_address.lock().get(&address).cloned()?;
         self.get(&id)
     }
 
     pub fn note_address(&self, address: IpAddr, id: &MinionId) {
-        let mut all = lock(&self.by_address);
+        let mut all = self.by_address.lock();
         if all.len() >= MAX_ADDRESSES {
             all.clear();
         }
@@ -161,7 +162,7 @@ impl Service {
             connections: Arc::new(Semaphore::new(MAX_CONNECTIONS)),
             work: Arc::new(Semaphore::new(MAX_AT_WORK)),
         });
-        let mut all = lock(&self.sessions.by_id);
+        let mut all = self.sessions.by_id.lock();
         // Two of the minion's processes may have got here together.
         if let Some(first) = all.get(id).filter(|first| first.line.is_open() && first.key == session.key) {
             session.line.close();

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use brine_link::room::{Room, Seat};
@@ -12,16 +12,17 @@ use brine_link::{Port, log_ending, promptly};
 use brine_master::{microseconds, now};
 use brine_protocol::{Jid, Reply, Request};
 use brine_value::{Result, bail};
+use parking_lot::Mutex;
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
+use super::Service;
 use super::commands::nothing;
 use super::door::to_the_end;
 use super::probe::Probe;
 use super::publisher::{Payload, Route};
 use super::session::{Line, Session};
-use super::{Service, lock};
 use crate::zmtp::{self, Incoming, SocketType};
 use crate::{Socket, random_hex};
 
@@ -57,7 +58,7 @@ struct Subscription {
 
 impl Subscribers {
     pub fn claim(&self, secret: &str, claim: Claim) {
-        if let Some(waiting) = lock(&self.0).remove(secret) {
+        if let Some(waiting) = self.0.lock().remove(secret) {
             drop(waiting.send(claim));
         }
     }
@@ -71,7 +72,7 @@ impl Service {
                 let secret = random_hex();
                 let Err(error) =
                     async { service.serve_subscriber(stream, seat, &secret.clone()?).await }.await;
-                lock(&service.subscribers.0).remove(&secret.unwrap_or_default());
+                service.subscribers.0.lock().remove(&secret.unwrap_or_default());
                 log_ending(address, &error, log::Level::Info);
             });
         };
@@ -105,7 +106,7 @@ impl Service {
     /// A probe has no serial number, so it need not wait in line with the jobs.
     async fn await_claim(self: &Arc<Self>, subscription: &Subscription, secret: &str) -> Result<Claim> {
         let (sender, mut claim) = oneshot::channel();
-        lock(&self.subscribers.0).insert(secret.into(), sender);
+        self.subscribers.0.lock().insert(secret.into(), sender);
         let (mut attempt, mut pause, mut rotations) = (0, FIRST_PROBE_AGAIN, self.secrets.rotations());
         loop {
             let probe = Probe::Who { secret, attempt }.parcel()?;
@@ -136,7 +137,7 @@ impl Service {
         });
         let peer = self.master.admit_proven(route.id.clone(), session.key.clone(), route.clone()).await?;
         // Its grains may have changed under another master, and it does not ask for its pillar again by itself.
-        lock(&session.pillarenv).unsettle();
+        session.pillarenv.lock().unsettle();
         let (is_new, time) = (self.master.grains_of(&peer).is_none(), microseconds());
         if route.enqueue(&Probe::Grains { time }.parcel()?) {
             if is_new {
@@ -147,7 +148,7 @@ impl Service {
         // One that it did not list may be on its way back, so each is lost only once it has been asked after.
         let awaited = self.master.store().awaited(route.id.clone()).await?;
         let running = {
-            let mut jobs = lock(&session.jobs);
+            let mut jobs = session.jobs.lock();
             running.into_iter().chain(awaited).for_each(|jid| jobs.watch(jid));
             jobs.hasten();
             jobs.jids()

@@ -10,9 +10,9 @@ use brine_protocol::{Jid, Request};
 use brine_value::{Data, Result};
 use tokio::time::sleep;
 
+use super::Service;
 use super::probe::Probe;
 use super::session::Session;
-use super::{Service, lock};
 
 const ROUND: Duration = Duration::from_secs(1);
 /// Each question costs the minion a process, so they thin out as a job goes on.
@@ -93,7 +93,7 @@ impl Service {
             // Minions that are asked after the same job share one message, and so one signature.
             let (mut questions, now) = (HashMap::new(), now());
             for session in self.sessions.all() {
-                lock(&session.publications).forget_expired();
+                session.publications.lock().forget_expired();
                 self.release_greetings(&session, false);
                 self.ask_after_jobs(&session, now, &mut questions);
             }
@@ -107,7 +107,7 @@ impl Service {
         questions: &mut HashMap<Jid, Result<Arc<Parcel>>>,
     ) {
         let Some(route) = session.route() else { return };
-        let mut jobs = lock(&session.jobs);
+        let mut jobs = session.jobs.lock();
         if jobs.unanswered_since.take_if(|since| time - *since > SECONDS_TO_ANSWER).is_some() {
             log::warn!("Minion {} has not answered for {SECONDS_TO_ANSWER} seconds", session.id());
             return route.close();
@@ -130,9 +130,9 @@ impl Service {
         asked: i64,
         found: &Data,
     ) -> Result<()> {
-        lock(&session.jobs).unanswered_since = None;
+        session.jobs.lock().unanswered_since = None;
         let Some(is_found) = found.as_map().map(|entries| !entries.is_empty()) else { return Ok(()) };
-        if lock(&session.jobs).note(&jid, asked, is_found) {
+        if session.jobs.lock().note(&jid, asked, is_found) {
             self.master.note_lost(&session.peer, jid).await
         } else if is_found {
             let is_waiting = found.get("queued").is_some_and(Data::is_true);

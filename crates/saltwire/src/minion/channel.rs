@@ -1,18 +1,19 @@
 //! Encrypted requests to a Salt master. A connection carries one at a time, so there are a few.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use brine_link::Address;
 use brine_protocol::frame::MAX_FRAME;
 use brine_value::{Data, Error, ErrorKind, Result, bail};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
 
 use super::sign_in::{Applicant, Credentials, VERSION, exchange, lost, malformed, quoted};
 use crate::msgpack::{self, Bytes, bytes_of};
 use crate::zmtp::SocketType;
-use crate::{Socket, lock, random_hex};
+use crate::{Socket, random_hex};
 
 const MAX_CONNECTIONS: usize = 8;
 /// Nobody answers the master's heartbeats on an idle connection, so it is given up before the master does so.
@@ -44,7 +45,7 @@ impl Channel {
     }
 
     pub fn credentials(&self) -> Arc<Credentials> {
-        lock(&self.credentials).clone()
+        self.credentials.lock().clone()
     }
 
     /// Signs in again, unless that has happened since `stale` was taken.
@@ -54,9 +55,9 @@ impl Channel {
             let mut socket = self.take_socket().await?;
             let verdict = self.applicant.sign_in(&mut socket).await;
             let fresh = verdict.and_then(|verdict| verdict.credentials(&self.applicant.hello.id));
-            *lock(&self.credentials) =
+            *self.credentials.lock() =
                 fresh.map_err(|error| error.reword(ErrorKind::Unavailable, str::to_owned))?.into();
-            lock(&self.idle).push((socket, Instant::now()));
+            self.idle.lock().push((socket, Instant::now()));
         }
         Ok(self.credentials())
     }
@@ -157,12 +158,12 @@ impl Channel {
         let Ok(reply) = timeout(limit, exchange(&mut socket, request)).await else {
             bail!(Timeout, "The master did not answer a request in {} seconds", limit.as_secs());
         };
-        reply.inspect(|_| lock(&self.idle).push((socket, Instant::now())))
+        reply.inspect(|_| self.idle.lock().push((socket, Instant::now())))
     }
 
     async fn take_socket(&self) -> Result<Socket> {
         self.close_idle();
-        let idle = lock(&self.idle).pop();
+        let idle = self.idle.lock().pop();
         match idle {
             Some((socket, _)) => Ok(socket),
             None => connect(&self.applicant.address, SocketType::Req).await,
@@ -170,7 +171,7 @@ impl Channel {
     }
 
     pub fn close_idle(&self) {
-        lock(&self.idle).retain(|(_, since)| since.elapsed() < IDLE_LIMIT);
+        self.idle.lock().retain(|(_, since)| since.elapsed() < IDLE_LIMIT);
     }
 }
 

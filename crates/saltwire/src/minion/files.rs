@@ -1,17 +1,16 @@
 //! A Salt master's files, described and cut up as the minion expects them.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aws_lc_rs::digest;
 use brine_protocol::{Bytes, CHUNK_SIZE, ContentHash, FileInfo, Reply};
 use brine_text::hash::to_hex;
 use brine_value::{Data, Result};
+use parking_lot::Mutex;
 
 use super::channel::Fields;
 use super::requests::{Translator, failed};
-use crate::lock;
 use crate::msgpack::bytes_of;
 
 /// With more, the table starts afresh.
@@ -80,7 +79,7 @@ impl Translator {
     /// It takes one more reading of the file, the first time that this content is met.
     async fn convert_hash(&self, saltenv: &str, path: &str, foreign: &str) -> Result<ContentHash> {
         let converted = &self.memory.files.converted;
-        if let Some(hash) = lock(converted).get(foreign) {
+        if let Some(hash) = converted.lock().get(foreign) {
             return Ok(hash.clone());
         }
         let (mut hasher, mut offset) = (digest::Context::new(&digest::SHA256), 0);
@@ -96,7 +95,7 @@ impl Translator {
         // If the file has changed meanwhile, what was read is not the content of that name.
         let now = self.channel.ask("_file_hash", place(saltenv, path)).await?;
         if now.get("hsum").and_then(Data::as_str) == Some(foreign) {
-            let mut converted = lock(converted);
+            let mut converted = converted.lock();
             if converted.len() >= MAX_CONVERTED_HASHES {
                 converted.clear();
             }

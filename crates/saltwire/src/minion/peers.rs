@@ -1,16 +1,15 @@
 //! The jobs and runners that a minion starts through a Salt master.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
 use std::time::Duration;
 
 use brine_protocol::publication::Publication;
 use brine_protocol::{Call, JobReturn, MinionId, Reply, TargetSpec};
 use brine_value::{Data, Result, bail};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::requests::Translator;
-use crate::lock;
 
 /// Each look at the returns has the master read its job cache.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -40,7 +39,7 @@ impl Translator {
             }
             Publication::Collect { ticket, received } => self.collect(ticket, received).await,
             Publication::Close { ticket } => {
-                lock(&self.memory.tickets).remove(&ticket);
+                self.memory.tickets.lock().remove(&ticket);
                 Ok(Reply::Done {})
             }
         }
@@ -72,7 +71,7 @@ impl Translator {
         returns: Vec<(MinionId, JobReturn)>,
         seconds: u64,
     ) -> Reply {
-        let (ticket, mut tickets) = (fastrand::u64(..), lock(&self.memory.tickets));
+        let (ticket, mut tickets) = (fastrand::u64(..), self.memory.tickets.lock());
         tickets.retain(|_, old| old.issued.elapsed() < old.term);
         let term = Duration::from_secs(seconds).saturating_add(GRACE);
         tickets.insert(ticket, Ticket { jid, awaited, returns, issued: Instant::now(), term });
@@ -80,7 +79,10 @@ impl Translator {
     }
 
     async fn collect(&self, number: u64, received: usize) -> Result<Reply> {
-        let open = lock(&self.memory.tickets)
+        let open = self
+            .memory
+            .tickets
+            .lock()
             .get(&number)
             .filter(|it| !it.awaited.is_empty())
             .map(|it| it.jid.clone());
@@ -89,7 +91,7 @@ impl Translator {
             sleep(PAUSE).await;
             found = self.ask_for_map("pub_ret", vec![("jid", jid)]).await?;
         }
-        let mut tickets = lock(&self.memory.tickets);
+        let mut tickets = self.memory.tickets.lock();
         let Some(ticket) = tickets.get_mut(&number) else { bail!(Timeout, "The publication has expired") };
         for (id, entry) in found.as_map().unwrap_or_default() {
             let id = id.to_string();

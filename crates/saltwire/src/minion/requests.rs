@@ -1,6 +1,6 @@
 //! Brine's requests in Salt's words.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use brine_protocol::files::Upload;
 use brine_protocol::publication::Publication;
@@ -9,11 +9,12 @@ use brine_protocol::{
     TargetSpec,
 };
 use brine_value::{Data, Result, Str, bail};
+use parking_lot::Mutex;
 
 use super::channel::{Channel, Fields};
 use super::subscription::Serial;
 use super::{files, peers};
-use crate::{lock, msgpack};
+use crate::msgpack;
 
 /// It has the master make a jid for a job that it did not publish.
 const NEW_JID: &str = "req";
@@ -90,7 +91,7 @@ impl Translator {
     }
 
     async fn pillar(&self, query: PillarQuery) -> Result<Reply> {
-        *lock(&self.memory.grains) = query.grains.clone();
+        *self.memory.grains.lock() = query.grains.clone();
         let name = |environment: Option<Environment>| environment.map_or(Data::None, |it| it.to_str().into());
         let fields = vec![
             ("grains", query.grains),
@@ -111,7 +112,7 @@ impl Translator {
 
     /// Salt's minion sends all its settings, secrets among them. The tops that come with Salt read these two.
     async fn tops(&self) -> Result<Reply> {
-        let grains = Some(lock(&self.memory.grains).clone()).filter(Data::is_true).unwrap_or_else(empty_map);
+        let grains = Some(self.memory.grains.lock().clone()).filter(Data::is_true).unwrap_or_else(empty_map);
         let opts = Data::map([("id", self.channel.applicant.hello.id.to_str().into()), ("grains", grains)]);
         Ok(Reply::Tops { matches: self.ask_for_map("_master_tops", vec![("opts", opts)]).await? })
     }

@@ -17,7 +17,7 @@ use super::requests::Translator;
 use super::sign_in::{Credentials, malformed};
 use crate::msgpack::{self, bytes_of};
 use crate::zmtp::{self, Incoming, SocketType};
-use crate::{Socket, load, lock};
+use crate::{Socket, load};
 
 const HEARTBEAT: Duration = Duration::from_secs(15);
 /// Heartbeats in a row that the master may leave unanswered.
@@ -103,7 +103,7 @@ impl Subscription {
         }
         let Some(load) = opened else { bail!(Value, "It is not under the master's present key") };
         let is_new =
-            |number| lock(&self.translator.memory.serial).advance(credentials.fleet.key_string(), number);
+            |number| self.translator.memory.serial.lock().advance(credentials.fleet.key_string(), number);
         load.get("serial").and_then(Data::as_int).is_none_or(is_new).then(|| offer(&load)).transpose()
     }
 }

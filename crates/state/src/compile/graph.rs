@@ -5,7 +5,7 @@ use foldhash::HashMap;
 
 use super::findings::{Findings, Spot};
 use super::index::{Index, is_pattern};
-use super::{Chunk, Fault, Reference, first_entry, listed};
+use super::{Chunk, Fault, Reference, first_entry};
 use crate::keywords::Requisite;
 
 /// Pairs of a state and one that it depends on. `sls:` and wildcard requisites multiply them.
@@ -82,7 +82,7 @@ fn resolve(
     findings: &mut Findings,
 ) -> Option<impl IntoIterator<Item = usize> + use<>> {
     let mut targets = indexmap::IndexSet::<usize, foldhash::fast::RandomState>::default();
-    for (position, reference) in listed(references).iter().enumerate() {
+    for (position, reference) in references.one_or_many().iter().enumerate() {
         let (target_kind, name) = first_entry(reference).unwrap_or_else(|| ("id".into(), reference.clone()));
         let target_kind = target_kind.to_str();
         let target_kind = target_kind.split('.').next().unwrap_or_default();

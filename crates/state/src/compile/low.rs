@@ -7,8 +7,8 @@ use brine_value::{Dict, Entries, List, Str, Value};
 use indexmap::IndexMap;
 
 use super::findings::{Findings, Spot};
+use super::first_entry;
 use super::high::{Bodies, Declaration, Home, is_hidden};
-use super::{first_entry, listed};
 
 /// One state to run.
 pub struct Chunk {
@@ -30,8 +30,12 @@ impl Chunk {
     /// Wraps low data that was written in no file.
     pub fn from_low(low: Dict) -> Self {
         let text = |key: &str| low.get(key).map(|value| value.to_str());
-        let included_from =
-            low.get("__sls_included_from__").iter().flat_map(listed).map(|it| it.to_str()).collect();
+        let included_from = low
+            .get("__sls_included_from__")
+            .iter()
+            .flat_map(Value::one_or_many)
+            .map(|it| it.to_str())
+            .collect();
         let home = Home { sls: text("__sls__"), saltenv: text("__env__"), included_from };
         let declaration = Declaration::new(text("state").unwrap_or_default(), Vec::new(), Spot::default());
         Self::new(low, Rc::new(home), Rc::new(declaration), 0)
@@ -71,7 +75,7 @@ impl Chunk {
             if view.registry().states.get(view, &format!("{}.mod_watch", self.module)).is_none() {
                 self.low.remove(watch);
                 let lists = self.low.get(require).into_iter().chain([watched]).filter(Value::is_true);
-                self.low.insert(require, lists.flat_map(|list| listed(&list)).collect::<List>());
+                self.low.insert(require, lists.flat_map(|list| list.one_or_many()).collect::<List>());
             }
         }
     }
@@ -158,7 +162,7 @@ fn flatten(
 }
 
 fn read_names(id: &Value, entries: &Value, spot: Spot, names: &mut Names, findings: &mut Findings) {
-    for entry in listed(entries) {
+    for entry in entries.one_or_many() {
         let (name, arguments) = first_entry(&entry).unwrap_or_else(|| (entry.clone(), List::new().into()));
         let dicts = arguments.to_vec().and_then(|items| {
             items.iter().map(|item| item.as_dict().map(Dict::pairs)).collect::<Option<Vec<_>>>()

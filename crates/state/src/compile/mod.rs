@@ -126,12 +126,7 @@ fn link(view: &View, chunks: Vec<Chunk>, mut findings: findings::Findings) -> Re
 
 fn disabled_requisites(view: &View) -> Vec<Str> {
     let setting = view.opts().get("disabled_requisites").filter(Value::is_true);
-    setting.iter().flat_map(listed).map(|keyword| keyword.to_str()).collect()
-}
-
-/// The items of a list, or anything else as a list of one.
-pub fn listed(value: &Value) -> Vec<Value> {
-    value.to_vec().unwrap_or_else(|| vec![value.clone()])
+    setting.iter().flat_map(Value::one_or_many).map(|keyword| keyword.to_str()).collect()
 }
 
 /// The first entry of a dict, which is how SLS files spell a pair: `- pkg: vim`.

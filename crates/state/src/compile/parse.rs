@@ -5,9 +5,9 @@ use std::rc::Rc;
 use brine_runtime::Rendered;
 use brine_value::{Dict, Str, Value};
 
+use super::Fault;
 use super::findings::Spot;
 use super::high::{Body, Declaration, High, Home, Item, is_hidden};
-use super::{Fault, listed};
 
 /// One item of an `include` list.
 pub struct Include {
@@ -27,9 +27,12 @@ impl High {
         let home = Rc::default();
         for (id, value) in data.pairs() {
             match id.as_str() {
-                Some("__exclude__") => high.exclusions.extend(listed(&value)),
+                Some("__exclude__") => high.exclusions.extend(value.one_or_many()),
                 Some("__extend__") => {
-                    listed(&value).iter().for_each(|each| high.read_extend(each, &home, Spot::default()));
+                    value
+                        .one_or_many()
+                        .iter()
+                        .for_each(|each| high.read_extend(each, &home, Spot::default()));
                 }
                 _ => high.read_id(id, &value, &home, Spot::default()),
             }
@@ -193,7 +196,7 @@ fn stated_home(data: &Dict, home: &Rc<Home>) -> Rc<Home> {
     if sls.is_none() && saltenv.is_none() {
         return home.clone();
     }
-    let includers = data.get("__sls_included_from__").into_iter().flat_map(|names| listed(&names));
+    let includers = data.get("__sls_included_from__").into_iter().flat_map(|names| names.one_or_many());
     Rc::new(Home {
         sls: sls.or_else(|| home.sls.clone()),
         saltenv: saltenv.or_else(|| home.saltenv.clone()),

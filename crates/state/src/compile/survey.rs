@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use brine_runtime::View;
-use brine_value::{Error, Place, Str};
+use brine_value::{Error, Place, Str, Value};
 
 use super::findings::{Findings, Spot};
-use super::{Chunk, High, Index, Program, cycle, disabled_requisites, first_entry, listed};
+use super::{Chunk, High, Index, Program, cycle, disabled_requisites, first_entry};
 use super::{exclude, extend, graph, low, order, reverse, verify};
 
 /// Each takes a search through the whole graph.
@@ -78,7 +78,9 @@ impl High {
 fn check_listeners(chunks: &[Chunk], findings: &mut Findings) {
     let index = Index::new(chunks);
     for (chunk, keyword) in chunks.iter().flat_map(|chunk| [(chunk, "listen"), (chunk, "listen_in")]) {
-        for entry in chunk.low.get(keyword).iter().flat_map(listed).filter(|entry| !entry.is_none()) {
+        for entry in
+            chunk.low.get(keyword).iter().flat_map(Value::one_or_many).filter(|entry| !entry.is_none())
+        {
             let (kind, name) = first_entry(&entry).unwrap_or_else(|| ("id".into(), entry.clone()));
             let (kind, name) = (kind.to_str(), name.to_str());
             if index.find(&kind, &name).is_empty() {

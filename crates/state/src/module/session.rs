@@ -10,7 +10,7 @@ use brine_text::suggest;
 use brine_value::FromValue;
 
 use super::lock::{self, Lock};
-use crate::compile::{Gatherer, High, Mistakes, Program, listed};
+use crate::compile::{Gatherer, High, Mistakes, Program};
 use crate::dialect::Dialect;
 use crate::run::{self, Mode, Results};
 
@@ -215,7 +215,7 @@ impl Session {
             .pillar()?
             .get("_errors")
             .filter(|errors| errors.is_true() && self.option("force").is_none());
-        Ok(errors.iter().flat_map(listed).map(|error| error.to_string()).collect())
+        Ok(errors.iter().flat_map(Value::one_or_many).map(|error| error.to_string()).collect())
     }
 
     /// An option from `**kwargs`, unless it is empty or false.

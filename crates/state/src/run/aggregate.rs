@@ -8,7 +8,7 @@ use brine_runtime::{Body, Kind, View};
 use brine_value::{Dict, FromValue, List, Result, Str, Value, args, dict};
 use foldhash::{HashMap, HashSet};
 
-use crate::compile::{Chunk, Index, Program, Requisite, first_entry, listed};
+use crate::compile::{Chunk, Index, Program, Requisite, first_entry};
 use crate::keywords;
 
 const FUNCTIONS: [&str; 4] = ["installed", "latest", "purged", "removed"];
@@ -170,7 +170,9 @@ fn observed(program: &Program) -> HashSet<usize> {
         .map(|need| need.step())
         .collect();
     let index = Index::new(&program.chunks);
-    for reference in program.chunks.iter().filter_map(|it| it.low.get("listen")).flat_map(|it| listed(&it)) {
+    for reference in
+        program.chunks.iter().filter_map(|it| it.low.get("listen")).flat_map(|it| it.one_or_many())
+    {
         let (kind, name) = first_entry(&reference).unwrap_or_else(|| ("id".into(), reference.clone()));
         observed.extend(index.find(&kind.to_str(), &name.to_str()));
     }
@@ -198,7 +200,7 @@ fn list_argument(low: &Dict) -> &'static str {
 
 fn packages(low: &Dict) -> Vec<Value> {
     if let Some(list) = low.get(list_argument(low)) {
-        return listed(&list);
+        return list.one_or_many();
     }
     let (names, version) = (low.get("name").unwrap_or_default().to_str(), low.get("version"));
     let package = |name: &str| match &version {

@@ -6,7 +6,6 @@ use brine_runtime::{Context, Outcome};
 use brine_value::{Args, Dict, ErrorKind, Result, Value, args, traverse};
 
 use super::slots;
-use crate::compile::listed;
 
 /// The arguments of a state that also apply to the commands of its guards.
 const COMMAND_OPTIONS: [&str; 8] =
@@ -45,7 +44,7 @@ impl Guard<'_> {
     fn evaluate(&self, conditions: &Value) -> Result<Finding> {
         let keyword = self.keyword;
         let mut finding = Finding { stops: false, comment: format!("{keyword} has no conditions") };
-        for condition in listed(conditions) {
+        for condition in conditions.one_or_many() {
             let holds = match (condition.as_str(), condition.as_dict()) {
                 (Some(command), _) => self.command_succeeds(command)?,
                 (_, Some(call)) if call.contains("fun") => self.function_agrees(call)?,
@@ -79,7 +78,7 @@ impl Guard<'_> {
 
     /// A command that cannot be started stops the state, under either keyword.
     fn command_succeeds(&self, command: &str) -> Result<bool> {
-        let excluded = self.low.get("cmd_opts_exclude").map(|names| listed(&names)).unwrap_or_default();
+        let excluded = self.low.get("cmd_opts_exclude").map(|names| names.one_or_many()).unwrap_or_default();
         let names =
             COMMAND_OPTIONS.into_iter().filter(|name| !excluded.iter().any(|excluded| excluded == name));
         let options = names.filter_map(|name| Some((name, self.low.get(name).filter(|it| !it.is_none())?)));
@@ -97,7 +96,7 @@ impl Guard<'_> {
         let mut args = Args::from_dict(&call.deep_copy());
         let name = args.take("fun").unwrap_or_default().to_str();
         let path = args.take("get_return").filter(Value::is_true);
-        args.positional = args.take("args").map(|positional| listed(&positional)).unwrap_or_default();
+        args.positional = args.take("args").map(|positional| positional.one_or_many()).unwrap_or_default();
         slots::fill(context, &mut args)?;
         context.set_retcode(0);
         let answer = context.call(&name, args)?;
@@ -136,7 +135,7 @@ fn creates(paths: &Value) -> Finding {
 
 /// `check_cmd`: the commands, and not the state, say whether it succeeded.
 pub fn judge_by_commands(context: &Context, commands: &Value, outcome: &mut Outcome) -> Result<()> {
-    for command in listed(commands).iter().filter(|command| !command.is_none()) {
+    for command in commands.one_or_many().iter().filter(|command| !command.is_none()) {
         let has_passed = succeeds(context, command, std::iter::empty())?;
         outcome.result = Some(has_passed);
         outcome.comment =
@@ -151,7 +150,7 @@ pub fn judge_by_commands(context: &Context, commands: &Value, outcome: &mut Outc
 /// `global_state_conditions`: a state runs if one of the targets listed for it takes in this minion.
 pub fn meets_conditions(context: &Context, conditions: &Dict, module: &str, function: &str) -> Result<bool> {
     let listed_for = ["*", module, function].into_iter().filter_map(|key| conditions.get(key));
-    let targets: Vec<_> = listed_for.flat_map(|targets| listed(&targets)).collect();
+    let targets: Vec<_> = listed_for.flat_map(|targets| targets.one_or_many()).collect();
     for target in &targets {
         if context.call("match.compound", args![target])?.is_true() {
             return Ok(true);

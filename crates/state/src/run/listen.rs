@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use super::Runner;
 use super::report::Report;
 use super::task::as_reaction;
-use crate::compile::{Chunk, Index, first_entry, listed};
+use crate::compile::{Chunk, Index, first_entry};
 use crate::keywords;
 
 pub fn notify(runner: &mut Runner) {
@@ -77,7 +77,8 @@ struct Search<'a> {
 impl Search<'_> {
     fn visit(&mut self, chunk: usize) {
         let low = &self.runner.program.chunks[chunk].low;
-        let references = |keyword: &str| low.get(keyword).filter(Value::is_true).map(|list| listed(&list));
+        let references =
+            |keyword: &str| low.get(keyword).filter(Value::is_true).map(|list| list.one_or_many());
         for reference in references("listen").into_iter().flatten() {
             if self.find(&reference).into_iter().any(|heard| self.has_changed(heard)) {
                 self.due.insert(chunk);

@@ -36,7 +36,7 @@ use self::report::{Report, Summary};
 use self::task::Task;
 pub use self::task::{Mode, check_call};
 use self::verdict::Verdict;
-use crate::compile::{Chunk, Program, Requisite, Step, listed};
+use crate::compile::{Chunk, Program, Requisite, Step};
 
 /// What a run reports.
 pub struct Results {
@@ -380,5 +380,5 @@ fn is_set(chunk: &Chunk, keyword: &str) -> bool {
 /// What `state.disable` has been given.
 pub fn disabled_patterns(context: &brine_runtime::View) -> Vec<Str> {
     let grain = context.grains().get("state_runs_disabled").filter(Value::is_true);
-    grain.iter().flat_map(listed).map(|pattern| pattern.to_str()).collect()
+    grain.iter().flat_map(Value::one_or_many).map(|pattern| pattern.to_str()).collect()
 }

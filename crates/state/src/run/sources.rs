@@ -3,12 +3,12 @@
 use brine_runtime::View;
 use brine_value::Value;
 
-use crate::compile::{Chunk, listed};
+use crate::compile::Chunk;
 
 /// Names the files that a state takes from `salt://`, so that they can travel together.
 pub(super) fn announce(view: &View, chunk: &Chunk) {
     let Some(sources) = chunk.low.get("source") else { return };
-    for source in listed(&sources) {
+    for source in sources.one_or_many() {
         let Some(url) = source.as_str().and_then(|url| url.strip_prefix("salt://")) else { continue };
         let own = chunk.low.get("saltenv").filter(Value::is_true).or_else(|| chunk.low.get("__env__"));
         let own = own.map_or_else(|| view.saltenv(), |name| name.to_str());

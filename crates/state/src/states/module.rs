@@ -4,8 +4,6 @@ use brine_runtime::prelude::*;
 use brine_runtime::{Expected, Function, ParamKind};
 use brine_value::limits::MAX_DEPTH;
 
-use crate::compile::listed;
-
 pub static MODULE: Module =
     Module::new("module", &[&RUN, &WAIT]).aliases(&[("watch", &WAIT), ("mod_watch", &RUN)]);
 
@@ -104,7 +102,7 @@ fn call_listed(context: &Context, calls: &Dict) -> Result<Outcome> {
 /// Dicts give keyword arguments, and anything else is positional.
 fn listed_arguments(function: &'static Function, items: &Value) -> Result<Args> {
     let mut args = Args::default();
-    for item in Some(items).filter(|items| !items.is_none()).into_iter().flat_map(listed) {
+    for item in Some(items).filter(|items| !items.is_none()).into_iter().flat_map(Value::one_or_many) {
         match item.as_dict() {
             Some(named) => {
                 named.pairs().into_iter().for_each(|(name, value)| args.set(&name.to_str(), value))

@@ -218,6 +218,6 @@ fn comment_or(kwargs: &Keywords, usual: &str) -> String {
 
 /// A list gives one line for each item.
 fn as_comment(value: &Value) -> String {
-    let lines: Vec<_> = crate::compile::listed(value).iter().map(Value::to_str).collect();
+    let lines: Vec<_> = value.one_or_many().iter().map(Value::to_str).collect();
     lines.join("\n")
 }

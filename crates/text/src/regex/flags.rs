@@ -44,7 +44,7 @@ impl Flags {
     /// The `flags` argument of Salt's functions: a number, a name, or a list of either.
     pub fn from_value(flags: &Value) -> Result<Self> {
         let mut all = Self::NONE;
-        for flag in flags.to_vec().unwrap_or_else(|| vec![flags.clone()]) {
+        for flag in flags.one_or_many() {
             match flag.as_int().map(Self::from_bits).or_else(|| Self::from_name(flag.as_str()?)) {
                 Some(flag) => all |= flag,
                 None => bail!(Invocation, "Invalid re flag given: {flag}"),

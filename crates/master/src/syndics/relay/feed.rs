@@ -19,7 +19,7 @@ use crate::commands::Answers;
 use crate::roster::Candidate;
 use crate::store::{Cursor, TargetRecord, TargetStatus};
 use crate::vault::without_seals;
-use crate::{Master, Occurrence, lock, now};
+use crate::{Master, Occurrence, now};
 
 const TICK: Duration = Duration::from_millis(500);
 const BETWEEN_MARKS: Duration = Duration::from_secs(30);
@@ -58,7 +58,7 @@ impl Master {
             None => self.newest_event().await?,
         };
         let tracking = relay.clone();
-        let is_tracked = move |jid: Jid| lock(&tracking.notes).jobs.contains_key(&jid);
+        let is_tracked = move |jid: Jid| tracking.notes.lock().jobs.contains_key(&jid);
         let mut follower = self.follow(start, move |tag| {
             forwards_all_events || !is_masters_own(tag) || job_of(tag).is_some_and(|(jid, _)| is_tracked(jid))
         });
@@ -88,7 +88,7 @@ impl Feed<'_> {
     /// A minion is told to be away before its jobs are, or they would be sent again at once. It is told to be
     /// gone only after its last returns.
     async fn tick(&mut self) -> Result<()> {
-        if lock(&self.relay.notes).is_replaced {
+        if self.relay.notes.lock().is_replaced {
             bail!(Cancelled, "Another syndic of the same id is using this master");
         }
         self.answers.give(Answer::Listening {}).await?;
@@ -99,7 +99,7 @@ impl Feed<'_> {
     }
 
     async fn mark(&self, event: Cursor) -> Result<()> {
-        let oldest = lock(&self.relay.notes).jobs.values().map(|job| job.since).fold(now(), i64::min);
+        let oldest = self.relay.notes.lock().jobs.values().map(|job| job.since).fold(now(), i64::min);
         let mark = Mark { since: oldest - MARGIN_SECONDS, event: event.0 };
         self.answers.give(Answer::Syndic(Told::Mark(mark))).await
     }
@@ -107,7 +107,7 @@ impl Feed<'_> {
     /// Gives the ids of all the minions that there are.
     async fn announce(&mut self) -> Result<HashSet<MinionId>> {
         let recalled: HashSet<_> =
-            std::mem::take(&mut lock(&self.relay.notes).recalled).into_iter().collect();
+            std::mem::take(&mut self.relay.notes.lock().recalled).into_iter().collect();
         let (mut pages, mut present) = (Pages::new(self.answers, Report::Minions), HashSet::new());
         let mut minions = self.master.roster.candidates();
         minions.retain(|it| self.master.syndics.is_minion(it));
@@ -135,7 +135,7 @@ impl Feed<'_> {
 
     async fn report_jobs(&self) -> Result<()> {
         let (jobs, failures) = {
-            let mut notes = lock(&self.relay.notes);
+            let mut notes = self.relay.notes.lock();
             notes.jobs.retain(|_, job| !job.targets.is_empty());
             let jobs = notes
                 .jobs
@@ -156,7 +156,7 @@ impl Feed<'_> {
                         (None, TargetStatus::Undelivered) => Stage::Unstarted {},
                         (None, _) => continue,
                     };
-                    let is_news = lock(&self.relay.notes).advance(&jid, &id, status);
+                    let is_news = self.relay.notes.lock().advance(&jid, &id, status);
                     if is_news {
                         pages.add(Standing { jid: jid.clone(), id, stage }).await?;
                     }
@@ -182,7 +182,7 @@ impl Feed<'_> {
         let (mut returns, mut events) = (Vec::new(), Vec::new());
         for Occurrence { cursor, stamp, event, .. } in page {
             if let Some((jid, id, result)) = return_in(&event)
-                && lock(&self.relay.notes).advance(&jid, &id, TargetStatus::Returned)
+                && self.relay.notes.lock().advance(&jid, &id, TargetStatus::Returned)
             {
                 returns.push(Standing { jid, id, stage: Stage::Returned(result) });
                 continue;

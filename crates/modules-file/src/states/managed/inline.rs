@@ -46,7 +46,7 @@ impl InlineOptions {
                 codec.decode(bytes, "strict").ok().map(|text| vec![text.into()])
             }
             (Value::Bytes(bytes), None) => str::from_utf8(bytes).ok().map(|text| vec![text.into()]),
-            _ => Some(value.to_vec().unwrap_or_else(|| vec![value.clone()])),
+            _ => Some(value.one_or_many()),
         };
         let Some(parts) = parts else { return Ok(None) };
         if parts.is_empty() {

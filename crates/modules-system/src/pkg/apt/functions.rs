@@ -93,7 +93,7 @@ fn set_selections(
         }
         (None, lists) => (lists.unwrap_or_default().pairs().into_iter())
             .flat_map(|(selection, packages)| {
-                let packages = packages.to_vec().unwrap_or_else(|| vec![packages]);
+                let packages = packages.one_or_many();
                 packages.into_iter().map(move |package| (package.to_string(), selection.to_string()))
             })
             .collect(),

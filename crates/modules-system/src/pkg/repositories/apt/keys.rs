@@ -57,20 +57,8 @@ pub fn uses_apt_key(view: &View, asked: bool) -> bool {
     asked && view.host().which("apt-key").is_some()
 }
 
-/// The HTTP proxy in the minion's settings.
-pub fn proxy(view: &View) -> Option<String> {
-    let setting = |name| view.opts().get(name).filter(Value::is_true);
-    let credentials = setting("proxy_username").zip(setting("proxy_password"));
-    let credentials = credentials.map(|(user, password)| format!("{user}:{password}@")).unwrap_or_default();
-    Some(format!("http://{credentials}{}:{}", setting("proxy_host")?, setting("proxy_port")?))
-}
-
 fn run(context: &Context, command: &Command) -> Result<String> {
-    let output = context.writer().run(command)?;
-    if !output.succeeded() {
-        bail!(Execution, "{}", tool::complaint(&output));
-    }
-    Ok(output.stdout_text())
+    tool::printed(&context.writer().run(command)?)
 }
 
 impl Store {
@@ -127,7 +115,7 @@ impl Store {
         };
         let exempt =
             Vec::<String>::from_value(context.opts().get("no_proxy").unwrap_or_default()).unwrap_or_default();
-        let proxy = proxy(context).filter(|_| exempt.iter().all(|host| host != server));
+        let proxy = tool::proxy_url(context).filter(|_| exempt.iter().all(|host| host != server));
         if let Some(proxy) = proxy {
             // In the environment, its password stays out of the process list.
             command = command.env("http_proxy", proxy).args(["--keyserver-options", "honor-http-proxy"]);

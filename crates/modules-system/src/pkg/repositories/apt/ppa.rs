@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use brine_runtime::prelude::*;
+use brine_toolkit::tool::proxy_url;
 
 use super::sources::FOLDER;
 use crate::arguments::grain;
@@ -67,7 +68,7 @@ impl Ppa {
         }
         let path = format!("{}/{}", self.owner, self.name);
         let mut command = tool::command(context, "apt-add-repository")?.args(["-y", &format!("ppa:{path}")]);
-        if let Some(proxy) = super::keys::proxy(context) {
+        if let Some(proxy) = proxy_url(context) {
             command = command.env("http_proxy", &proxy).env("https_proxy", &proxy);
         }
         let output = context.writer().run(&command)?;
