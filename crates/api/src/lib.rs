@@ -22,7 +22,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use brine_link::local::Address;
-use brine_link::web;
 use brine_master::Master;
 use brine_protocol::login::Credentials;
 use brine_runtime::Node;
@@ -71,12 +70,14 @@ impl Api {
 
     fn bind(way: Way, node: Node) -> Result<Self> {
         let settings = Settings::read(&node.config)?;
-        let tls =
-            settings.tls.as_ref().map(|tls| web::acceptor(&tls.certificate, tls.chain.as_deref(), &tls.key));
+        let tls = settings
+            .tls
+            .as_ref()
+            .map(|tls| brine_web::acceptor(&tls.certificate, tls.chain.as_deref(), &tls.key));
         let tls = tls.transpose()?;
         let Settings { host, port, prefix, .. } = &settings;
         let failed = |cause| Error::io(format_args!("listen on {host}:{port}"), cause);
-        let socket = web::bind(host, *port).map_err(failed)?;
+        let socket = brine_web::bind(host, *port).map_err(failed)?;
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}{prefix}", socket.local_addr().map_err(failed)?);
         log::info!("The API is served on {url}");

@@ -1,5 +1,6 @@
 //! What the daemons share: flags, the pid file, the background, and signals.
 
+use std::convert::Infallible;
 use std::ffi::CString;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
@@ -92,6 +93,19 @@ impl DaemonFlags {
 }
 
 impl Daemon {
+    /// Ends the start-up, and serves until `stop`, which comes from [`stop_signal`].
+    pub async fn serve_until(
+        &self,
+        stop: impl Future<Output = ()>,
+        serving: impl Future<Output = Infallible>,
+    ) -> Result<()> {
+        self.started()?;
+        tokio::select! {
+            () = stop => Ok(()),
+            never = serving => match never {},
+        }
+    }
+
     /// Says that start-up has succeeded. In the background, this lets go of the terminal.
     pub fn started(&self) -> Result<()> {
         let detach = || {

@@ -15,7 +15,7 @@ use brine_runtime::{Attachments, Node, Registry};
 use brine_value::Result;
 
 pub const ENGINES: &[brine_engines::Kind] =
-    &[brine_engines::JUNOS_SYSLOG, brine_engines::SCRIPT, brine_link::WEBHOOK];
+    &[brine_engines::JUNOS_SYSLOG, brine_engines::SCRIPT, brine_web::WEBHOOK];
 
 pub const PROXY_TYPES: &[brine_proxy::ProxyType] =
     &[brine_proxy_minion::DELTAPROXY, brine_proxy_minion::DUMMY, brine_junos::TYPE];

@@ -3,7 +3,6 @@
 
 mod address;
 mod dialer;
-mod exporter;
 mod health;
 mod identity;
 pub mod keyring;
@@ -19,21 +18,17 @@ pub mod signature;
 mod stream;
 pub mod tls;
 pub mod trust;
-pub mod web;
-mod webhook;
 pub mod wheel;
 
 use std::time::Duration;
 
 pub use address::{Address, Patience};
 pub use dialer::TlsDialer;
-pub use exporter::Exporter;
 pub use health::watch_for_isolation;
 pub use identity::Identity;
 pub use listener::{Annex, Listener};
 pub use pki::{PkiDir, key_store};
-pub use port::{PAUSE_AFTER_FAILURE, Port, log_ending, promptly};
-pub use webhook::WEBHOOK;
+pub use port::{PAUSE_AFTER_FAILURE, Port, listen, log_ending, promptly};
 
 /// A side with nothing to say says so this often.
 const HEARTBEAT: Duration = Duration::from_secs(10);

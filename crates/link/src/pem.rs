@@ -17,7 +17,7 @@ pub fn decode_public(text: &[u8]) -> Option<PublicKey> {
 }
 
 /// Without the byte order mark that some editors add.
-pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
+pub fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 

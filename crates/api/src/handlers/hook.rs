@@ -1,9 +1,9 @@
 //! `/hook`: each request becomes an event.
 
-use brine_link::web::as_shown;
 use brine_protocol::Event;
 use brine_protocol::client::Command;
 use brine_value::Data;
+use brine_web::as_shown;
 
 use crate::gate::Login;
 use crate::reply::{Failure, Outcome, Reply};

@@ -33,11 +33,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         daemon::block_on(Builder::new_multi_thread(), async {
             let stop = daemon::stop_signal()?;
             let api = Api::beside_master(wiring::local_node(daemon.config.clone())?)?;
-            daemon.started()?;
-            tokio::select! {
-                () = stop => Ok(()),
-                never = api.serve() => match never {},
-            }
+            daemon.serve_until(stop, api.serve()).await
         })
     })
 }

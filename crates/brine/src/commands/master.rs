@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use brine_config::{Config, Role};
 use brine_engines::Bus;
-use brine_link::{Exporter, Identity, Listener, PkiDir, local};
+use brine_link::{Identity, Listener, PkiDir, local};
 use brine_master::Master;
 use brine_saltwire::{Clients, SaltPorts};
 use brine_value::Result;
+use brine_web::Exporter;
 use clap::Parser;
 use tokio::runtime::Builder;
 
@@ -33,11 +34,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
             let stop = daemon::stop_signal()?;
             let (master, address, serving) = start(daemon.config.clone()).await?;
             log::info!("The Salt master is listening on {address}");
-            daemon.started()?;
-            tokio::select! {
-                () = stop => {}
-                never = serving => match never {},
-            }
+            daemon.serve_until(stop, serving).await?;
             master.leave_cluster().await;
             Ok(())
         })

@@ -33,11 +33,7 @@ pub fn run(invocation: Invocation) -> Result<ExitCode> {
         let syndic = Syndic::new(settings, autosign_grains(settings)?)?;
         daemon::block_on(Builder::new_multi_thread(), async {
             let stop = daemon::stop_signal()?;
-            daemon.started()?;
-            tokio::select! {
-                () = stop => Ok(()),
-                never = syndic.run() => match never {},
-            }
+            daemon.serve_until(stop, syndic.run()).await
         })
     })
 }

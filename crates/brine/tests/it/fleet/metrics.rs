@@ -43,7 +43,7 @@ fn the_master_counts_what_happens() {
     }
     assert!(ask(&fleet, "GET /other").starts_with("HTTP/1.1 404"));
     assert!(ask(&fleet, "POST /metrics").starts_with("HTTP/1.1 405"));
-    assert_eq!(ask(&fleet, &format!("GET /{}", "x".repeat(10_000))), "");
+    assert!(ask(&fleet, &format!("GET /{}", "x".repeat(10_000))).starts_with("HTTP/1.1 431"));
 }
 
 #[test]

@@ -27,17 +27,19 @@ fn a_webhook_starts_once_its_port_is_free_and_refuses_what_is_not_an_event() {
     drop(squatter);
     let (_bus, address) = (Bus::listen(&fleet), hook(&fleet, MASTER).replace("http://", ""));
     let _idle = TcpStream::connect(&address).unwrap();
+    let endless = "POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffffffff\r\n";
+    let endless = endless.to_owned() + &"x".repeat(2 << 20);
     let requests = [
         ("GET /a HTTP/1.1\r\n\r\n", "405"),
         ("nonsense\r\n\r\n", "400"),
         ("POST /a%0Asalt/key HTTP/1.1\r\n\r\n", "400"),
         ("POST /a HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n", "413"),
         ("POST /a HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n", "400"),
-        ("POST /a HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nffffffffffffffff\r\n", "413"),
+        (endless.as_str(), "413"),
         ("POST /../../key HTTP/1.1\r\nContent-Length: 7\r\n\r\n{{ 1 }}", "200"),
     ];
     for (request, expected) in requests {
-        assert_eq!(status(&address, request), expected, "{request}");
+        assert_eq!(status(&address, request), expected, "{request:.200}");
     }
     hear(&fleet, "salt/engines/hook/../../key", "{body: '{{ 1 }}'}");
     assert_eq!(heard(&fleet, "salt/engines/*").len(), 1);

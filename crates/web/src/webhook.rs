@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use brine_engines::{Bus, Engine, Kind, Options, Running};
 use brine_value::{Data, Error, Result, bail};
+use hyper::StatusCode;
 use percent_encoding::percent_decode_str;
 
-use crate::web::{self, Request, Response, Site, acceptor, as_shown};
+use crate::server::{self, Request, Response, Site, acceptor, as_shown};
 
 pub const WEBHOOK: Kind = Kind { name: "webhook", read };
 
@@ -36,10 +37,10 @@ impl Engine for Webhook {
             let Self { address, port, tls } = &*self;
             let tls = tls.as_ref().map(|(certificate, key)| acceptor(certificate, None, key)).transpose()?;
             let failed = |cause| Error::io(format_args!("listen on {address}:{port}"), cause);
-            let socket = web::bind(address, *port).map_err(failed)?;
+            let socket = server::bind(address, *port).map_err(failed)?;
             let scheme = if tls.is_some() { "https" } else { "http" };
             log::info!("The webhook is served on {scheme}://{}", socket.local_addr().map_err(failed)?);
-            match web::serve(socket, tls, Hook(bus.clone())).await {}
+            match server::serve(socket, tls, Hook(bus.clone())).await {}
         })
     }
 }
@@ -62,13 +63,15 @@ impl Site for Hook {
         let tag = format!("salt/engines/hook/{}", path.decode_utf8_lossy());
         let body = String::from_utf8(request.body)
             .map_or_else(|raw| Data::Bytes(raw.into_bytes().into()), Data::from);
-        let event =
-            match self.0.event(&tag, Data::map([("headers", as_shown(request.headers)), ("body", body)])) {
-                Ok(event) => event,
-                Err(error) => return Response { status: "400 Bad Request", body: format!("{error}\n") },
-            };
+        let event = match self
+            .0
+            .event(&tag, Data::map([("headers", as_shown(request.headers)), ("body", body)]))
+        {
+            Ok(event) => event,
+            Err(error) => return Response { status: StatusCode::BAD_REQUEST, body: format!("{error}\n") },
+        };
         let fired = self.0.fire(vec![event]).await;
         let fired = fired.inspect_err(|error| log::error!("The webhook could not store an event: {error}"));
-        Response::empty(fired.map_or("503 Service Unavailable", |()| "200 OK"))
+        Response::empty(fired.map_or(StatusCode::SERVICE_UNAVAILABLE, |()| StatusCode::OK))
     }
 }

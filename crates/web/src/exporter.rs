@@ -6,9 +6,10 @@ use std::sync::Arc;
 use brine_config::Config;
 use brine_master::Master;
 use brine_value::{Data, Error, Result, bail};
+use hyper::StatusCode;
 use tokio::net::TcpListener;
 
-use crate::web::{self, Request, Response, Site};
+use crate::server::{self, Request, Response, Site};
 
 const DEFAULT_HOST: &str = "127.0.0.1";
 const DEFAULT_PORT: u16 = 9464;
@@ -41,14 +42,14 @@ impl Exporter {
             bail!(Config, "The setting 'metrics:prometheus:port' is not a port number");
         };
         let failed = |cause| Error::io(format_args!("serve metrics on {host}:{port}"), cause);
-        let socket = web::bind(&host, port).map_err(failed)?;
+        let socket = server::bind(&host, port).map_err(failed)?;
         log::info!("Metrics are served on {}", socket.local_addr().map_err(failed)?);
         Ok(Self(Some(socket)))
     }
 
     pub async fn serve(self, master: Arc<Master>) -> Infallible {
         let Some(socket) = self.0 else { return std::future::pending().await };
-        web::serve(socket, None, Metrics(master)).await
+        server::serve(socket, None, Metrics(master)).await
     }
 }
 
@@ -65,12 +66,12 @@ impl Site for Metrics {
 
     async fn answer(&self, request: Request) -> Response {
         if !matches!(&*request.path, "/" | "/metrics") {
-            return Response::empty("404 Not Found");
+            return Response::empty(StatusCode::NOT_FOUND);
         }
         let master = self.0.clone();
         match tokio::task::spawn_blocking(move || master.metrics_page()).await {
-            Ok(body) => Response { status: "200 OK", body },
-            Err(_) => Response::empty("500 Internal Server Error"),
+            Ok(body) => Response { status: StatusCode::OK, body },
+            Err(_) => Response::empty(StatusCode::INTERNAL_SERVER_ERROR),
         }
     }
 }
