@@ -3,22 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-/// From the ground up. A crate uses only those named before it.
-const ORDER: &[&[&str]] = &[
-    &["value", "macros", "text", "yaml", "host", "http", "secrets"],
-    &["jinja", "config", "target", "protocol", "output"],
-    &["runtime"],
-    &["roots", "fileserver", "render", "grains", "pillar", "state", "toolkit", "proxy"],
-    &["modules-core", "modules-file", "modules-system", "modules-deploy", "modules-language"],
-    &["modules-settings", "modules-firewall", "modules-server", "modules-x509"],
-    &["modules-machine", "pillar-sql"],
-    &["netconf", "junos", "eauth"],
-    &["runners", "python", "minion", "master"],
-    &["orchestration", "returners", "reactor", "schedule", "beacons", "engines", "proxy-minion"],
-    &["store", "store-postgres", "link", "saltwire", "ssh"],
-    &["api", "syndic", "lint"],
-    &["brine"],
-];
+const MAP: &str = include_str!("../../../../ARCHITECTURE.md");
 
 /// Each library that would blur a seam, with the crates that may use it.
 const CONFINED: &[(&str, &[&str])] = &[
@@ -38,6 +23,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "engines",
             "proxy-minion",
             "link",
+            "web",
             "saltwire",
             "ssh",
             "store",
@@ -47,11 +33,10 @@ const CONFINED: &[(&str, &[&str])] = &[
             "brine",
         ],
     ),
-    ("rustls", &["http", "pillar-sql", "eauth", "link", "api"]),
+    ("rustls", &["http", "pillar-sql", "eauth", "link", "web", "api"]),
     ("rusqlite", &["store", "pillar-sql"]),
-    ("postgres", &["store", "pillar-sql"]),
-    ("tokio-postgres", &["store-postgres"]),
-    ("hyper", &["api"]),
+    ("tokio-postgres", &["store-postgres", "pillar-sql"]),
+    ("hyper", &["web", "api"]),
     ("ldap3", &["eauth"]),
     ("ureq", &["http"]),
     ("russh", &["netconf"]),
@@ -72,15 +57,18 @@ fn crates() -> Vec<(String, Vec<String>)> {
 }
 
 #[test]
-fn a_crate_uses_only_lower_ones() {
+fn a_crate_uses_only_those_listed_before_it() {
     let rank = |name: &str| {
-        let position = ORDER.concat().iter().position(|listed| *listed == name);
-        position.unwrap_or_else(|| panic!("the crate {name} has no layer"))
+        let row = MAP.find(&format!(
+            "
+| `{name}` |"
+        ));
+        row.unwrap_or_else(|| panic!("the crate {name} has no row in ARCHITECTURE.md"))
     };
     let mut checked = 0;
     for (name, dependencies) in crates() {
         for used in dependencies.iter().filter_map(|dependency| dependency.strip_prefix("brine-")) {
-            assert!(rank(used) < rank(&name), "{name} uses {used}, which is above it");
+            assert!(rank(used) < rank(&name), "{name} uses {used}, which is below it in the table");
             checked += 1;
         }
     }
