@@ -171,6 +171,11 @@ impl Config {
         self.roots("pillar_roots")
     }
 
+    /// Each entry of `engines`, as its name and its options.
+    pub fn engines(&self) -> Vec<(String, Data)> {
+        named_entries(&self.get("engines").unwrap_or_default())
+    }
+
     fn default_of(&self, name: &str) -> Option<Data> {
         Setting::find(name)?.default(self.role)
     }
@@ -194,4 +199,14 @@ fn as_texts(value: &Data) -> Vec<Str> {
 
 fn as_number(value: &Data) -> Option<f64> {
     value.thaw().as_float().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+/// From a dict, or from a list of names and dicts.
+fn named_entries(setting: &Data) -> Vec<(String, Data)> {
+    match setting {
+        Data::None => Vec::new(),
+        Data::List(items) => items.iter().flat_map(named_entries).collect(),
+        Data::Map(named) => named.iter().map(|(name, options)| (name.to_string(), options.clone())).collect(),
+        name => vec![(name.to_string(), Data::None)],
+    }
 }

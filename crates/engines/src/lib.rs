@@ -40,7 +40,7 @@ pub struct Kind {
 /// Keeps the engines of the `engines` setting running. It returns at once if there are none.
 pub async fn run(bus: Bus, kinds: &[Kind]) {
     let mut running = Vec::new();
-    for (name, given) in entries(&bus.config().get("engines").unwrap_or_default()) {
+    for (name, given) in bus.config().engines() {
         // The `reactor` setting starts it, and its options here only tune Salt's threads.
         if name == "reactor" {
             continue;
@@ -56,16 +56,6 @@ pub async fn run(bus: Bus, kinds: &[Kind]) {
         if running.is_empty() { Poll::Ready(()) } else { Poll::Pending }
     })
     .await;
-}
-
-/// Names with their options, from a dict or from a list of names and dicts.
-fn entries(setting: &Data) -> Vec<(String, Data)> {
-    match setting {
-        Data::None => Vec::new(),
-        Data::List(items) => items.iter().flat_map(entries).collect(),
-        Data::Map(named) => named.iter().map(|(name, options)| (name.to_string(), options.clone())).collect(),
-        name => vec![(name.to_string(), Data::None)],
-    }
 }
 
 fn read(kinds: &[Kind], name: &str, given: &Data) -> Result<Box<dyn Engine>> {

@@ -29,8 +29,8 @@ pub fn with_words_read(value: Value) -> Value {
 pub struct Options(Dict);
 
 impl Options {
-    pub fn new(Keywords(given): &Keywords) -> Self {
-        Self(given.pairs().into_iter().filter(|(name, _)| !name.to_str().starts_with("__")).collect())
+    pub fn new(given: &Keywords) -> Self {
+        Self(given.public())
     }
 
     pub fn take<T: FromValue>(&self, name: &str) -> Result<Option<T>> {

@@ -73,7 +73,8 @@ fn asks_for_dry_run(call: &Call) -> bool {
     &*call.function == "state.test" || has_argument(call, "test") || has_first_argument(call)
 }
 
-/// Another run had the lock, so this one says nothing of the minion's state.
+/// Another run had the lock, so this one says nothing of the minion's state. Salt's minions give no sign of
+/// that but the sentence.
 fn was_turned_away(value: &Data) -> bool {
     let text = value.as_list().and_then(<[Data]>::first).unwrap_or(value).as_str().unwrap_or_default();
     let is_named = text.starts_with("The function \"") && text.contains("\" is running as PID ");

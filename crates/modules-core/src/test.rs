@@ -121,8 +121,7 @@ fn arg(args: Rest, kwargs: Keywords) -> Result<Dict> {
 ///     salt '*' test.arg_clean 1 two wow='{a: 1}'
 #[function]
 fn arg_clean(args: Rest, kwargs: Keywords) -> Result<Dict> {
-    let public = kwargs.0.pairs().into_iter().filter(|(name, _)| !name.to_str().starts_with("__"));
-    arg(args, Keywords(public.collect()))
+    arg(args, Keywords(kwargs.public()))
 }
 
 /// Returns the arguments as Python would print them.

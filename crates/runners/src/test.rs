@@ -19,8 +19,7 @@ const PLACEHOLDERS: [(&str, &str); 2] = [
 ///     salt-run test.arg 1 two three=3
 #[function]
 fn arg(args: Rest, kwargs: Keywords) -> Result<Dict> {
-    let public = kwargs.0.pairs().into_iter().filter(|(name, _)| !name.to_str().starts_with("__"));
-    raw_arg(args, Keywords(public.collect()))
+    raw_arg(args, Keywords(kwargs.public()))
 }
 
 /// Returns all its arguments.

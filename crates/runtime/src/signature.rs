@@ -86,6 +86,13 @@ pub struct Rest(pub Vec<Value>);
 #[derive(Clone, Debug, Default)]
 pub struct Keywords(pub Dict);
 
+impl Keywords {
+    /// A copy without Salt's own keywords, such as `__pub_jid`.
+    pub fn public(&self) -> Dict {
+        self.0.pairs().into_iter().filter(|(name, _)| !name.to_str().starts_with("__")).collect()
+    }
+}
+
 /// A `#[default(Unset)]` parameter, for when leaving it out differs from passing `None`.
 #[derive(Clone, Debug, Default)]
 pub struct Given(pub Option<Value>);

@@ -41,9 +41,9 @@ pub fn entries(value: &Value) -> Option<Vec<(Value, Value)>> {
 }
 
 /// Salt drops unknown keyword arguments silently. In a state, the runner reports them.
-pub fn warn_of_unused(view: &View, Keywords(unused): &Keywords) {
+pub fn warn_of_unused(view: &View, unused: &Keywords) {
     if view.answers_operator() {
-        for name in unused.keys().iter().filter(|name| !name.to_str().starts_with("__")) {
+        for name in unused.public().keys() {
             log::warn!("{} has no use for the argument '{name}'", view.job().function);
         }
     }

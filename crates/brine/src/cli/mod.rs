@@ -9,6 +9,7 @@ mod partial;
 mod printer;
 pub mod secrets;
 mod slowest;
+mod target;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -29,6 +30,7 @@ pub use login::{Caller, LoginFlags, is_guest};
 pub use overview::{Overview, OverviewFlags};
 pub use partial::unserved;
 pub use printer::{OutputFlags, Printer};
+pub use target::TargetFlags;
 
 /// Salt's exit status for a command line that makes no sense.
 pub const USAGE: u8 = 64;
@@ -74,6 +76,7 @@ impl Invocation {
                     .short('V')
                     .alias("versions-report")
                     .action(ArgAction::Version)
+                    .help_heading(None)
                     .help("Print the version"),
             );
         if let Some(asker) = &self.describe_to {
@@ -123,8 +126,7 @@ impl Invocation {
                 continue;
             }
             if arg.get_action().takes_values() {
-                let values: Vec<Value> = value.one_or_many();
-                flags.extend(values.iter().map(|value| format!("--{long}={value}").into()));
+                flags.extend(value.one_or_many().iter().map(|value| format!("--{long}={value}").into()));
             } else if value.is_true() {
                 flags.push(format!("--{long}").into());
             }

@@ -12,21 +12,20 @@ use brine_host::{open_regular, read_regular};
 use brine_link::local::Client;
 use brine_protocol::client::{Answer, Command};
 use brine_protocol::{CHUNK_SIZE, Call, TargetSpec};
-use brine_text::{base64, path};
+use brine_text::{base64, codec, path};
 use brine_value::{Args, Data, Dict, Error, Result, Str, Value, args, bail};
 use clap::Parser;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::exec::user_name;
-use crate::cli::{self, ConfigFlags, Invocation, LogFlags, OutputFlags, Printer};
+use crate::cli::{self, ConfigFlags, Invocation, LogFlags, OutputFlags, Printer, TargetFlags};
 
 /// Salt's exit status for a source that does not exist.
 const NO_SOURCE: u8 = 42;
 
 /// Copies files to the minions that a target matches.
 #[derive(Parser)]
-#[command(group = clap::ArgGroup::new("kind").args(["pcre", "list", "grain", "grain_pcre", "nodegroup"]))]
 struct Flags {
     /// The minions: a glob on their ids, unless a flag says otherwise
     target: String,
@@ -47,25 +46,9 @@ struct Flags {
     /// Seconds to wait for a minion that disconnects [default: 5]
     #[arg(short, long, value_name = "SECONDS")]
     timeout: Option<u64>,
-    /// The target is a regular expression on ids
-    #[arg(short = 'E', long)]
-    pcre: bool,
-    /// The target is ids, separated by commas or spaces
-    #[arg(short = 'L', long)]
-    list: bool,
-    /// The target is a grain and a glob: os:Deb*
-    #[arg(short = 'G', long)]
-    grain: bool,
-    /// The target is a grain and a regular expression
-    #[arg(short = 'P', long)]
-    grain_pcre: bool,
-    /// The target is a name from the master's nodegroups
-    #[arg(short = 'N', long)]
-    nodegroup: bool,
-    /// What separates the levels of a grain target
-    #[arg(long, default_value = ":")]
-    delimiter: String,
 
+    #[command(flatten)]
+    kind: TargetFlags,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
@@ -114,11 +97,7 @@ impl Copier {
     fn at_once(&self, sources: &[PathBuf]) -> Result<Returns> {
         let files = Dict::new();
         for source in sources {
-            let content = String::from_utf8(read_regular(source)?);
-            files.insert(
-                source.clone(),
-                content.map_or_else(|binary| Value::bytes(binary.into_bytes()), Value::from),
-            );
+            files.insert(source.clone(), codec::text_or_bytes(read_regular(source)?));
         }
         self.publish(self.target(), "cp.recv", args![files, &self.flags.dest])
     }
@@ -182,18 +161,9 @@ impl Copier {
     }
 
     fn target(&self) -> TargetSpec {
-        let Flags { target, pcre, list, grain, grain_pcre, nodegroup, delimiter, .. } = &self.flags;
-        let kinds = [
-            ("pcre", pcre),
-            ("list", list),
-            ("grain", grain),
-            ("grain_pcre", grain_pcre),
-            ("nodegroup", nodegroup),
-        ];
-        let kind = kinds.into_iter().find(|(_, given)| **given).map_or("glob", |(kind, _)| kind);
+        let Flags { target, kind, .. } = &self.flags;
         let ids = target.split([',', ' ']).filter(|id| !id.is_empty());
-        let expression = if *list { Data::list(ids) } else { target.as_str().into() };
-        TargetSpec { kind: kind.into(), expression, delimiter: delimiter.as_str().into() }
+        kind.spec(if kind.list { Data::list(ids) } else { target.as_str().into() }, &[])
     }
 }
 

@@ -43,23 +43,16 @@ impl Master {
     }
 
     pub(super) fn check_event(&self, id: &MinionId, event: &Event) -> Result<()> {
-        let has_webhook = || self.node.config.get("engines").is_some_and(|engines| names_webhook(&engines));
-        if event.tag.starts_with(WEBHOOK_TAGS) && has_webhook() {
+        if event.tag.starts_with(WEBHOOK_TAGS) && self.node.config.engines().iter().any(is_webhook) {
             bail!(Invocation, "The tags under {WEBHOOK_TAGS} belong to the master's own webhook");
         }
         event.check_from(id)
     }
 }
 
-/// The setting is a dict, or a list of names and dicts. An entry's `engine_module` outweighs its name.
-fn names_webhook(engines: &Data) -> bool {
-    match engines {
-        Data::List(entries) => entries.iter().any(names_webhook),
-        Data::Map(entries) => {
-            entries.iter().any(|(name, options)| names_webhook(options.get("engine_module").unwrap_or(name)))
-        }
-        name => name.as_str() == Some("webhook"),
-    }
+/// An entry's `engine_module` outweighs its name.
+fn is_webhook((name, options): &(String, Data)) -> bool {
+    options.get("engine_module").and_then(Data::as_str).unwrap_or(name) == "webhook"
 }
 
 /// A Salt minion names the job only among the arguments of `event.send`.

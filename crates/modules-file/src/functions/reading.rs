@@ -269,5 +269,5 @@ pub fn grep(view: &View, path: &str, pattern: &str, opts: Rest) -> Result<Dict> 
     let path = paths::expand(view, path);
     let files =
         Some(glob::expand(&path)).filter(|files| !files.is_empty()).unwrap_or_else(|| vec![path.into()]);
-    Ok(super::report(&view.host().probe(&command.args(["-e", pattern, "--"]).args(files))?))
+    Ok(tool::report(&view.host().probe(&command.args(["-e", pattern, "--"]).args(files))?))
 }

@@ -22,8 +22,8 @@ pub static FUNCTIONS: Module = Module::new("pkg", &[&DEL_REPO, &GET_REPO, &LIST_
 struct Settings(Dict);
 
 impl Settings {
-    fn new(Keywords(given): Keywords) -> Self {
-        Self(given.pairs().into_iter().filter(|(name, _)| !name.to_str().starts_with("__")).collect())
+    fn new(given: Keywords) -> Self {
+        Self(given.public())
     }
 
     fn get<T: FromValue>(&self, name: &str) -> Result<Option<T>> {

@@ -19,6 +19,16 @@ use brine_runtime::Context;
 use brine_text::hash::Algorithm;
 use brine_value::{Args, Dict, Result, Str, Value, bail};
 
+/// The entry of a filter that must first pass the [`FilterGate`].
+macro_rules! gated {
+    ($name:ident) => {
+        (stringify!($name), |runtime, value, args| {
+            gate(runtime, stringify!($name))?;
+            machine::$name(runtime, value, args)
+        })
+    };
+}
+
 pub static LIBRARY: Library = Library {
     filters: &[
         ("append_dict_key_value", |_, value, args| nested::grow("append", value, args)),
@@ -35,18 +45,16 @@ pub static LIBRARY: Library = Library {
         ("date_format", strings::strftime),
         ("dict_to_sls_yaml_params", serializers::dict_to_sls_yaml_params),
         ("difference", sets::difference),
-        ("dns_check", |runtime, value, args| machine::dns_check(gate(runtime, "dns_check")?, value, args)),
+        gated!(dns_check),
         ("exactly_n_true", collections::exactly_n_true),
         ("exactly_one_true", collections::exactly_one_true),
         ("extend_dict_key_value", |_, value, args| nested::grow("extend", value, args)),
-        ("file_hashsum", |runtime, value, args| {
-            machine::file_hashsum(gate(runtime, "file_hashsum")?, value, args)
-        }),
+        gated!(file_hashsum),
         ("filter_by_networks", network::filter_by_networks),
         ("flatten", nested::flatten),
         ("from_entries", collections::from_entries),
         ("gen_mac", random::gen_mac),
-        ("get_uid", |runtime, value, args| machine::get_uid(gate(runtime, "get_uid")?, value, args)),
+        gated!(get_uid),
         ("hmac", digests::hmac),
         ("hmac_compute", digests::hmac_compute),
         ("http_query", machine::http_query),
@@ -57,26 +65,22 @@ pub static LIBRARY: Library = Library {
         ("ipv4", |_, value, args| network::select("ipv4", &[4], value, args)),
         ("ipv6", |_, value, args| network::select("ipv6", &[6], value, args)),
         ("ipwrap", network::ipwrap),
-        ("is_bin_file", |runtime, value, args| {
-            machine::is_bin_file(gate(runtime, "is_bin_file")?, value, args)
-        }),
-        ("is_empty", |runtime, value, args| machine::is_empty(gate(runtime, "is_empty")?, value, args)),
+        gated!(is_bin_file),
+        gated!(is_empty),
         ("is_hex", strings::is_hex),
         ("is_ip", |_, value, args| network::is_address("is_ip", &[4, 6], value, args)),
         ("is_ipv4", |_, value, args| network::is_address("is_ipv4", &[4], value, args)),
         ("is_ipv6", |_, value, args| network::is_address("is_ipv6", &[6], value, args)),
         ("is_iter", collections::is_iter),
         ("is_list", |runtime, value, args| is_list(runtime, value, args).map(Value::from)),
-        ("is_text_file", |runtime, value, args| {
-            machine::is_text_file(gate(runtime, "is_text_file")?, value, args)
-        }),
+        gated!(is_text_file),
         ("json", serializers::json),
         ("json_decode_dict", nested::encode_dict),
         ("json_decode_list", nested::encode_list),
         ("json_encode_dict", nested::encode_dict),
         ("json_encode_list", nested::encode_list),
         ("json_query", query::json_query),
-        ("list_files", |runtime, value, args| machine::list_files(gate(runtime, "list_files")?, value, args)),
+        gated!(list_files),
         ("load_json", serializers::load_json),
         ("load_text", serializers::load_text),
         ("load_yaml", serializers::load_yaml),
@@ -125,7 +129,7 @@ pub static LIBRARY: Library = Library {
         ("unique", sets::unique),
         ("update_dict_key_value", |_, value, args| nested::grow("update", value, args)),
         ("uuid", digests::uuid),
-        ("which", |runtime, value, args| machine::which(gate(runtime, "which")?, value, args)),
+        gated!(which),
         ("xml", xml::xml),
         ("yaml", serializers::yaml),
         ("yaml_dquote", serializers::yaml_dquote),
@@ -146,9 +150,9 @@ pub static LIBRARY: Library = Library {
 /// Attached to a node to hear of, and perhaps refuse, each filter that looks at the machine or the network.
 pub struct FilterGate(pub fn(&Context, &str) -> Result<()>);
 
-fn gate<'a, 'b>(runtime: &'a Runtime<'b>, filter: &str) -> Result<&'a Runtime<'b>> {
+fn gate(runtime: &Runtime, filter: &str) -> Result<()> {
     let context = context(runtime)?;
-    context.node().attachments.get().map_or(Ok(()), |FilterGate(ask)| ask(context, filter)).map(|()| runtime)
+    context.node().attachments.get().map_or(Ok(()), |FilterGate(ask)| ask(context, filter))
 }
 
 fn is_list(_: &Runtime, value: Value, args: Args) -> Result<bool> {

@@ -5,7 +5,7 @@ use brine_value::{Data, Result, Str, bail};
 use clap::Parser;
 
 use super::delivery::Delivery;
-use crate::cli::{ConfigFlags, GroupFlag, LogFlags, LoginFlags, OutputFlags, OverviewFlags};
+use crate::cli::{ConfigFlags, GroupFlag, LogFlags, LoginFlags, OutputFlags, OverviewFlags, TargetFlags};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] =
@@ -70,12 +70,11 @@ pub struct Flags {
     /// Read more flags and arguments from standard input, one a line
     #[arg(long)]
     args_stdin: bool,
-    /// What separates the levels of a grain or pillar target
-    #[arg(long, default_value = ":")]
-    delimiter: String,
 
     #[command(flatten)]
-    kind: TargetKind,
+    kind: TargetFlags,
+    #[command(flatten)]
+    own_kind: OwnKind,
     #[command(flatten)]
     pub delivery: Delivery,
     #[command(flatten)]
@@ -93,35 +92,19 @@ pub struct Flags {
 }
 
 #[derive(clap::Args)]
-#[group(multiple = false)]
 #[command(next_help_heading = "What the target is")]
-struct TargetKind {
-    /// A regular expression on ids
-    #[arg(short = 'E', long)]
-    pcre: bool,
-    /// Ids, separated by commas or spaces
-    #[arg(short = 'L', long)]
-    list: bool,
-    /// A grain and a glob: os:Deb*
-    #[arg(short = 'G', long)]
-    grain: bool,
-    /// A grain and a regular expression
-    #[arg(short = 'P', long)]
-    grain_pcre: bool,
+struct OwnKind {
     /// A pillar key and a glob: role:web*
-    #[arg(short = 'I', long)]
+    #[arg(short = 'I', long, group = "kind")]
     pillar: bool,
     /// A pillar key and a regular expression
-    #[arg(short = 'J', long)]
+    #[arg(short = 'J', long, group = "kind")]
     pillar_pcre: bool,
     /// An address or a subnet
-    #[arg(short = 'S', long)]
+    #[arg(short = 'S', long, group = "kind")]
     ipcidr: bool,
-    /// A name from the master's nodegroups
-    #[arg(short = 'N', long)]
-    nodegroup: bool,
     /// Several of these: 'G@os:Debian and not web*'
-    #[arg(short = 'C', long)]
+    #[arg(short = 'C', long, group = "kind")]
     compound: bool,
 }
 
@@ -162,21 +145,12 @@ impl Returns {
 
 impl Flags {
     pub fn target(&self) -> TargetSpec {
-        let given = &self.kind;
-        let kinds = [
-            ("pcre", given.pcre),
-            ("list", given.list),
-            ("grain", given.grain),
-            ("grain_pcre", given.grain_pcre),
-            ("pillar", given.pillar),
-            ("pillar_pcre", given.pillar_pcre),
-            ("ipcidr", given.ipcidr),
-            ("nodegroup", given.nodegroup),
-            ("compound", given.compound),
-        ];
-        let kind = kinds.into_iter().find(|(_, given)| *given).map_or("glob", |(kind, _)| kind);
-        let expression = if given.list { Data::list(self.listed_ids()) } else { self.expression().into() };
-        TargetSpec { kind: kind.into(), expression, delimiter: self.delimiter.as_str().into() }
+        let OwnKind { pillar, pillar_pcre, ipcidr, compound } = self.own_kind;
+        let own =
+            [("pillar", pillar), ("pillar_pcre", pillar_pcre), ("ipcidr", ipcidr), ("compound", compound)];
+        let expression =
+            if self.kind.list { Data::list(self.listed_ids()) } else { self.expression().into() };
+        self.kind.spec(expression, &own)
     }
 
     pub fn overview(&self) -> OverviewFlags {

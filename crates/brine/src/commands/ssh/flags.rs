@@ -7,12 +7,17 @@ use brine_protocol::TargetSpec;
 use brine_value::{Data, Result};
 use clap::Args;
 
-use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags, secrets};
+use crate::cli::{ConfigFlags, GroupFlag, LogFlags, OutputFlags, OverviewFlags, TargetFlags, secrets};
 
 /// Salt's flags that Brine lacks.
 pub const LACKING: &[&str] = &["--range -R", "--scan-ports", "--scan-timeout", "--update-roster"];
 
 #[derive(Args)]
+#[command(
+    mut_arg("grain", |it| it.help("A grain that the roster sets, and a glob: role:web*")),
+    mut_arg("grain_pcre", |it| it.help("A grain that the roster sets, and a regular expression")),
+    mut_arg("nodegroup", |it| it.help("A name from ssh_list_nodegroups, or a group of Ansible's inventory"))
+)]
 pub struct HostFlags {
     #[command(flatten)]
     pub config: ConfigFlags,
@@ -42,7 +47,7 @@ pub struct HostFlags {
     ssh_log_file: Option<PathBuf>,
 
     #[command(flatten)]
-    kind: TargetKind,
+    kind: TargetFlags,
     #[command(flatten)]
     login: Login,
     #[command(flatten)]
@@ -57,29 +62,6 @@ pub struct HostFlags {
     pub log: LogFlags,
     #[command(flatten)]
     _needless: Needless,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "What the target is")]
-struct TargetKind {
-    /// A regular expression on ids
-    #[arg(short = 'E', long, group = "kind")]
-    pcre: bool,
-    /// Ids, separated by commas or spaces
-    #[arg(short = 'L', long, group = "kind")]
-    list: bool,
-    /// A grain that the roster sets, and a glob: role:web*
-    #[arg(short = 'G', long, group = "kind")]
-    grain: bool,
-    /// A grain that the roster sets, and a regular expression
-    #[arg(short = 'P', long, group = "kind")]
-    grain_pcre: bool,
-    /// A name from ssh_list_nodegroups, or a group of Ansible's inventory
-    #[arg(short = 'N', long, group = "kind")]
-    nodegroup: bool,
-    /// What separates the levels of a grain target
-    #[arg(long, default_value = ":")]
-    delimiter: String,
 }
 
 #[derive(Args)]
@@ -163,18 +145,8 @@ struct Needless {
 
 impl HostFlags {
     pub fn target(&self, expression: &str) -> TargetSpec {
-        let TargetKind { pcre, list, grain, grain_pcre, nodegroup, delimiter } = &self.kind;
-        let kinds = [
-            ("pcre", pcre),
-            ("list", list),
-            ("grain", grain),
-            ("grain_pcre", grain_pcre),
-            ("nodegroup", nodegroup),
-        ];
-        let kind = kinds.into_iter().find(|(_, given)| **given).map_or("glob", |(kind, _)| kind);
-        let expression =
-            if *list && !expression.contains(',') { expression.replace(' ', ",") } else { expression.into() };
-        TargetSpec { kind: kind.into(), expression: expression.into(), delimiter: delimiter.as_str().into() }
+        let is_spaced = self.kind.list && !expression.contains(',');
+        self.kind.spec(if is_spaced { expression.replace(' ', ",").into() } else { expression.into() }, &[])
     }
 
     pub fn hide_secrets(&self) {
