@@ -8,6 +8,7 @@ use brine_runtime::prelude::*;
 use brine_text::hash::Algorithm;
 use brine_text::regex::{Flags, Regex};
 use brine_text::{glob, shell};
+use brine_toolkit::tool;
 use brine_value::limits::MAX_TEXT;
 
 use crate::content::Content;
