@@ -99,7 +99,13 @@ fn round_to_even(value: &Value, precision: i64) -> Result<Value> {
 
 fn file_size(_: &Runtime, value: Value, args: Args) -> Result<Value> {
     let ([], [binary]) = bind("filesizeformat", args, [], ["binary"])?;
-    let Some(bytes) = as_float(&value)? else { bail!(Value, "could not convert string to float: {value:?}") };
+    let bytes = match as_float(&value)? {
+        Some(bytes) => bytes,
+        None if value.as_bytes().is_some() => bail!(Value, "could not convert string to float: {value:?}"),
+        None => {
+            bail!(Type, "float() argument must be a string or a real number, not '{}'", value.type_name())
+        }
+    };
     let (base, units) = match flag(binary)? {
         true => (1024_f64, ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB", "ZiB", "YiB"]),
         false => (1000_f64, ["kB", "MB", "GB", "TB", "PB", "EB", "ZB", "YB"]),

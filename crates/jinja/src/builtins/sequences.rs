@@ -130,14 +130,20 @@ fn sum(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
 
 fn batch(_: &Runtime, value: Value, args: Args) -> Result<Value> {
     let ([size], [filler]) = bind("batch", args, ["linecount"], ["fill_with"])?;
-    let (size, filler) = (usize::try_from(methods::integer(&size)?).unwrap_or(0), given(filler));
+    let (size, filler) = (methods::integer(&size)?, given(filler));
     let mut items = collect(&value)?;
+    // Jinja ends a batch when it is full, which one of no items is only at the start.
+    let empty = (size == 0 && !items.is_empty()).then_some(&[][..]);
+    let size = usize::try_from(size).unwrap_or(0);
     if let Some(filler) = filler.filter(|_| size > 0) {
         check_count(size)?;
         items.resize(items.len().next_multiple_of(size), filler);
     }
     let size = if size == 0 { usize::MAX } else { size };
-    Ok(generator("generator", items.chunks(size).map(|batch| Ok(batch.to_vec().into()))))
+    Ok(generator(
+        "generator",
+        empty.into_iter().chain(items.chunks(size)).map(|batch| Ok(batch.to_vec().into())),
+    ))
 }
 
 fn slice(_: &Runtime, value: Value, args: Args) -> Result<Value> {

@@ -6,7 +6,7 @@ use super::Evaluator;
 use crate::operators::{self, Comparison};
 use crate::syntax::tree::{Applied, Arguments, Expression, ExpressionKind as Kind};
 use crate::undefined::Missing;
-use crate::{Filter, Libraries, Undefined, access, collect, markup, methods, require, truth};
+use crate::{Filter, Libraries, Undefined, access, collect, iterate, markup, methods, require, truth};
 
 impl Evaluator<'_> {
     pub(super) fn evaluate(&self, expression: &Expression) -> Result<Value> {
@@ -108,7 +108,11 @@ impl Evaluator<'_> {
     pub(super) fn arguments(&self, arguments: &Arguments) -> Result<Args> {
         let mut args = Args { positional: self.all(&arguments.positional)?, named: Vec::new() };
         if let Some(more) = &arguments.more_positional {
-            args.positional.extend(collect(&self.evaluate(more)?)?);
+            let more = self.evaluate(more)?;
+            if iterate(require(&more)?).is_err() {
+                bail!(Type, "Value after * must be an iterable, not {}", more.type_name());
+            }
+            args.positional.extend(collect(&more)?);
         }
         for (name, value) in &arguments.named {
             args.named.push((name.clone(), self.evaluate(value)?));
@@ -120,6 +124,9 @@ impl Evaluator<'_> {
             };
             if let Some((name, _)) = args.named.iter().find(|(name, _)| more.contains(name)) {
                 bail!(Type, "got multiple values for keyword argument '{name}'");
+            }
+            if more.keys().iter().any(|name| name.as_str().is_none()) {
+                bail!(Type, "keywords must be strings");
             }
             args.named.extend(Args::from_dict(more).named);
         }

@@ -7,7 +7,7 @@ use brine_value::{Args, Result, Str, Value, bail};
 use super::{Kind, Side, Text};
 use crate::iteration::check_count;
 use crate::methods::{integer, one_argument};
-use crate::{bind, iterate, truth};
+use crate::{bind, iterate};
 
 pub(super) fn split(method: &str, this: &Value, args: Args, from: Side) -> Result<Value> {
     let ([], [mark, max_splits]) = bind(method, args, [], ["sep", "maxsplit"])?;
@@ -66,7 +66,7 @@ pub(super) fn split_lines(this: &Value, args: Args) -> Result<Value> {
     let ([], [keep_ends]) = bind("splitlines", args, [], ["keepends"])?;
     let this = Text::of(this);
     let split = if this.kind == Kind::Bytes { lines::split_ascii } else { lines::split };
-    wrap_all(&this, &split(&this.text, truth(&keep_ends.unwrap_or_default())?))
+    wrap_all(&this, &split(&this.text, keep_ends.as_ref().map_or(Ok(0), integer)? != 0))
 }
 
 pub(super) fn partition(method: &str, this: &Value, args: Args, from: Side) -> Result<Value> {

@@ -81,7 +81,10 @@ pub fn end_of_raw(source: &str, from: usize, syntax: &Syntax) -> Option<Opening>
 /// Extends an opening over its tag, if that holds `word` alone.
 fn whole_tag(source: &str, opening: &Opening, word: &str, trim: bool, syntax: &Syntax) -> Option<Opening> {
     let rest = source[opening.end..].trim_start_matches(is_space).strip_prefix(word)?;
-    let after = after_end(rest.trim_start_matches(is_space), &syntax.block_end_string, trim)?;
+    // Jinja takes `+%}` on any tag but the one that opens raw text.
+    let rest =
+        Some(rest.trim_start_matches(is_space)).filter(|rest| word != "raw" || !rest.starts_with('+'))?;
+    let after = after_end(rest, &syntax.block_end_string, trim)?;
     Some(Opening { tag: Tag::Raw, end: source.len() - after.len(), ..*opening })
 }
 
