@@ -1,9 +1,9 @@
 //! Adds rows to a table, for the returners.
 
 use brine_runtime::prelude::*;
-use postgres::Client;
+use tokio_postgres::Client;
 
-use super::{STATEMENT_TIMEOUT, Untyped, connect, failure};
+use super::{Untyped, failure, session};
 use crate::settings::Settings;
 
 /// The classes of SQLSTATE that blame the row: bad data, a broken constraint, and too great a size.
@@ -18,38 +18,37 @@ pub fn insert_into_postgres(
     statement: &str,
     rows: &[Vec<String>],
 ) -> Result<()> {
-    let mut client = connect(&Settings::given(view, name, settings))?;
-    insert_sound(&mut client, name, statement, rows).map_err(failure)
+    session::with_client(&Settings::given(view, name, settings), |waiter, client| {
+        let mut batches = vec![rows];
+        while let Some(rows) = batches.pop() {
+            match waiter.wait(insert_all(client, statement, rows))? {
+                Err(error) if blames_row(&error) && rows.len() == 1 => {
+                    log::error!("{name}: a row is left out: {}", failure(error));
+                }
+                Err(error) if blames_row(&error) => {
+                    batches.extend(rows.chunks(rows.len().div_ceil(2).max(1)).rev())
+                }
+                outcome => outcome.map_err(failure)?,
+            }
+        }
+        Ok(())
+    })
 }
 
-fn insert_sound(
+fn blames_row(error: &tokio_postgres::Error) -> bool {
+    error.code().is_some_and(|code| FAULTS_OF_A_ROW.iter().any(|class| code.code().starts_with(class)))
+}
+
+async fn insert_all(
     client: &mut Client,
-    name: &str,
     statement: &str,
     rows: &[Vec<String>],
-) -> Result<(), postgres::Error> {
-    let blames_row = |error: &postgres::Error| {
-        error.code().is_some_and(|code| FAULTS_OF_A_ROW.iter().any(|class| code.code().starts_with(class)))
-    };
-    match insert_all(client, statement, rows) {
-        Err(error) if blames_row(&error) && rows.len() == 1 => {
-            log::error!("{name}: a row is left out: {}", failure(error));
-            Ok(())
-        }
-        Err(error) if blames_row(&error) => rows
-            .chunks(rows.len().div_ceil(2))
-            .try_for_each(|half| insert_sound(client, name, statement, half)),
-        outcome => outcome,
-    }
-}
-
-fn insert_all(client: &mut Client, statement: &str, rows: &[Vec<String>]) -> Result<(), postgres::Error> {
-    let mut transaction = client.transaction()?;
-    transaction.batch_execute(STATEMENT_TIMEOUT)?;
-    let statement = transaction.prepare(statement)?;
+) -> Result<(), tokio_postgres::Error> {
+    let transaction = session::begin(client).await?;
+    let statement = transaction.prepare(statement).await?;
     for row in rows {
         let cells: Vec<_> = row.iter().map(|cell| Untyped(cell)).collect();
-        transaction.execute(&statement, &Vec::from_iter(cells.iter().map(|cell| cell as _)))?;
+        transaction.execute(&statement, &Vec::from_iter(cells.iter().map(|cell| cell as _))).await?;
     }
-    transaction.commit()
+    transaction.commit().await
 }
