@@ -49,8 +49,10 @@ fn range(_: &Runtime, args: Args) -> Result<Value> {
 
 fn joiner(_: &Runtime, args: Args) -> Result<Value> {
     let ([], [separator]) = bind("joiner", args, [], ["sep"])?;
-    let (separator, was_used) = (separator.unwrap_or_else(|| ", ".into()), Cell::new(false));
-    Ok(callable("joiner", move |_, _| Ok(if was_used.replace(true) { separator.clone() } else { "".into() })))
+    // A tuple frees deeply nested items without recursion.
+    let answers = Tuple::from(vec!["".into(), separator.unwrap_or_else(|| ", ".into())]);
+    let next = Cell::new(0);
+    Ok(callable("joiner", move |_, _| Ok(answers.get(next.replace(1)).into())))
 }
 
 fn cycler(_: &Runtime, args: Args) -> Result<Value> {

@@ -74,6 +74,13 @@ fn growth_in_a_loop_is_bounded() {
 }
 
 #[test]
+fn a_long_chain_of_objects_is_freed_without_recursion() {
+    let chain =
+        "{% set it = namespace(v=1) %}{% for _ in range(50000) %}{% set it.v = joiner(it.v) %}{% endfor %}";
+    assert_eq!(Fixture::default().render(chain).unwrap().0, "");
+}
+
+#[test]
 fn a_long_render_can_be_cancelled() {
     let fixture = Fixture { checks_left: Some(3).into(), ..Fixture::default() };
     let endless = "{% set items = [1] %}{% for item in items %}{% do items.append(item) %}{% endfor %}";
