@@ -9,7 +9,8 @@ use crate::{Bytes, Jid, frame};
 /// The most that one request or command carries.
 pub const MAX_EVENTS: usize = 1024;
 const MAX_TAG: usize = 4096;
-const TRIMMED: &str = "VALUE_TRIMMED";
+/// Stands for a value that is too large for its event.
+pub const TRIMMED: &str = "VALUE_TRIMMED";
 
 /// Only the master fires these, and the tags beneath them.
 const MASTERS_OWN: [&str; 14] = [
@@ -127,7 +128,9 @@ impl Event {
     pub fn check_from(&self, id: &str) -> Result<()> {
         self.check()?;
         let after_jid = |start| Some(self.tag.strip_prefix(start)?.split_once('/')?.1);
-        let owner = (after_jid("salt/job/").and_then(|rest| rest.strip_prefix("prog/")))
+        // Only a number follows the id. A glob such as `salt/job/*/ret/*` would match `salt/job/1/prog/a/ret/b`.
+        let is_step = |rest: &&str| rest.split_once('/').is_some_and(|(_, step)| step.parse::<u64>().is_ok());
+        let owner = (after_jid("salt/job/").and_then(|rest| rest.strip_prefix("prog/")).filter(is_step))
             .or_else(|| after_jid("salt/state_result/"))
             .or_else(|| MINIONS_OWN.iter().find_map(|start| self.tag.strip_prefix(start)));
         match owner.map(|rest| rest.split('/').next()) {
@@ -184,6 +187,7 @@ mod tests {
         {
             assert!(!may(tag), "{tag}");
         }
+        assert!(!may("salt/job/1/prog/a/ret/b") && !may("salt/job/1/prog/a/new"));
     }
 
     #[test]
