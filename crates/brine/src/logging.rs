@@ -4,9 +4,9 @@ mod format;
 mod levels;
 mod syslog;
 
-use std::fs::{self, File};
+use std::fs::{DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use brine_config::Config;
@@ -76,8 +76,8 @@ enum Destination {
 /// Opens the file for each line: most commands log nothing, and rotation then needs no signal.
 fn append(path: &Path, line: &str) -> io::Result<()> {
     let open = || File::options().append(true).create(true).mode(0o640).open(path);
-    let mut file =
-        open().or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| open()))?;
+    let make = |folder| DirBuilder::new().recursive(true).mode(0o755).create(folder);
+    let mut file = open().or_else(|_| path.parent().map_or(Ok(()), make).and_then(|()| open()))?;
     file.write_all(line.as_bytes())
 }
 

@@ -1,6 +1,7 @@
 //! Who may do what. Every entry to the master takes a [`Peer`] or an [`Operator`], and only this file
 //! and those beneath it make them.
 
+mod accounts;
 mod audit;
 mod calls;
 mod judge;
@@ -57,6 +58,7 @@ impl Peer {
 /// What the master keeps in memory to judge its users.
 pub(crate) struct Gate {
     checks: logins::Checks,
+    accounts: accounts::Verdicts,
     scopes: sight::Scopes,
     audit: audit::Log,
 }
@@ -70,6 +72,7 @@ impl Gate {
             .for_each(|notice| log::warn!("{notice}"));
         Ok(Self {
             checks: logins::Checks::new(config),
+            accounts: accounts::Verdicts::default(),
             scopes: sight::Scopes::default(),
             audit: audit::Log::new(config),
         })
@@ -96,6 +99,8 @@ pub struct Operator {
 #[derive(Clone)]
 struct Errand {
     user: Arc<User>,
+    /// As in the history, such as `runner.manage.up`.
+    runner: Str,
     arguments: Data,
 }
 
@@ -169,7 +174,9 @@ impl Operator {
             _ => Standing::Master,
         };
         let errand = match &self.standing {
-            Standing::User(user) => Some(Errand { user: user.clone(), arguments: call.fun_args() }),
+            Standing::User(user) => {
+                Some(Errand { user: user.clone(), runner: name.into(), arguments: call.fun_args() })
+            }
             _ => self.errand.clone(),
         };
         Self { standing, errand, ..Self::master().reacting(self.lineage.clone()) }

@@ -62,6 +62,7 @@ pub struct Run {
     /// A list of those in the call.
     secrets: Data,
     tenure: Tenure,
+    is_stored: bool,
 }
 
 impl Master {
@@ -147,7 +148,16 @@ impl Master {
             self.insist(|| self.store.confirm(order.jid.clone(), id.clone(), TargetStatus::Running)),
             self.insist(|| self.fire(&operator, vec![account::begun(&order)]))
         )?;
-        Ok(Some(Run { master: self.clone(), operator, order, family, call, secrets, tenure }))
+        Ok(Some(Run {
+            master: self.clone(),
+            operator,
+            order,
+            family,
+            call,
+            secrets,
+            tenure,
+            is_stored: true,
+        }))
     }
 
     /// Keeps a runner that `salt-run` ran by itself.
@@ -226,7 +236,7 @@ impl Run {
     }
 
     async fn finish_in(self, pool: &Pool) -> JobReturn {
-        let Self { master, operator, order, family, call, secrets, tenure } = self;
+        let Self { master, operator, order, family, call, secrets, tenure, is_stored } = self;
         let job = Job { jid: order.jid.to_str(), function: call.function.clone(), ..Job::default() };
         let (node, cancel) =
             (master.node_for(operator.within(&order.call.function, &call)), job.cancel.clone());
@@ -248,7 +258,8 @@ impl Run {
             }
             result = pool.run(run) => result.unwrap_or_else(|error| JobReturn::failure(error.to_string())),
         };
-        let kept = master.end_run(&operator, &order, &result).await;
+        let told = if is_stored { result.clone() } else { questions::in_brief(&result) };
+        let kept = master.end_run(&operator, &order, &told).await;
         kept.unwrap_or_else(|error| log::error!("The return of job {} was not stored: {error}", order.jid));
         result
     }

@@ -43,9 +43,9 @@ type Start =
 type Step = unsafe extern "C" fn(*mut c_void, c_int) -> c_int;
 type GetItem = unsafe extern "C" fn(*const c_void, c_int, *mut *const c_char) -> c_int;
 
-/// The user's name as the modules left it, if the password is right and the account may be used now.
-pub(super) fn accepted_name(service: &CStr, user: &CStr, password: &CStr) -> Result<Option<CString>> {
-    let login = Login { user: user.as_ptr(), password: password.as_ptr() };
+/// The user's name as the modules left it, if the account may be used now and any password is right.
+pub(super) fn accepted_name(service: &CStr, user: &CStr, password: Option<&CStr>) -> Result<Option<CString>> {
+    let login = Login { user: user.as_ptr(), password: password.unwrap_or_default().as_ptr() };
     let (conversation, mut handle) = (Conversation { answer, login: &login }, ptr::null_mut());
     // SAFETY: the types are those of `security/pam_appl.h`, and all that PAM is given outlives `pam_end`.
     unsafe {
@@ -58,7 +58,9 @@ pub(super) fn accepted_name(service: &CStr, user: &CStr, password: &CStr) -> Res
         if status != SUCCESS {
             bail!(Execution, "PAM cannot start the service {service:?} (error {status})");
         }
-        status = authenticate(handle, DISALLOW_NULL_AUTHTOK);
+        if password.is_some() {
+            status = authenticate(handle, DISALLOW_NULL_AUTHTOK);
+        }
         if status == SUCCESS {
             status = check_account(handle, DISALLOW_NULL_AUTHTOK);
         }

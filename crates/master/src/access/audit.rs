@@ -1,8 +1,8 @@
 //! The audit log: a line of JSON for each thing that someone ran, and for each refusal.
 
-use std::fs::File;
+use std::fs::{DirBuilder, File};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -78,8 +78,8 @@ impl Log {
 /// The file is opened for each line, so that rotation needs no signal.
 fn append(path: &Path, line: &str) -> Result<()> {
     let open = || File::options().append(true).create(true).mode(0o600).open(path);
-    let file =
-        open().or_else(|_| path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| open()));
+    let make = |folder| DirBuilder::new().recursive(true).mode(0o755).create(folder);
+    let file = open().or_else(|_| path.parent().map_or(Ok(()), make).and_then(|()| open()));
     file.and_then(|mut file| file.write_all(line.as_bytes()))
         .map_err(|cause| Error::io(format_args!("write {}", path.display()), cause))
 }
@@ -101,7 +101,7 @@ impl Refusals {
 
 impl Master {
     pub(super) async fn audit_refusal(&self, mut entry: Entry, refusal: Refusal, error: &Error) {
-        let Some(left_out) = lock(&self.gate.audit.refusals).admit() else { return };
+        let Some(left_out) = self.gate.audit.refusals.lock().admit() else { return };
         let reason = error.hint().unwrap_or(error.message());
         log::warn!("A command was refused: {reason}");
         let outcome = match refusal {

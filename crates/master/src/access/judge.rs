@@ -76,14 +76,14 @@ impl Master {
         let verdict = self.judge(&mut operator, visitor.as_ref(), &mut command).await;
         if let Err(Denial::Refused(refusal, error)) = &verdict {
             let entry = Entry::of(&operator).claiming(caller, visitor.as_ref()).asking(&command);
-            self.gate.audit.note_refusal(entry, *refusal, error).await;
+            self.audit_refusal(entry, *refusal, error).await;
         }
         let screen = verdict?;
         if is_rehearsal {
             return Ok(());
         }
         if audit::is_noted_when_judged(&command) {
-            self.gate.audit.note(&operator, |entry| entry.asking(&command)).await;
+            self.gate.audit.note(&operator, |entry| self.without_secrets(entry.asking(&command))).await;
         }
         match screen {
             None => Ok(self.run_command(&operator, command, Answers(answers.0.clone())).await?),
@@ -193,11 +193,11 @@ impl Master {
             }
             Command::Presence { target } => {
                 check_target(user, target)?;
-                return Ok(Screen::for_presence(self, user).await);
+                return Ok(Screen::for_presence(self, user, target).await);
             }
             Command::ReadCache { target, part } => {
                 check_target(user, target)?;
-                return Ok(Screen::for_cache(self, user, part).await);
+                return Ok(Screen::for_cache(self, user, target, part).await);
             }
             Command::Survey { survey } => return self.judge_survey(user, survey).await,
             Command::Listen { .. } | Command::FollowAll {} => return Ok(Some(Screen::for_events(user))),
@@ -230,7 +230,7 @@ impl Master {
         Ok(match survey {
             Survey::Grains { target, .. } => {
                 check_target(user, target)?;
-                Screen::for_cache(self, user, &Cached::Grains).await
+                Screen::for_cache(self, user, target, &Cached::Grains).await
             }
             Survey::Highstates { target, .. } => {
                 check_target(user, target)?;

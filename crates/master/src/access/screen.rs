@@ -14,6 +14,7 @@ use super::Operator;
 use super::judge::Judged;
 use super::rules::bare;
 use super::sight::Reach;
+use super::targets::asks_of_pillar;
 use super::user::User;
 use crate::Master;
 use crate::commands::Answers;
@@ -62,11 +63,21 @@ impl Screen {
         Ok(Self::unless_needless(user, reach.map_or(Subject::Nothing, Subject::Minions)))
     }
 
-    pub async fn for_presence(master: &Master, user: &Arc<User>) -> Option<Self> {
-        Self::unless_needless(user, Subject::Minions(known_to(master, user, Instant::now()).await))
+    /// A runner's permission shows every minion, but not which of them a target on the pillar matches.
+    pub async fn for_presence(master: &Master, user: &Arc<User>, target: &TargetSpec) -> Option<Self> {
+        let reach = match asks_of_pillar(target) {
+            true => master.reach([user.rules.on_minions_at_all()], Instant::now()).await,
+            false => known_to(master, user, Instant::now()).await,
+        };
+        Self::unless_needless(user, Subject::Minions(reach))
     }
 
-    pub async fn for_cache(master: &Master, user: &Arc<User>, part: &Cached) -> Option<Self> {
+    pub async fn for_cache(
+        master: &Master,
+        user: &Arc<User>,
+        target: &TargetSpec,
+        part: &Cached,
+    ) -> Option<Self> {
         let (function, runner) = match part {
             Cached::Grains => ("grains.items", "cache.grains"),
             Cached::Pillar => ("pillar.items", "cache.pillar"),
@@ -74,7 +85,7 @@ impl Screen {
         };
         let reach = master.reach([user.rules.on_minions(&bare(function))], Instant::now()).await;
         Self::unless_needless(user, Subject::Minions(reach))
-            .filter(|_| !user.rules.on_master(Library::Runner, &bare(runner)))
+            .filter(|_| asks_of_pillar(target) || !user.rules.on_master(Library::Runner, &bare(runner)))
     }
 
     /// A highstate is seen where the user could run one, by either name.

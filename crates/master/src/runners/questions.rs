@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use brine_protocol::{Call, JobOrder, JobOrigin};
+use brine_protocol::event::TRIMMED;
+use brine_protocol::{Call, JobOrder, JobOrigin, JobReturn, frame};
 use brine_runners::{Family, account};
 use brine_runtime::{Body, Context, Job};
 use brine_value::{Data, Result, Str};
@@ -11,6 +12,17 @@ use super::Run;
 use crate::jobs::own_job;
 use crate::pool::off_thread;
 use crate::{Master, Operator};
+
+/// A page that asks for a long listing every few seconds would push all other events out of the history.
+const MAX_ANSWER_IN_EVENT: usize = 4 << 10;
+
+/// The answer as its event carries it.
+pub(super) fn in_brief(result: &JobReturn) -> JobReturn {
+    match frame::packed_size(&result.value) {
+        Ok(..=MAX_ANSWER_IN_EVENT) => result.clone(),
+        _ => JobReturn { value: TRIMMED.into(), ..result.clone() },
+    }
+}
 
 impl Master {
     pub(super) async fn only_reads(&self, runner: &Call) -> Result<bool> {
@@ -36,6 +48,6 @@ impl Master {
         let (secrets, order) = (finder.found_in(&call.flat_arguments()), family.named(order.hidden(&finder)));
         self.audit_job(&operator, &own_job(&self.own_id()?, order.clone(), JobOrigin::Runner).0).await;
         self.fire(&operator, vec![account::begun(&order)]).await?;
-        Ok(Run { master: self.clone(), operator, order, family, call, secrets, tenure })
+        Ok(Run { master: self.clone(), operator, order, family, call, secrets, tenure, is_stored: false })
     }
 }
