@@ -57,7 +57,7 @@ impl Renderers {
             .with("yaml", engines::Yaml)
             .with("json", engines::Json)
             .with("toml", engines::Toml)
-            .with("gpg", engines::Gpg)
+            .with("gpg", engines::Gpg::default())
     }
 
     /// Adds a renderer, in place of any that has this name.
