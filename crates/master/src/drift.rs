@@ -27,7 +27,7 @@ impl Master {
         if was_turned_away(&result.value) {
             return Ok(());
         }
-        let job = self.store.job(jid.clone()).await?;
+        let job = self.recent_job(jid).await?;
         let Some(job) = job.filter(|job| is_highstate(&job.order.call)) else { return Ok(()) };
         // A minion's own settings can make a run dry, and then only its results tell.
         let is_dry = asks_for_dry_run(&job.order.call) || states.iter().any(is_pending);

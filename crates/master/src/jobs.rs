@@ -156,6 +156,7 @@ impl Master {
     ) -> Result<()> {
         let Submission { patience, queue_seconds, .. } = *job;
         self.bus.wake();
+        self.recent_jobs.add(record.clone().into());
         let order = &record.order;
         self.metrics.jobs_published.add(1);
         log::info!("User {} Published command {} with jid {}", order.user, order.call.function, order.jid);

@@ -13,6 +13,7 @@ mod commands;
 mod delivery;
 mod drift;
 mod files;
+mod finders;
 mod jobs;
 mod keys;
 mod likeness;
@@ -25,6 +26,7 @@ mod pillar_cache;
 mod pool;
 mod procession;
 mod publications;
+mod recent;
 mod requests;
 mod revocation;
 mod roster;
@@ -116,6 +118,7 @@ pub struct Master {
     syndics: syndics::Syndics,
     watchers: watchers::Watchers,
     jids: jobs::JidClock,
+    recent_jobs: recent::RecentJobs,
     files: files::Files,
     pillar_pool: pool::Pool,
     pillar_cache: pillar_cache::PillarCache,
@@ -148,6 +151,7 @@ impl Master {
             syndics: syndics::Syndics::new(&node.config)?,
             watchers: watchers::Watchers::default(),
             jids: jobs::JidClock::default(),
+            recent_jobs: recent::RecentJobs::default(),
             node,
             store,
         };

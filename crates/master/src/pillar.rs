@@ -8,11 +8,11 @@ use brine_host::Cancel;
 use brine_protocol::client::Answer;
 use brine_protocol::{Environment, JobReturn, PillarQuery, Reply, TargetSpec};
 use brine_runtime::{Context, JOB_STACK_BYTES, Job, Node, PillarRequest};
-use brine_secrets::Finder;
 use brine_value::merge::{Strategy, merge_into};
 use brine_value::{Data, Result, Value, bail};
 
 use crate::commands::Answers;
+use crate::finders::SharedFinders;
 use crate::pillar_cache::Occasion;
 use crate::pool::Pool;
 use crate::vault::without_seals;
@@ -58,7 +58,8 @@ impl Master {
             None => {
                 let (pillar, secrets) = self.fresh_pillar(peer, grains, query).await?;
                 if pillar.get("_errors").is_none() {
-                    let sealed = self.vault.seal_pillar(&pillar, &secrets, &Finder::new(&secrets))?;
+                    let sealed =
+                        self.vault.seal_pillar(&pillar, &secrets, &self.finders.of_lists.of(&secrets))?;
                     cache
                         .put(peer.id(), occasion, sealed)
                         .await
@@ -73,7 +74,7 @@ impl Master {
         let marks = self.node.secrets().fresh();
         marks.mark(&secrets);
         marks.mark_listed(&pillar);
-        Ok((pillar.clone(), marks.finder().found_in(&pillar)))
+        Ok((pillar.clone(), self.finders.of_lists.of(&marks.all()).found_in(&pillar)))
     }
 
     pub(crate) async fn clear_pillar_cache(&self, target: TargetSpec) -> Result<()> {
@@ -105,12 +106,12 @@ impl Master {
     async fn fresh_pillar(&self, peer: &Peer, grains: &Data, query: PillarQuery) -> Result<(Data, Data)> {
         let node = Node { id: peer.id().to_str(), grains: Arc::new(grains.clone()), ..self.node.clone() };
         let (connection, cancel) = (peer.connection().clone(), Cancel::default());
-        let job_cancel = cancel.clone();
+        let (job_cancel, finders) = (cancel.clone(), self.finders.of_lists.clone());
         let render = move || {
             if !connection.is_open() {
                 bail!(Cancelled, "The minion left before its pillar was rendered");
             }
-            compile_with_secrets(node, query, job_cancel)
+            compile_and_search(node, query, job_cancel, &finders)
         };
         let start = std::time::Instant::now();
         let Ok(pillar) = tokio::time::timeout(TIME_LIMIT, self.pillar_pool.run(render)).await else {
@@ -125,10 +126,19 @@ impl Master {
 /// As [`compile_pillar`], with a list of the secrets in the pillar. A pillar file may decrypt those of other
 /// minions on the way, and they are not listed.
 pub fn compile_with_secrets(node: Node, query: PillarQuery, cancel: Cancel) -> Result<(Data, Data)> {
+    compile_and_search(node, query, cancel, &SharedFinders::default())
+}
+
+fn compile_and_search(
+    node: Node,
+    query: PillarQuery,
+    cancel: Cancel,
+    finders: &SharedFinders,
+) -> Result<(Data, Data)> {
     let node = node.with_own_secrets();
     let secrets = node.secrets();
     let pillar = compile_pillar(node, query, cancel).map_err(|error| secrets.finder().error(error))?;
-    let found = secrets.finder().found_in(&pillar);
+    let found = finders.of(&secrets.all()).found_in(&pillar);
     Ok((pillar, found))
 }
 

@@ -36,18 +36,16 @@ impl Master {
         }
         let measurement = self.metrics.measure(&request);
         let _turn = peer.turn_for(&request).await;
+        // The large and rare are boxed, so that the task of each return does not carry their size.
         let reply = match request {
             Request::Ready { grains, running, lost, spool, sole_since } => {
                 let (kept, lost) = (running.into_iter().collect(), lost.into_iter().collect());
-                self.take_on(
-                    peer,
-                    &grains,
-                    Inventory { kept, lost, spool, sole_since, now: now(), ..Inventory::default() },
-                )
-                .await
+                let inventory =
+                    Inventory { kept, lost, spool, sole_since, now: now(), ..Inventory::default() };
+                Box::pin(self.take_on(peer, &grains, inventory)).await
             }
             Request::Settings {} => Ok(Reply::Settings { settings: state_settings(&self.node.config) }),
-            Request::Pillar(query) => self.render_pillar(peer, query).await,
+            Request::Pillar(query) => Box::pin(self.render_pillar(peer, query)).await,
             Request::Environments {} => self.files.answer(FileQuestion::Environments {}).await,
             Request::Listing { saltenv, prefix } => {
                 self.files.answer(FileQuestion::Listing { saltenv, prefix }).await
@@ -59,14 +57,16 @@ impl Master {
             Request::Files { edition, question } => self.files.answer_from(edition, question).await,
             Request::Upload(upload) => self.take_upload(peer, upload).await,
             Request::ChangeMine { set, remove, clear } => self.change_mine(peer, &set, &remove, clear).await,
-            Request::ReadMine { target, functions } => self.read_mine(peer, target, functions).await,
-            Request::Syndic(ask) => self.answer_syndic(peer, ask).await,
-            Request::RevokeKey {} => self.revoke_key(peer).await,
-            Request::Publish(publication) => self.publish_for(peer, publication).await,
+            Request::ReadMine { target, functions } => {
+                Box::pin(self.read_mine(peer, target, functions)).await
+            }
+            Request::Syndic(ask) => Box::pin(self.answer_syndic(peer, ask)).await,
+            Request::RevokeKey {} => Box::pin(self.revoke_key(peer)).await,
+            Request::Publish(publication) => Box::pin(self.publish_for(peer, publication)).await,
             Request::Running { jid, is_waiting } => self.confirm(peer.id(), jid, is_waiting).await,
             Request::Progress { jid, activity } => self.take_activity(peer.id(), jid, activity).await,
             Request::Report { call, user, result, jid, handling } => {
-                self.take_report(peer.id(), jid, call, user, handling, result).await
+                Box::pin(self.take_report(peer.id(), jid, call, user, handling, result)).await
             }
             Request::Events { events } => self.take_events(peer.id(), events).await,
             Request::ReturnWithOrder { .. } | Request::Tops {} => {

@@ -255,6 +255,11 @@ impl Roster {
         self.members().values().map(Member::candidate).collect()
     }
 
+    /// One part of each pillar that has it. It copies nothing else.
+    pub fn in_pillars<T: Clone>(&self, part: impl Fn(&Data) -> Option<&T>) -> Vec<T> {
+        self.members().values().filter_map(|member| part(&member.record.pillar).cloned()).collect()
+    }
+
     /// The keys that are wanted. It copies nothing of the other minions.
     pub fn keys_where(&self, is_wanted: impl Fn(&PublicKey) -> bool) -> Vec<(MinionId, PublicKey)> {
         let members = self.members();

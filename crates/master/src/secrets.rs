@@ -10,11 +10,11 @@ use brine_value::{Data, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::finders::SharedFinders;
 use crate::roster::Candidate;
 use crate::vault::sealed_secrets;
 use crate::{Master, Occurrence, Peer};
 
-const MAX_FINDERS: usize = 64;
 /// Secrets of a minion's earlier pillars, which its files may still hold.
 const MAX_FORMER_BYTES: usize = 256 << 10;
 
@@ -24,7 +24,8 @@ const MAX_GIVEN: usize = 16;
 #[derive(Default)]
 pub(crate) struct Finders {
     /// By sealed list, which minions with the same secrets have in common.
-    of_pillars: Mutex<HashMap<Arc<[u8]>, Finder>>,
+    of_pillars: SharedFinders,
+    pub of_lists: Arc<SharedFinders>,
     /// For the secrets in the jobs that each minion was last sent, the oldest first.
     given: Mutex<HashMap<MinionId, Vec<(Data, Finder)>>>,
 }
@@ -46,29 +47,23 @@ impl Master {
     pub(crate) fn finder_for(&self, id: &MinionId, content: &Data) -> Finder {
         let stored = self.stored_pillar(id);
         let own = sealed_secrets(&stored).map(|sealed| {
-            let known = self.finders.of_pillars.lock().get(sealed).cloned();
-            known.unwrap_or_else(|| {
+            self.finders.of_pillars.under(sealed, || {
                 let secrets = self.vault.open(sealed).inspect_err(|error| log::error!("{error}"));
-                let (finder, mut all) =
-                    (Finder::new(&secrets.unwrap_or_default()), self.finders.of_pillars.lock());
-                if all.len() >= MAX_FINDERS {
-                    all.clear();
-                }
-                all.insert(sealed.clone(), finder.clone());
-                finder
+                Finder::new(&secrets.unwrap_or_default())
             })
         });
         let given = self.finders.given.lock().get(id).cloned().unwrap_or_default();
         let all =
             given.into_iter().map(|(_, finder)| finder).chain(own).chain([self.node.secrets().finder()]);
-        Finder::new(&Data::list(all.map(|finder| finder.found_in(content))))
+        self.finders.of_lists.of(&Data::list(all.map(|finder| finder.found_in(content))))
     }
 
     /// For the secrets in `content`, which is of no one minion. `named` lists those that its source knows.
     pub(crate) fn finder_for_own(&self, content: &Data, named: &Data) -> Finder {
         let known = self.node.secrets().fresh();
         known.mark_given(content);
-        let of_minions = self.secrets_among(content, self.roster.candidates().iter()).unwrap_or_default();
+        let lists = if self.vault.has_key() { self.roster.in_pillars(sealed_secrets) } else { Vec::new() };
+        let of_minions = self.secrets_among(content, lists.iter()).unwrap_or_default();
         self.node.secrets().finder().with(&Data::list([named.clone(), known.all(), of_minions]), content)
     }
 
@@ -83,8 +78,10 @@ impl Master {
             None if has_news => self.vault.open_pillar(&stored).unwrap_or_default(),
             None => return Ok(None),
         };
-        let all = if has_news { joined(secrets, &known, &pillar) } else { known };
-        self.vault.seal_pillar(&pillar, &all, &Finder::new(&all)).map(Some)
+        let finders = &self.finders.of_lists;
+        let all =
+            if has_news { joined(secrets, &known, &finders.of(&known).found_in(&pillar)) } else { known };
+        self.vault.seal_pillar(&pillar, &all, &finders.of(&all)).map(Some)
     }
 
     /// Keeps what a render has shown of a minion. Unless the minion keeps that pillar, only its secrets count.
@@ -124,7 +121,7 @@ impl Master {
         let finder = self.finder_for(id, &result.value);
         let hidden = result.hidden(&finder);
         let is_shown = (!finder.is_empty() || result.secrets.is_true())
-            && self.store.job(jid.clone()).await?.is_some_and(|job| job.order.shows_secrets());
+            && self.recent_job(jid).await?.is_some_and(|job| job.order.shows_secrets());
         Ok([hidden.clone(), if is_shown { result.naming(&finder) } else { hidden }])
     }
 
@@ -179,7 +176,8 @@ impl Master {
         let publisher = order.publisher().and_then(|id| self.roster.candidate(&MinionId::new(id).ok()?));
         order.mark_secrets(&known);
         known.mark(&self.node.secrets().finder().found_in(&content));
-        known.mark(&self.secrets_among(&order.call.flat_arguments(), targets.iter().chain(&publisher))?);
+        let lists = targets.iter().chain(&publisher).filter_map(|it| sealed_secrets(&it.record.pillar));
+        known.mark(&self.secrets_among(&order.call.flat_arguments(), lists)?);
         let finder = known.finder();
         let (secrets, mut stored) = (finder.found_in(&content), order.hidden(&finder));
         if !finder.is_empty() && (secrets.is_true() || stored.call != order.call) {
@@ -189,15 +187,13 @@ impl Master {
         Ok(stored)
     }
 
-    /// The secrets of these minions that are in `arguments` to the letter. A finder for each would hold the job up.
+    /// The secrets in these sealed lists that are in `arguments` to the letter. A finder for each would hold the job up.
     fn secrets_among<'a>(
         &self,
         arguments: &Data,
-        minions: impl Iterator<Item = &'a Candidate>,
+        sealed: impl Iterator<Item = &'a Arc<[u8]>>,
     ) -> Result<Data> {
-        let sealed =
-            minions.filter(|_| arguments.is_true()).filter_map(|it| sealed_secrets(&it.record.pillar));
-        let lists: HashSet<_> = sealed.collect();
+        let lists: HashSet<_> = sealed.take_while(|_| arguments.is_true()).collect();
         if lists.is_empty() {
             return Ok(Data::None);
         }
@@ -246,9 +242,9 @@ fn names(secrets: &Data) -> HashSet<String> {
     secrets.as_list().unwrap_or_default().iter().map(Data::to_string).collect()
 }
 
-/// The new secrets, the known ones that `pillar` holds, and the latest of the rest.
-fn joined(new: &Data, known: &Data, pillar: &Data) -> Data {
-    let (repeated, in_use, mut bytes) = (names(new), names(&Finder::new(known).found_in(pillar)), 0);
+/// The new secrets, the known ones that are `in_use`, and the latest of the rest.
+fn joined(new: &Data, known: &Data, in_use: &Data) -> Data {
+    let (repeated, in_use, mut bytes) = (names(new), names(in_use), 0);
     let is_kept = |secret: &&Data| match secret.to_string() {
         name if repeated.contains(&name) => false,
         name if in_use.contains(&name) => true,

@@ -34,6 +34,7 @@ impl Master {
                 self.save_sightings().await;
                 next_round = Instant::now() + FULL_ROUND;
                 self.prune_jobs().await.unwrap_or_else(|error| log::error!("{error}"));
+                self.recent_jobs.clear();
             }
             let revision = self.keys.with_store(|store| Ok(store.revision())).await.ok();
             // A key file that is edited in place moves no revision.

@@ -91,6 +91,11 @@ impl Vault {
         sealed_secrets(stored).map_or(Ok(Data::None), |sealed| self.open(sealed))
     }
 
+    /// Without one, nothing that is sealed can be opened.
+    pub fn has_key(&self) -> bool {
+        self.key.get().is_some() || self.folder.join(KEY_FILE).exists()
+    }
+
     fn key(&self) -> Result<&LessSafeKey> {
         if let Some(key) = self.key.get() {
             return Ok(key);

@@ -34,7 +34,7 @@ impl Master {
         for event in events {
             let cause = cause_of(&event);
             if let Some(jid) = cause.as_ref().filter(|jid| !lineages.contains_key(*jid)) {
-                lineages.insert(jid.clone(), self.store.job(jid.clone()).await?.and_then(|job| job.lineage));
+                lineages.insert(jid.clone(), self.recent_job(jid).await?.and_then(|job| job.lineage.clone()));
             }
             let lineage = cause.and_then(|jid| lineages[&jid].clone());
             fired.push(Fired { event, lineage });

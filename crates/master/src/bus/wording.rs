@@ -113,11 +113,13 @@ impl Master {
             let data = Data::map([("Minion data cache refresh", id.to_str())]);
             // A store that fails must not keep a minion from its pillar.
             let job = match cause {
-                Some(jid) => self.store.job(jid).await.ok().flatten(),
+                Some(jid) => self.recent_job(&jid).await.ok().flatten(),
                 None => None,
             };
-            self.bus
-                .announce(Event::new(format!("minion/refresh/{id}"), data), job.and_then(|job| job.lineage));
+            self.bus.announce(
+                Event::new(format!("minion/refresh/{id}"), data),
+                job.and_then(|job| job.lineage.clone()),
+            );
         }
     }
 
@@ -152,7 +154,7 @@ impl Master {
         if failed.is_empty() {
             return Ok(());
         }
-        let job = self.store.job(jid.clone()).await?;
+        let job = self.recent_job(jid).await?;
         let Some(job) = job.filter(|job| TELLING_OF_FAILURES.contains(&&*job.order.call.function)) else {
             return Ok(());
         };
