@@ -1,6 +1,7 @@
 //! The minion's side: one outbound connection to a master whose key it knows.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_config::Config;
 use brine_minion::{Dialer, Dialing, IfPending, Uplink};
@@ -8,18 +9,21 @@ use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
 use brine_protocol::{MinionId, Protocol};
 use brine_value::{Error, ErrorKind, Result, Str};
 use tokio::net::TcpStream;
-use tokio::sync::mpsc;
-use tokio::time::timeout;
+use tokio::sync::{Notify, mpsc};
+use tokio::time::sleep;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use crate::address::{Address, Patience};
 use crate::stream::{self, Reader, Writer};
 use crate::trust::{self, MasterKey};
-use crate::{HEARTBEAT, Identity, tls};
+use crate::{Identity, tls};
 
 /// Messages on their way in or out. When it is full, the sender waits.
 const QUEUE: usize = 16;
+/// A minion answers the master's heartbeat with its own, and so wakes once for both. It sends one unprompted only after
+/// this long, which allows for the four seconds by which a long timer may wake its thread early.
+const UNPROMPTED_HEARTBEAT: Duration = Duration::from_secs(15);
 
 type Halves = (Reader<TlsStream<TcpStream>>, Writer<TlsStream<TcpStream>>);
 
@@ -117,14 +121,24 @@ async fn pump(
     incoming: mpsc::Sender<ToMinion>,
     mut outgoing: mpsc::Receiver<FromMinion>,
 ) {
+    let prompt = Notify::new();
     let read = async {
-        while incoming.send(reader.next().await?).await.is_ok() {}
-        Ok(())
+        loop {
+            let message = reader.next().await?;
+            if matches!(message, ToMinion::Heartbeat {}) {
+                prompt.notify_one();
+            }
+            if incoming.send(message).await.is_err() {
+                return Ok(());
+            }
+        }
     };
     let write = async {
-        while let Some(message) =
-            timeout(HEARTBEAT, outgoing.recv()).await.unwrap_or(Some(FromMinion::Heartbeat {}))
-        {
+        while let Some(message) = tokio::select! {
+            message = outgoing.recv() => message,
+            () = prompt.notified() => Some(FromMinion::Heartbeat {}),
+            () = sleep(UNPROMPTED_HEARTBEAT) => Some(FromMinion::Heartbeat {}),
+        } {
             writer.send(&message).await?;
         }
         Ok(())

@@ -14,6 +14,8 @@ use crate::SILENCE_LIMIT;
 
 /// Small, since every idle connection holds one.
 const READ_SIZE: usize = 2 << 10;
+/// For as long as a message that is larger than this is arriving.
+const BULK_READ_SIZE: usize = 32 << 10;
 /// The peer must take this much within the limit on silence.
 const WRITE_SIZE: usize = 64 << 10;
 
@@ -61,12 +63,16 @@ impl<S: Stream> Reader<S> {
     }
 
     async fn read_until<T>(&mut self, find: impl Fn(&mut Decoder) -> Result<Option<T>>) -> Result<T> {
-        let mut bytes = [0; READ_SIZE];
+        let (mut usual, mut bulk) = ([0; READ_SIZE], Vec::new());
         loop {
             if let Some(found) = find(&mut self.decoder)? {
                 return Ok(found);
             }
-            match in_time(self.input.read(&mut bytes)).await? {
+            if self.decoder.next_length()?.is_some_and(|length| length > BULK_READ_SIZE) {
+                bulk.resize(BULK_READ_SIZE, 0);
+            }
+            let bytes = if bulk.is_empty() { &mut usual[..] } else { &mut bulk[..] };
+            match in_time(self.input.read(bytes)).await? {
                 0 => bail!(Os, "The peer closed the connection"),
                 count => self.decoder.push(&bytes[..count]),
             }

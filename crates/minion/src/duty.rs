@@ -138,6 +138,11 @@ impl Post {
         running.iter().filter(|job| job.order.handling.schedule.as_deref() == Some(entry)).count()
     }
 
+    /// Waits until a job arrives, or its return has been delivered.
+    pub async fn jobs_changed(&self) {
+        self.0.minion.jobs.changed().await;
+    }
+
     pub fn is_running_states(&self) -> bool {
         self.0.minion.jobs.running().iter().any(|job| job.order.call.runs_states())
     }

@@ -129,6 +129,11 @@ impl Jobs {
         }
     }
 
+    /// Waits until a job comes or goes.
+    pub async fn changed(&self) {
+        drop(self.table.subscribe().changed().await);
+    }
+
     pub fn jids(&self) -> Vec<Jid> {
         self.table.borrow().keys().cloned().collect()
     }

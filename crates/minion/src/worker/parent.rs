@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
-use brine_protocol::{JobReturn, Protocol};
+use brine_protocol::{CHUNK_SIZE, JobReturn, Protocol};
 use brine_runtime::{Context, Job, Node};
 use brine_value::{Error, ErrorKind, Result, bail};
 use rustix::process::{Pid, Signal, kill_process};
@@ -163,6 +163,10 @@ async fn first_answered(open: &mut Vec<Relay<'_>>) -> ToWorker {
 async fn feed(mut input: ChildStdin, opening: Vec<u8>, mut frames: mpsc::Receiver<Vec<u8>>) -> Infallible {
     drop(input.write_all(&opening).await);
     while let Some(frame) = frames.recv().await {
+        if frame.len() > CHUNK_SIZE {
+            // A pipe of the usual size wakes each side sixteen times for a chunk. If this fails, that is all.
+            _ = rustix::pipe::fcntl_setpipe_size(&input, CHUNK_SIZE);
+        }
         drop(input.write_all(&frame).await);
     }
     std::future::pending().await
