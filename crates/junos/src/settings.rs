@@ -1,7 +1,6 @@
 //! The `proxy` pillar of a Junos device.
 
 use std::env;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use brine_host::expand_home;
@@ -49,7 +48,7 @@ impl Settings {
         let key_files = match take::<String>(&given, "ssh_private_key_file")? {
             Some(path) => vec![expand_home(&path)],
             None if password.is_some() => Vec::new(),
-            None => (["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"].map(in_home).into_iter())
+            None => (["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"].map(expand_home).into_iter())
                 .filter(|path| path.exists())
                 .collect(),
         };

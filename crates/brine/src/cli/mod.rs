@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 
 use brine_config::SALT_VERSION;
-use brine_value::{Dict, Error, Result, Value, bail};
+use brine_value::{Dict, Error, Result, bail};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind::UnknownArgument;
 use clap::parser::ValueSource;

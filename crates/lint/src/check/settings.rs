@@ -2,7 +2,6 @@
 
 use brine_config::Config;
 use brine_runtime::Kind;
-use brine_state::compile::listed;
 use brine_value::{Place, Result, Str, Value};
 
 use super::{Checker, Level, differences};
@@ -162,7 +161,7 @@ fn entries_in(config: &Config, setting: &str) -> Vec<(Value, Value)> {
         Some(entries) => entries.pairs(),
         None => item.to_str().split(',').map(|name| (name.trim().into(), Value::None)).collect(),
     };
-    given(config, setting).iter().flat_map(listed).flat_map(of).collect()
+    given(config, setting).iter().flat_map(Value::one_or_many).flat_map(of).collect()
 }
 
 fn names_in(config: &Config, setting: &str) -> Vec<Str> {
@@ -176,5 +175,5 @@ fn renamed(config: &Config, setting: &str, option: &str) -> Vec<Str> {
 }
 
 fn option_of(options: &Value, name: &str) -> Option<Value> {
-    listed(options).iter().find_map(|item| item.get(name))
+    options.one_or_many().iter().find_map(|item| item.get(name))
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use brine_runtime::{Kind, Listing, Source, Template};
-use brine_state::compile::{first_entry, listed};
+use brine_state::compile::first_entry;
 use brine_text::suggest;
 use brine_value::{Dict, Str, Value, dict};
 
@@ -54,7 +54,7 @@ pub fn check(state: &State) -> Vec<Finding> {
     let mut found = Vec::new();
     for key in ARGUMENTS.into_iter().chain(is_script.then_some("name")) {
         let Some(given) = low.get(key) else { continue };
-        let addresses: Vec<_> = listed(&given).iter().map(|entry| address(state, key, entry)).collect();
+        let addresses: Vec<_> = given.one_or_many().iter().map(|entry| address(state, key, entry)).collect();
         let is_absent = |address: &&Address| !exists(state, address);
         let absent: Vec<_> = addresses.iter().flatten().filter(is_absent).collect();
         match absent.last() {
@@ -133,7 +133,7 @@ fn missing(state: &State, key: &str, address: &Address, given: &Value) -> Findin
     let place = state.place_of(key);
     let is_written_out =
         place.as_ref().and_then(|place| place.source.as_deref()).is_some_and(|line| line.contains(&**path));
-    let message = match listed(given).len() {
+    let message = match given.one_or_many().len() {
         count if count > 1 && key == "source" => {
             format!("None of the {count} sources exists, of which the last is salt://{path}")
         }

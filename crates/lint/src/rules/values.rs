@@ -1,6 +1,6 @@
 //! Values of arguments that a state fails on, or passes over.
 
-use brine_state::compile::{first_entry, listed};
+use brine_state::compile::first_entry;
 use brine_text::suggest;
 use brine_value::{Value, traverse};
 
@@ -30,7 +30,7 @@ pub fn check(state: &State) -> Vec<Finding> {
 }
 
 fn source(given: &Value) -> Option<Finding> {
-    let entries = listed(given);
+    let entries = given.one_or_many();
     let meant = |entry: &Value| {
         let url = first_entry(entry).map_or_else(|| entry.clone(), |(url, _)| url);
         let url = url.as_str().filter(|url| !url.is_empty() && !url.starts_with("salt://"))?;
@@ -64,7 +64,7 @@ fn pillar_key(state: &State, given: &Value) -> Option<Finding> {
     let delimiter = delimiter.as_str().filter(|_| !is_slot(&delimiter))?;
     let pillar = Value::from(pillar);
     let is_absent = |key: &Value| !is_slot(key) && traverse::get_by(&pillar, key, delimiter).is_none();
-    let key = listed(given).into_iter().find(is_absent)?;
+    let key = given.one_or_many().into_iter().find(is_absent)?;
     let fix = "add it to the pillar, or correct the key; `brine explain pillar` shows what is there";
     let finding = INVALID_ARGUMENT.finding(format!("The pillar has no '{key}'"), fix);
     Some(finding.doubted_if(state.occasion != Occasion::Applied))
