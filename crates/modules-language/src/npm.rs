@@ -22,16 +22,12 @@ pub static FUNCTIONS: Module = Module::new(
     ],
 )
 .when(|view| {
-    require_npm(view, "npm execution module could not be loaded because the npm binary could not be located")
+    needs(view, "npm", "npm execution module could not be loaded because the npm binary could not be located")
 });
 
 pub static STATES: Module =
     Module::new("npm", &[&states::BOOTSTRAP, &states::CACHE_CLEANED, &states::INSTALLED, &states::REMOVED])
-        .when(|view| require_npm(view, "'npm' binary not found on system"));
-
-fn require_npm(view: &View, reason: &str) -> std::result::Result<(), String> {
-    needs(view, "npm", reason)
-}
+        .when(|view| needs(view, "npm", "'npm' binary not found on system"));
 
 /// Whose packages npm works on: those of the project in `dir`, or else the global ones.
 #[derive(Params)]

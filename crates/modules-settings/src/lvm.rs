@@ -32,7 +32,11 @@ pub static FUNCTIONS: Module = Module::new(
     ],
 )
 .when(|view| {
-    has_lvm(view, "The linux_lvm execution module cannot be loaded: the lvm binary is not in the path.")
+    tool::needs(
+        view,
+        "lvm",
+        "The linux_lvm execution module cannot be loaded: the lvm binary is not in the path.",
+    )
 });
 
 pub static STATES: Module = Module::new(
@@ -46,12 +50,8 @@ pub static STATES: Module = Module::new(
         &states::LV_ABSENT,
     ],
 )
-.when(|view| has_lvm(view, "lvm command not found"))
+.when(|view| tool::needs(view, "lvm", "lvm command not found"))
 .failing_plainly();
-
-fn has_lvm(view: &View, otherwise: &str) -> Result<(), String> {
-    tool::needs(view, "lvm", otherwise)
-}
 
 /// A command line for one of the LVM tools.
 struct Call {

@@ -338,3 +338,17 @@ pub enum Progress {
     /// It never ran, and never will.
     Undelivered,
 }
+
+impl Progress {
+    /// As the runners and the console show it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Delivered => "delivered",
+            Self::Running => "running",
+            Self::Returned => "returned",
+            Self::Lost => "lost",
+            Self::Undelivered => "undelivered",
+        }
+    }
+}

@@ -161,10 +161,10 @@ struct Groups {
 impl Groups {
     fn add(&mut self, id: &MinionId, progress: Progress, result: Option<JobReturn>) -> Result<()> {
         let packed = frame::pack(&result.as_ref().map(|result| comparable(&result.value)))?;
-        let key = (status(progress), result.as_ref().map(|it| it.retcode), Algorithm::Sha256.digest(&packed));
+        let key = (progress.word(), result.as_ref().map(|it| it.retcode), Algorithm::Sha256.digest(&packed));
         let place = *self.places.entry(key).or_insert(self.all.len());
         if place == self.all.len() {
-            let mut about = vec![("status", Data::from(status(progress)))];
+            let mut about = vec![("status", Data::from(progress.word()))];
             if let Some(JobReturn { value, retcode, .. }) = result {
                 about.push(("retcode", retcode.into()));
                 if self.sample_bytes + packed.len() <= MAX_SAMPLE_BYTES {
@@ -176,16 +176,5 @@ impl Groups {
         }
         self.all[place].1.push(id.to_str().into());
         Ok(())
-    }
-}
-
-fn status(progress: Progress) -> &'static str {
-    match progress {
-        Progress::Queued => "queued",
-        Progress::Delivered => "delivered",
-        Progress::Running => "running",
-        Progress::Returned => "returned",
-        Progress::Lost => "lost",
-        Progress::Undelivered => "undelivered",
     }
 }

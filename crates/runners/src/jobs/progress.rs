@@ -44,15 +44,7 @@ pub fn status(view: &View, jid: &str) -> Result<Dict> {
     if job.record.is_none() {
         bail!(Invocation, "There is no job {jid}");
     }
-    let word = |progress| match progress {
-        Progress::Queued => "queued",
-        Progress::Delivered => "delivered",
-        Progress::Running => "running",
-        Progress::Returned => "returned",
-        Progress::Lost => "lost",
-        Progress::Undelivered => "undelivered",
-    };
-    Ok(job.targets.into_iter().map(|target| (target.id, word(target.progress))).collect())
+    Ok(job.targets.into_iter().map(|target| (target.id, target.progress.word())).collect())
 }
 
 /// Withdraws a job from the minions that are still waiting for it, in a batch or offline, and answers as
