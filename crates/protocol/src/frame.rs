@@ -2,10 +2,11 @@
 
 use std::io::{self, Read, Write};
 
-use brine_value::limits::MAX_DEPTH;
+use brine_value::limits::{MAX_DEPTH, MAX_ITEMS};
 use brine_value::{Error, ErrorKind, Result, bail};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use rmp::{Marker, decode};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 
 /// The largest message between peers that trust each other.
 pub const MAX_FRAME: usize = 64 << 20;
@@ -18,6 +19,7 @@ const HEADER: usize = 4;
 /// What the messages around a piece of data may add to it.
 const ENVELOPE_BYTES: usize = 4 << 10;
 const ENVELOPE_DEPTH: usize = 16;
+const ENVELOPE_ITEMS: usize = 1000;
 
 /// A message without a frame, as the store keeps it.
 pub fn pack(message: &impl Serialize) -> Result<Vec<u8>> {
@@ -41,6 +43,7 @@ pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
     pack_into(&mut frame, message)?;
     let length = frame.len() - HEADER;
     check_length(length, MAX_FRAME)?;
+    check_items(&frame[HEADER..], 0)?;
     frame[..HEADER].copy_from_slice(&(length as u32).to_be_bytes());
     Ok(frame)
 }
@@ -53,7 +56,11 @@ pub fn check_size(content: &impl Serialize) -> Result<()> {
 /// As [`check_size`], and gives the size.
 pub fn checked_size(content: &impl Serialize) -> Result<usize> {
     let size = packed_size(content)?;
-    check_length(ENVELOPE_BYTES + size, MAX_FRAME).map(|()| size)
+    check_length(ENVELOPE_BYTES + size, MAX_FRAME)?;
+    if ENVELOPE_ITEMS + size > MAX_ITEMS {
+        check_items(&pack(content)?, ENVELOPE_ITEMS)?;
+    }
+    Ok(size)
 }
 
 pub fn packed_size(content: &impl Serialize) -> Result<usize> {
@@ -76,6 +83,34 @@ fn check_length(length: usize, limit: usize) -> Result<()> {
         bail!(Limit, "A message of {length} bytes is over the limit of {limit}");
     }
     Ok(())
+}
+
+/// One byte of a message can make an item of 24, so its length alone does not bound what it decodes to.
+/// Whatever is malformed is left for [`unpack`] to report.
+fn check_items(mut rest: &[u8], mut items: usize) -> Result<()> {
+    if items + rest.len() <= MAX_ITEMS {
+        return Ok(());
+    }
+    while let Some(members) = step_into(&mut rest) {
+        items = items.saturating_add(members);
+        if items > MAX_ITEMS {
+            bail!(Limit, "A message has more than {MAX_ITEMS} items");
+        }
+    }
+    Ok(())
+}
+
+/// Passes a scalar, or the header of a list or map, and gives the number of its members, keys included.
+fn step_into(rest: &mut &[u8]) -> Option<usize> {
+    Some(match Marker::from_u8(*rest.first()?) {
+        Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
+            decode::read_array_len(rest).ok()? as usize
+        }
+        Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => {
+            (decode::read_map_len(rest).ok()? as usize).saturating_mul(2)
+        }
+        _ => IgnoredAny::deserialize(&mut rmp_serde::Deserializer::new(rest)).map(|_| 0).ok()?,
+    })
 }
 
 struct Counter(usize);
@@ -124,6 +159,7 @@ impl Decoder {
     pub fn pop<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
         let Some(length) = self.next_length()? else { return Ok(None) };
         let Some(body) = self.buffer[self.consumed + HEADER..].get(..length) else { return Ok(None) };
+        check_items(body, 0)?;
         let message = unpack(body)?;
         self.consumed += HEADER + length;
         if self.consumed == self.buffer.len() {

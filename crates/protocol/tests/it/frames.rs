@@ -3,7 +3,7 @@
 use brine_protocol::frame::{Decoder, MAX_EARLY_FRAME, MAX_FRAME, check_size, encode, pack, unpack};
 use brine_protocol::link::{FromMinion, Hello};
 use brine_protocol::{Greeting, Jid, JobReturn, Protocol, Request};
-use brine_value::limits::MAX_DEPTH;
+use brine_value::limits::{MAX_DEPTH, MAX_ITEMS};
 use brine_value::{Data, ErrorKind};
 use fastrand::Rng;
 
@@ -112,4 +112,25 @@ fn peers_speak_the_newest_version_that_they_share() {
     assert_eq!([shared(1, None), shared(1, Some(2)), shared(2, Some(9))].map(Result::unwrap), [1, 2, 4]);
     assert!(shared(8, Some(9)).unwrap_err().message().contains("version 8"));
     assert!(Protocol::LINK.check(&Protocol::WORKER.greeting()).is_err());
+}
+
+#[test]
+fn too_many_items_are_refused_before_they_are_built_or_sent() {
+    let decoded = |body: &[u8]| {
+        let mut decoder = Decoder::new(MAX_FRAME);
+        decoder.push(&[&(body.len() as u32).to_be_bytes(), body].concat());
+        decoder.pop::<Data>()
+    };
+    let long = Data::from("x".repeat(MAX_ITEMS));
+    let scalars =
+        Data::list([long, Data::Bytes([0xdd; 9].into()), 1.5.into(), Data::map([("a", Data::None)])]);
+    assert_eq!(decoded(&pack(&scalars).unwrap()).unwrap(), Some(scalars.clone()));
+    // A list of two: those scalars, and a list or a map of nothings.
+    for (marker, length) in [(0xdd, MAX_ITEMS), (0xdf, MAX_ITEMS / 2)] {
+        let header =
+            [&[0x92][..], &pack(&scalars).unwrap(), &[marker], &(length as u32).to_be_bytes()].concat();
+        let error = decoded(&[header, vec![0xc0; MAX_ITEMS]].concat()).unwrap_err();
+        assert_eq!(error.message(), "A message has more than 10000000 items");
+    }
+    assert_eq!(check_size(&vec![(); MAX_ITEMS]).unwrap_err().kind(), ErrorKind::Limit);
 }
