@@ -6,7 +6,7 @@ use std::vec;
 use brine_text::suggest;
 use brine_value::{Data, Error, ErrorKind, Result, bail};
 
-use crate::Term;
+use crate::{Term, check_regex_size};
 
 /// Parentheses, `not`s and nodegroups within each other.
 const MAX_NESTING: usize = 100;
@@ -14,12 +14,16 @@ const MAX_NESTING: usize = 100;
 /// Words once every nodegroup is expanded.
 const MAX_WORDS: usize = 1_000_000;
 
+/// Each takes some 8 KiB once it is compiled.
+const MAX_REGEXES: usize = 10_000;
+
 const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
 type Words = Peekable<vec::IntoIter<String>>;
 
 pub(crate) fn parse(expression: &Data, nodegroups: &Data) -> Result<Term> {
-    let mut parser = Parser { nodegroups, open_groups: Vec::new(), nesting: 0, words_seen: 0 };
+    let mut parser =
+        Parser { nodegroups, open_groups: Vec::new(), nesting: 0, words_seen: 0, regexes: 0, regex_bytes: 0 };
     let words = parser.split(expression)?;
     parser.whole(words).map_err(|error| match error.kind() {
         ErrorKind::Syntax => error
@@ -33,6 +37,8 @@ struct Parser<'a> {
     open_groups: Vec<String>,
     nesting: usize,
     words_seen: usize,
+    regexes: usize,
+    regex_bytes: usize,
 }
 
 impl Parser<'_> {
@@ -115,6 +121,13 @@ impl Parser<'_> {
                 bail!(Invocation, "Unrecognized target engine \"{engine}\" for target expression \"{word}\"")
             }
         };
+        if kind.ends_with("pcre") {
+            (self.regexes, self.regex_bytes) = (self.regexes + 1, self.regex_bytes + pattern.len());
+            if self.regexes > MAX_REGEXES {
+                bail!(Limit, "The target has more than {MAX_REGEXES} regular expressions");
+            }
+            check_regex_size(self.regex_bytes)?;
+        }
         Term::parse(kind, pattern, delimiter.encode_utf8(&mut [0; 4]))
     }
 

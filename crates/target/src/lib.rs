@@ -82,6 +82,9 @@ impl Target {
 impl Term {
     fn parse(kind: &str, text: &str, delimiter: &str) -> Result<Self> {
         let lookup = |comparison| Lookup::new(text, delimiter, comparison);
+        if kind.ends_with("pcre") {
+            check_regex_size(text.len())?;
+        }
         Ok(match kind {
             "glob" => Self::Glob(text.into()),
             "list" => Self::List(text.split(',').map(|id| id.trim().into()).collect()),
@@ -153,6 +156,15 @@ impl Term {
             Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::needs_only_id),
         }
     }
+}
+
+/// A minion may send a target to the master, where compiling one takes hundreds of times its size.
+fn check_regex_size(bytes: usize) -> Result<()> {
+    const MAX_REGEX_BYTES: usize = 1 << 20;
+    if bytes > MAX_REGEX_BYTES {
+        bail!(Limit, "The target has more than {} MiB of regular expressions", MAX_REGEX_BYTES >> 20);
+    }
+    Ok(())
 }
 
 /// An address, or a network with a prefix length or a netmask.

@@ -90,6 +90,11 @@ fn nesting_and_expansion_are_bounded() {
     let cycle = Data::map([("a", "N@b"), ("b", "web1 or N@a")]);
     assert!(matches("nodegroup", "a", &cycle).unwrap_err().message().contains("illegal nested nodegroup"));
 
+    let message = |target: String| compound(&target).unwrap_err().message().to_owned();
+    assert!(message("E@a or ".repeat(10_001) + "x").contains("10000 regular expressions"));
+    assert!(message(format!("E@a or E@{}", "a".repeat(1 << 20))).contains("1 MiB"));
+    assert_eq!(matches("pcre", &"a".repeat(2 << 20), &Data::None).unwrap_err().kind(), ErrorKind::Limit);
+
     let fan_out = Data::map([("a", "N@b or ".repeat(1000) + "x"), ("b", "x or ".repeat(1000) + "x")]);
     assert_eq!(matches("nodegroup", "a", &fan_out).unwrap_err().kind(), ErrorKind::Limit);
 }
