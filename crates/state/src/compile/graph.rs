@@ -9,7 +9,13 @@ use super::{Chunk, Fault, Reference, first_entry};
 use crate::keywords::Requisite;
 
 /// Pairs of a state and one that it depends on. `sls:` and wildcard requisites multiply them.
-const MAX_NEEDS: usize = 20_000_000;
+pub const MAX_NEEDS: usize = 20_000_000;
+
+pub fn refuse_pairs(findings: &mut Findings, spot: Spot) {
+    let sentence = format!("The requisites join more than {MAX_NEEDS} pairs of states");
+    let hint = "let one 'test.nop' state require the many, and let the others require that one";
+    findings.mistake(spot, sentence, hint);
+}
 
 /// The running of a chunk, or the dry check that tells a `prereq` whether it would change anything.
 pub struct Step {
@@ -63,9 +69,7 @@ pub fn build(chunks: &[Chunk], disabled: &[Str], findings: &mut Findings) -> Gra
             let Some(targets) = resolve(chunk, kind, &references, &index, findings) else { continue 'chunks };
             targets.into_iter().for_each(|target| graph.add(chunks, position, kind, target));
             if graph.edges > MAX_NEEDS {
-                let sentence = format!("The requisites join more than {MAX_NEEDS} pairs of states");
-                let hint = "let one 'test.nop' state require the many, and let the others require that one";
-                findings.mistake(chunk.spot_of(kind.keyword()), sentence, hint);
+                refuse_pairs(findings, chunk.spot_of(kind.keyword()));
                 return graph;
             }
         }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use brine_value::{List, Str, Value, dict};
+use brine_value::{Dict, List, Str, Value, dict};
 use foldhash::HashMap;
 use indexmap::IndexMap;
 
@@ -11,12 +11,13 @@ use super::exclude::excluded_files;
 use super::extend::{self, Finder};
 use super::findings::{Findings, Spot};
 use super::first_entry;
+use super::graph::{MAX_NEEDS, refuse_pairs};
 use super::high::{Bodies, Body, Declaration, High, Home, Item};
 use crate::keywords;
 
 /// Salt names a list's earlier targets again for each later one. That shows in the low data and changes
-/// nothing else, so it is matched only while it is cheap.
-const MAX_TARGETS_REPEATED: usize = 256;
+/// nothing else, so it is matched only until a run has so many pairs of a state and its target.
+const MAX_PAIRS_REPEATED: usize = 50_000;
 
 /// What `use` never copies, besides the `_in` requisites.
 const NOT_INHERITED: [&str; 10] =
@@ -33,6 +34,7 @@ pub fn apply(high: &mut High, disabled: &[Str]) {
         by_name: OnceCell::new(),
         by_file: OnceCell::new(),
         extensions: Extensions::default(),
+        pairs: 0,
     };
     for (id, body) in &high.bodies {
         if body.home.sls.as_ref().is_some_and(|sls| excluded.contains(sls)) {
@@ -47,10 +49,11 @@ pub fn apply(high: &mut High, disabled: &[Str]) {
                     log::warn!("The {keyword} requisite has been disabled, Ignoring.");
                     continue;
                 }
-                collector.add(
-                    &Statement { id, home: &body.home, declaration, keyword, spot: item.spot },
-                    &targets,
-                );
+                let (home, spot, reference) = (&body.home, item.spot, dict! { &declaration.module => id });
+                collector.add(&Statement { id, home, declaration, keyword, spot, reference }, &targets);
+                if collector.pairs > MAX_NEEDS {
+                    return refuse_pairs(collector.findings, spot);
+                }
             }
         }
     }
@@ -94,6 +97,8 @@ struct Statement<'a> {
     declaration: &'a Declaration,
     keyword: &'a str,
     spot: Spot,
+    /// How a requisite names this state. All its targets share the one dict, as there may be millions.
+    reference: Dict,
 }
 
 #[derive(Clone)]
@@ -110,6 +115,7 @@ struct Collector<'a> {
     by_name: OnceCell<HashMap<Str, (Str, Value)>>,
     by_file: OnceCell<HashMap<Str, Vec<(Str, Value)>>>,
     extensions: Extensions,
+    pairs: usize,
 }
 
 impl Collector<'_> {
@@ -138,12 +144,15 @@ impl Collector<'_> {
             if module == "sls" {
                 named = self.states_of(&name.to_str(), spot);
             } else {
-                if named.len() >= MAX_TARGETS_REPEATED || index >= MAX_TARGETS_REPEATED {
+                if self.pairs >= MAX_PAIRS_REPEATED {
                     named.clear();
                 }
                 named.extend(self.target(statement, &module, name, spot));
             }
             named.iter().for_each(|target| self.affect(statement, target));
+            if self.pairs > MAX_NEEDS {
+                return;
+            }
         }
     }
 
@@ -186,11 +195,12 @@ impl Collector<'_> {
     }
 
     fn affect(&mut self, statement: &Statement, target: &Target) {
+        self.pairs += 1;
         let Some(requisite) = keywords::reversed(statement.keyword) else {
             return self.share_arguments(statement, target);
         };
         let items = self.extension_of(&target.name, &target.module, statement.home, target.spot);
-        let reference = dict! { &statement.declaration.module => statement.id };
+        let reference = statement.reference.clone();
         match items.iter().find_map(|item| item.value.get(requisite)) {
             Some(Value::List(references)) => references.push(reference),
             _ => items.push(Item::new(dict! { requisite => List::from_iter([reference]) }, target.spot)),

@@ -91,3 +91,23 @@ fn cancelling_ends_a_wait_and_fails_the_run() {
     }
     canceller.join().unwrap();
 }
+
+/// Salt names a list's earlier targets again for each later one, which here would make a million requisites.
+#[test]
+fn long_lists_of_require_in_do_not_multiply() {
+    let targets: List = (0..200).map(|number| dict! { "test" => format!("target{number}") }).collect();
+    let high: Dict = (0..200).map(|number| (format!("target{number}"), "test.nop")).collect();
+    for number in 0..50 {
+        high.insert(
+            format!("first{number}"),
+            dict! { "test.nop" => list![dict! { "require_in" => &targets }] },
+        );
+    }
+    let minion = Minion::new();
+    let mut high = brine_state::compile::High::from_data(&high.into());
+    assert!(high.check().is_ok());
+    let program = high.compile(&minion.context).ok().unwrap();
+    let lists = program.chunks.iter().filter_map(|chunk| chunk.low.get("require")?.to_vec());
+    let requisites: usize = lists.map(|list| list.len()).sum();
+    assert!((10_000..70_000).contains(&requisites), "{requisites}");
+}
