@@ -4,3 +4,4 @@ mod fleet;
 mod jinja;
 mod layers;
 mod lint;
+mod threat_model;

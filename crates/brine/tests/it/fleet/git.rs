@@ -71,6 +71,30 @@ ROOT/out: {file.managed: [source: salt://motd]}";
     assert_eq!(served(&fleet, "motd"), "second");
 }
 
+#[test]
+fn branches_with_one_last_name_do_not_collide() {
+    let mut fleet = fleet_with(&[("top.sls", "{{ saltenv }}: {'*': [data]}"), ("data.sls", "from: one")]);
+    git(&fleet, "branch one/site");
+    commit(&fleet, &[("data.sls", "from: two")]);
+    git(&fleet, "branch two/site");
+    start(
+        &mut fleet,
+        "pillar_cache: True\ngitfs_remotes: [ROOT/repo]\next_pillar: [git: [__env__ ROOT/repo]]",
+    );
+    let lines = ["cp.get_file_str salt://data.sls saltenv", "pillar.get from unmask=True pillarenv"];
+    std::thread::scope(|scope| {
+        for (line, name) in
+            lines.iter().flat_map(|line| ["one", "two", "one", "two"].map(|name| (line, name)))
+        {
+            let fleet = &fleet;
+            scope.spawn(move || {
+                let got = fleet.salt(&format!("-t 60 a {line}={name}/site")).get("a").unwrap().to_string();
+                assert!(got.ends_with(name), "{line}={name}: {got}");
+            });
+        }
+    });
+}
+
 /// Serves a repository's files on loopback to whoever gives this login, and gives the port.
 fn serve_with_login(repository: PathBuf, login: &str) -> u16 {
     let (listener, wanted) = (TcpListener::bind("127.0.0.1:0").unwrap(), base64::encode(login));

@@ -2,6 +2,7 @@
 
 mod guards;
 mod mock;
+mod replays;
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

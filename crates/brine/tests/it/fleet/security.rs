@@ -5,6 +5,7 @@ mod events;
 mod floods;
 mod publishing;
 mod reports;
+mod requests;
 
 use std::fs;
 use std::io::{Read, Write};
@@ -14,12 +15,9 @@ use std::path::Path;
 
 use brine_link::{Identity, tls};
 use brine_protocol::client::Command;
-use brine_protocol::files::{FileQuestion, Upload};
 use brine_protocol::frame::{self, Decoder, MAX_EARLY_FRAME, MAX_FRAME};
 use brine_protocol::link::{Admission, FromMinion, Hello, ToMinion};
-use brine_protocol::{
-    Environment, Greeting, Jid, JobReturn, MinionId, PillarQuery, Protocol, Reply, Request, ServedPath,
-};
+use brine_protocol::{Greeting, Jid, JobReturn, MinionId, PillarQuery, Protocol, Reply, Request, TargetSpec};
 use brine_value::Data;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -100,10 +98,6 @@ impl Rogue {
     }
 }
 
-fn file_request(path: &str) -> Request {
-    Request::File { saltenv: Environment::new("base").unwrap(), path: ServedPath::new(path).unwrap() }
-}
-
 fn pillar_request(claimed_id: &str) -> Request {
     Request::Pillar(PillarQuery {
         grains: Data::map([("id", claimed_id)]),
@@ -112,66 +106,21 @@ fn pillar_request(claimed_id: &str) -> Request {
     })
 }
 
-fn forged_return(jid: &str) -> Request {
-    Request::Return { jid: Jid::new(jid).unwrap(), result: JobReturn::failure("forged") }
+fn ready_request(claimed_id: &str, lost: Vec<Jid>) -> Request {
+    let grains = Data::map([("id", claimed_id)]);
+    Request::Ready { grains, running: Vec::new(), lost, spool: None, sole_since: None }
 }
 
-#[tokio::test]
-async fn no_request_is_answered_before_acceptance() {
-    let fleet = Fleet::new("");
-    fleet.write("salt/file", "text");
-    let (saltenv, path) = (Environment::new("base").unwrap(), ServedPath::new("file").unwrap());
-    let everyone =
-        brine_protocol::TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
-    let requests = [
-        Request::Ready {
-            grains: Data::map([("role", "web")]),
-            running: Vec::new(),
-            lost: Vec::new(),
-            spool: None,
-            sole_since: None,
-        },
-        Request::Settings {},
-        pillar_request("rogue"),
-        Request::Environments {},
-        Request::RevokeKey {},
-        Request::Events { events: vec![brine_protocol::Event::wrapped("rogue", "tag", Data::None)] },
-        Request::Listing { saltenv: saltenv.clone(), prefix: path.clone() },
-        file_request("file"),
-        Request::Files { edition: None, question: FileQuestion::Environments {} },
-        Request::Upload(Upload {
-            path: path.clone(),
-            size: 0,
-            offset: 0,
-            bytes: Default::default(),
-            hash: None,
-        }),
-        Request::Chunk { saltenv, path, offset: 0 },
-        Request::ChangeMine { set: Data::None, remove: Vec::new(), clear: true },
-        Request::ReadMine { target: everyone, functions: Vec::new() },
-        Request::Running { jid: Jid::new("1").unwrap(), is_waiting: false },
-        Request::Report {
-            jid: None,
-            handling: Default::default(),
-            call: publishing::call("test.echo", ""),
-            user: "root".into(),
-            result: JobReturn::failure(""),
-        },
-        forged_return("1"),
-    ];
-    for request in requests.into_iter().chain(publishing::every_request()) {
-        let message = FromMinion::Request { number: 0, request };
-        let stages = [
-            Rogue::connect(&fleet).await,
-            Rogue::greet(&fleet).await,
-            Rogue::sign_in(&fleet, Admission::Pending).await,
-        ];
-        for mut rogue in stages {
-            rogue.send(&message).await;
-            assert!(rogue.is_cut_off().await, "{message:?}");
-        }
-    }
-    assert_eq!(parse(&fleet.out("run manage.status --out=json")), parse(r#"{"up": [], "down": []}"#));
+fn mine_requests() -> [Request; 2] {
+    let target = TargetSpec { kind: "glob".into(), expression: "*".into(), delimiter: ":".into() };
+    [
+        Request::ChangeMine { set: Data::map([("id", "a")]), remove: Vec::new(), clear: false },
+        Request::ReadMine { target, functions: vec!["id".into()] },
+    ]
+}
+
+fn forged_return(jid: &str) -> Request {
+    Request::Return { jid: Jid::new(jid).unwrap(), result: JobReturn::failure("forged") }
 }
 
 #[tokio::test]
@@ -183,48 +132,30 @@ async fn a_minion_cannot_speak_for_another() {
     assert!(
         matches!(rogue.ask(pillar_request("a")).await, Reply::Pillar { pillar, .. } if !pillar.is_true())
     );
+    let jid = fleet
+        .salt_async("a cmd.shell 'until [ -e ROOT/go -o ! -d ROOT ]; do sleep 0.05; done; echo genuine'");
+    assert!(matches!(rogue.ask(ready_request("a", vec![Jid::new(&jid).unwrap()])).await, Reply::Done {}));
     assert_eq!(fleet.out("exec -G id:a --preview-target"), "- a\n");
-
-    let jid = fleet.salt_async("a test.echo genuine");
     assert!(matches!(rogue.ask(forged_return(&jid)).await, Reply::Refused { .. }));
+    assert!(!fleet.out(&format!("run jobs.status {jid}")).contains("lost"));
+    fleet.write("go", "");
     until("the return is stored", || fleet.out(&format!("run jobs.lookup_jid {jid}")) == "a:\n    genuine\n");
 
+    let [change, read] = mine_requests();
+    let owners = |reply| match reply {
+        Reply::Mine { entries, .. } => entries.get("id").unwrap().to_string(),
+        other => panic!("{other:?}"),
+    };
+    rogue.ask(change).await;
+    assert_eq!(owners(rogue.ask(read.clone()).await), "{'rogue': 'a'}");
+
     fleet.out("key -d rogue -y");
-    assert!(rogue.is_cut_off().await);
-}
-
-#[tokio::test]
-async fn no_path_leads_outside_the_roots_or_to_a_special_file() {
-    let mut fleet = Fleet::new("auto_accept: True\nfileserver_followsymlinks: False");
-    fleet.write("outside", "secret");
-    fleet.write("salt/folder/inside", "text");
-    std::os::unix::fs::symlink(fleet.path("outside"), fleet.path("salt/link")).unwrap();
-    rustix::fs::mkfifoat(rustix::fs::CWD, fleet.path("salt/fifo"), rustix::fs::Mode::RUSR).unwrap();
-    let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
-    for (path, is_served) in
-        [("folder/inside", true), ("folder", false), ("link", false), ("fifo", false), ("", false)]
-    {
-        assert!(
-            matches!(rogue.ask(file_request(path)).await, Reply::File { info } if info.is_some() == is_served)
-        );
-    }
-
-    let outside = fleet.path("outside");
-    for bad in ["../outside", outside.to_str().unwrap(), "a\0b"] {
-        for (saltenv, path) in [("base", bad), (bad, "folder/inside")] {
-            let request = Data::map([("File", Data::map([("saltenv", saltenv), ("path", path)]))]);
-            let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
-            rogue
-                .send(&Data::map([("Request", Data::map([("number", 0.into()), ("request", request)]))]))
-                .await;
-            assert!(rogue.is_cut_off().await, "{saltenv:?} {path:?}");
-        }
-        let mut rogue = Rogue::greet(&fleet).await;
-        rogue.send(&Data::map([("id", bad)])).await;
-        assert!(rogue.is_cut_off().await, "{bad:?}");
-    }
-    assert_eq!(fleet.read("outside"), "secret");
-    fleet.add(&[("a", "")]);
+    // Heartbeats may come first.
+    let ending = async { while !rogue.is_cut_off().await {} };
+    tokio::time::timeout(std::time::Duration::from_secs(60), ending).await.unwrap();
+    fs::remove_dir_all(fleet.path("rogue")).unwrap();
+    let mut heir = Rogue::sign_in(&fleet, Admission::Accepted).await;
+    assert_eq!(owners(heir.ask(read).await), "{}");
 }
 
 #[tokio::test]
@@ -273,21 +204,40 @@ async fn a_newer_peer_is_told_the_version_and_refused() {
 }
 
 fn assert_none_is_world_writable(path: &Path) {
-    let metadata = fs::metadata(path).unwrap();
+    // A running minion's spool loses its files.
+    let Ok(metadata) = fs::metadata(path) else { return };
     assert_eq!(metadata.mode() & 0o002, 0, "{}", path.display());
     if metadata.is_dir() {
         fs::read_dir(path).unwrap().for_each(|entry| assert_none_is_world_writable(&entry.unwrap().path()));
     }
 }
 
+/// Folders may be open, as long as no file is reached through them.
+fn assert_no_file_is_open_to_others(path: &Path) {
+    if let Some(metadata) = fs::metadata(path).ok().filter(|it| it.mode() & 0o077 != 0) {
+        assert!(metadata.is_dir(), "{}", path.display());
+        fs::read_dir(path)
+            .unwrap()
+            .for_each(|entry| assert_no_file_is_open_to_others(&entry.unwrap().path()));
+    }
+}
+
 #[test]
 fn keys_stores_caches_and_sockets_are_private_under_any_umask() {
-    let fleet = Fleet::of(&[("a", "")]);
+    let keeping =
+        "pillar_cache: True\nfile_recv: True\nsecret_pillar_keys: [password]\naudit_log_file: /var/audit/log";
+    let mut fleet = Fleet::new(&format!("auto_accept: True\nlog_level_logfile: info\n{keeping}"));
+    fleet.write("pillar/top.sls", "base: {a: [secret]}");
+    fleet.write("pillar/secret.sls", "password: swordfish");
+    fleet.add(&[("a", "log_level_logfile: info\ncache_jobs: True")]);
     fleet.write("salt/file", "text");
+    fleet.salt("a cp.push ROOT/salt/file");
     let cached = fleet.salt("a cp.cache_file salt://file").get("a").unwrap().to_string();
     let private = [
         "master/etc/salt/pki/master",
         "master/etc/salt/pki/master/master.pem",
+        "master/etc/salt/pki/master/secrets.key",
+        "master/var/audit/log",
         "master/var/cache/salt/master/brine.sqlite3",
         "master/var/cache/salt/master/brine.sqlite3-wal",
         "master/var/run/salt/master",
@@ -298,6 +248,9 @@ fn keys_stores_caches_and_sockets_are_private_under_any_umask() {
     ];
     for path in private {
         assert_eq!(fs::metadata(fleet.path(path)).unwrap().mode() & 0o077, 0, "{path}");
+    }
+    for folder in ["master/etc/salt/pki", "master/var/cache", "a/etc/salt/pki", "a/var/cache"] {
+        assert_no_file_is_open_to_others(&fleet.path(folder));
     }
     for folder in ["master/etc", "master/var", "a/etc", "a/var"] {
         assert_none_is_world_writable(&fleet.path(folder));

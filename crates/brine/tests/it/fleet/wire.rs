@@ -16,6 +16,7 @@ struct Pair {
     minion: TcpStream,
     master: TcpStream,
     is_stalled: AtomicBool,
+    from_master: Mutex<Vec<u8>>,
 }
 
 impl Wire {
@@ -26,7 +27,12 @@ impl Wire {
         thread::spawn(move || {
             for minion in listener.incoming().flatten() {
                 let Ok(master) = TcpStream::connect(("127.0.0.1", master_port)) else { continue };
-                let pair = Arc::new(Pair { minion, master, is_stalled: AtomicBool::new(false) });
+                let pair = Arc::new(Pair {
+                    minion,
+                    master,
+                    is_stalled: AtomicBool::new(false),
+                    from_master: Mutex::default(),
+                });
                 *newest.lock().unwrap() = Some(pair.clone());
                 let other = pair.clone();
                 thread::spawn(move || pair.carry(&pair.minion, &pair.master));
@@ -58,6 +64,13 @@ impl Wire {
         self.with_newest(|pair| end(&pair.minion));
     }
 
+    /// The minion is sent again all that the master sent it during `work`.
+    pub fn replay(&self, work: impl FnOnce()) {
+        self.with_newest(|pair| pair.from_master.lock().unwrap().clear());
+        work();
+        self.with_newest(|pair| (&pair.minion).write_all(&pair.from_master.lock().unwrap()).unwrap());
+    }
+
     fn with_newest(&self, act: impl FnOnce(&Arc<Pair>)) {
         self.newest.lock().unwrap().as_ref().map(act);
     }
@@ -71,6 +84,9 @@ impl Pair {
             let count = from.read(&mut bytes).unwrap_or(0);
             while self.is_stalled.load(SeqCst) {
                 thread::sleep(Duration::from_millis(10));
+            }
+            if std::ptr::eq(from, &self.master) {
+                self.from_master.lock().unwrap().extend(&bytes[..count]);
             }
             if count == 0 || to.write_all(&bytes[..count]).is_err() {
                 return end(to);

@@ -4,12 +4,15 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use brine_protocol::client;
+use rustix::process::Signal;
+
 use super::super::rig::{BRINE, Fleet, MASTER, Ran, finish};
-use super::FORBIDDEN;
+use super::{BAD_TOKEN, FORBIDDEN};
 
 const ACCOUNTS: &str = "groupadd brine-ops
-    for name in ann bob cy locked expired blank; do useradd -m $name; echo $name:pässword | chpasswd -c SHA512; done
-    for name in ann locked expired blank; do usermod -aG brine-ops $name; done
+    for name in ann bob cy locked expired blank leaving lapsing; do useradd -m $name; echo $name:pässword | chpasswd -c SHA512; done
+    for name in ann locked expired blank leaving lapsing; do usermod -aG brine-ops $name; done
     passwd -l locked; chage -E 1 expired; passwd -d blank
     printf 'auth required pam_unix.so nodelay nullok\\naccount required pam_unix.so\\n' >/etc/pam.d/brine";
 const SETTINGS: &str = "auto_accept: True\nauth.pam.service: brine\nsudo_acl: True
@@ -21,8 +24,7 @@ fn accounts_get_only_their_own_rights() {
     if !Path::new("/run/sandbox-writes").exists() {
         return again_in_sandbox("fleet::access::accounts::accounts_get_only_their_own_rights");
     }
-    let made = Command::new("sh").args(["-ec", ACCOUNTS]).output().unwrap();
-    assert!(made.status.success(), "{made:?}");
+    change_accounts(ACCOUNTS);
     let mut fleet = Fleet::new(SETTINGS);
     fleet.add(&[("web1", ""), ("db1", "")]);
     fs::copy(BRINE, fleet.path("brine")).unwrap();
@@ -32,6 +34,27 @@ fn accounts_get_only_their_own_rights() {
     pam_checks_the_password_and_the_account(&fleet);
     publisher_acl_goes_by_the_socket(&fleet);
     a_saved_token_serves_every_command(&fleet);
+    a_token_ends_with_its_account(&mut fleet);
+}
+
+fn change_accounts(script: &str) {
+    let ran = Command::new("sh").args(["-ec", script]).output().unwrap();
+    assert!(ran.status.success(), "{ran:?}");
+}
+
+fn a_token_ends_with_its_account(fleet: &mut Fleet) {
+    let describe = || client::Command::DescribeSession {};
+    let sessions =
+        ["leaving", "lapsing"].map(|name| fleet.visitor("pam", name, "pässword").log_in().unwrap());
+    change_accounts("userdel leaving; chage -E 1 lapsing");
+    assert_eq!(sessions.each_ref().map(|it| fleet.bearer(it).refusal(describe())), [BAD_TOKEN; 2]);
+    change_accounts("chage -E -1 lapsing");
+    fleet.bearer(&fleet.visitor("pam", "lapsing", "pässword").log_in().unwrap()).ask(describe()).unwrap();
+
+    fleet.stop(MASTER, Signal::TERM);
+    fleet.configure_master(&format!("{SETTINGS}\nauth.pam.recheck: False"));
+    fleet.start_master();
+    fleet.bearer(&sessions[0]).ask(describe()).unwrap();
 }
 
 fn again_in_sandbox(test: &str) {

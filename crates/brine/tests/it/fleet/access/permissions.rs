@@ -3,34 +3,40 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use brine_protocol::client::{Answer, Command, Library, Submission};
-use brine_protocol::{Call, Event, Handling, TargetSpec};
+use brine_protocol::client::{Answer, Cached, Command, Library, Submission};
+use brine_protocol::login::{Rebuff, Refusal, Secret};
+use brine_protocol::syndic::Errand;
+use brine_protocol::{Call, Event, Handling, Jid, JobOrder, JobReturn, TargetSpec};
 use brine_value::Data;
 
 use super::super::operator::{ask, job};
 use super::super::rig::{Fleet, MASTER, parse};
-use super::{FORBIDDEN, settings};
+use super::{FORBIDDEN, ids, settings};
 
 const USERS: &str = "ann: [{'web*': ['test.*', {cmd.run: {args: [null, /tmp$]}}]}, \
                      {'@runner': [salt.execute, manage.up, state.orch]}], \
                      di: [{'*': [{test.arg: {strict: True, args: [one], kwargs: {k: 'web[0-9]'}}}]}], \
+                     fay: [{'db*': [test.ping, grains.items]}, {'@runner': [manage.status, cache.grains]}], \
+                     gus: [test.ping, '@manage'], \
                      bob: ['.*', '@key'], eve: ['.*', '@runner'], cy: [{'not G@os:x': ['.*']}]";
 
 #[test]
 fn a_restricted_user_stays_within_their_rules() {
-    let mut fleet =
-        Fleet::new(&(settings(USERS) + "publisher_acl_blacklist: {users: [eve], modules: [system.*]}"));
+    let more = "publisher_acl_blacklist: {users: [eve], modules: [system.*]}\nsecret_pillar_keys: [password]";
+    let mut fleet = Fleet::new(&(settings(USERS) + more));
     fleet.write("pillar/top.sls", "base: {'*': [common]}");
-    fleet.write("pillar/common.sls", "word: {{ grains.id }}");
+    fleet.write("pillar/common.sls", "word: {{ grains.id }}\npassword: swordfish");
     fleet.add(&[("web1", ""), ("db1", "")]);
     jobs_keep_to_their_targets(&fleet);
     calls_are_judged_as_they_will_run(&fleet);
     the_master_runs_only_what_is_granted(&fleet);
     a_strict_form_bars_all_else(&fleet);
     a_runner_is_no_way_to_guess_a_pillar(&fleet);
+    a_whole_value_is_tried_only_within_reach(&fleet);
     a_private_key_goes_only_to_its_caller(&fleet);
     the_blacklist_binds_everyone(&fleet);
     the_audit_log_says_who_ran_what(&fleet);
+    the_audit_log_holds_no_marked_secret(&fleet);
 }
 
 fn aimed(fleet: &Fleet, kind: &str, expression: &str) -> Submission {
@@ -130,12 +136,22 @@ fn the_master_runs_only_what_is_granted(fleet: &Fleet) {
     let fire = |tag: &str| Command::Fire { events: vec![Event::new(tag, Data::map([("a", 1)]))] };
     ann.ask(fire("salt/netapi/hook/build")).unwrap();
     let Submission { target, call, user, .. } = job(fleet, "*", "test.ping");
+    let order = JobOrder::new(Jid::new("1").unwrap(), call.clone(), user.clone());
+    let rebuff = Rebuff { refusal: Refusal::Forbidden, reason: String::new(), user: None, address: None };
     for command in [
         fire("salt/netapi/hooked"),
         fire("salt/key"),
         Command::Publish { target: target.clone(), call, user, patience: None },
         Command::ClearCache { target: target.clone(), parts: vec![] },
+        Command::ClearPillarCache { target: target.clone() },
         Command::ShowPillarCache { target, pillarenv: None },
+        Command::KeepRun { order, result: JobReturn::default() },
+        Command::NoteRebuff { rebuff },
+        Command::ListSessions {},
+        Command::EndSession { token: Secret("x".into()) },
+        Command::PreserveMinions { ids: Vec::new() },
+        Command::Syndic(Errand::Identify {}),
+        Command::Rehearse { command: Box::new(Command::RefreshKeys {}) },
         Command::AskDuty { name: "reactor".into(), request: Data::None },
         Command::RefreshKeys {},
         bob.wrap(Command::ListJobs {}),
@@ -170,6 +186,30 @@ fn a_runner_is_no_way_to_guess_a_pillar(fleet: &Fleet) {
     }
     let own = run("state.orch ping");
     assert!(own.contains("'db1': True"), "{own}");
+}
+
+fn a_whole_value_is_tried_only_within_reach(fleet: &Fleet) {
+    let run = |name, line: &str| fleet.user(name).invoke(Library::Runner, line).unwrap().to_string();
+    for target in [
+        "word:db1 pillar",
+        "word:db1 pillar_exact",
+        "I@word:db1 compound",
+        "I@word:db1 compound_pillar_exact",
+    ] {
+        let line = format!("manage.up {target}");
+        assert!(run("ann", &line).contains("needs a permission on every minion"), "{line}");
+        assert_eq!(run("gus", &line), "['db1']");
+    }
+    assert_eq!(run("ann", "manage.up id:db1 grain"), "['db1']");
+    assert_eq!(run("ann", "salt.execute word:db1 test.ping tgt_type=pillar timeout=60"), "{'db1': True}");
+
+    for (expression, seen) in [("web1 or db1", "db1,web1"), ("I@password:swordfish", "db1")] {
+        let target = aimed(fleet, "compound", expression).target;
+        let grains = Command::ReadCache { target: target.clone(), part: Cached::Grains };
+        for command in [Command::Presence { target }, grains] {
+            assert_eq!(ids(&fleet.user("fay").ask(command).unwrap()).join(","), seen);
+        }
+    }
 }
 
 fn a_private_key_goes_only_to_its_caller(fleet: &Fleet) {
@@ -245,4 +285,16 @@ fn the_audit_log_says_who_ran_what(fleet: &Fleet) {
     );
     assert_eq!(lines, [parse(&allowed), parse(&refused)]);
     assert_eq!(fs::metadata(path).unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+fn the_audit_log_holds_no_marked_secret(fleet: &Fleet) {
+    let (ann, telling) = (fleet.user("ann"), |target| job(fleet, target, "test.echo 'login swordfish'"));
+    ann.run(telling("web1")).unwrap();
+    ann.run(telling("db1")).unwrap_err();
+    ann.ask(Command::ApproveSsh { hosts: vec!["web7".into()], call: telling("").call }).unwrap();
+    fleet.visitor("sharedsecret", "ann", "wrong").run(telling("web1")).unwrap_err();
+    let lines = fleet.audit_lines();
+    let shown = lines[lines.len() - 4..].iter().map(|line| line.get("arg").unwrap_or_default().to_string());
+    let masked = "['login **********']";
+    assert_eq!(Vec::from_iter(shown), [masked, masked, masked, "None"]);
 }

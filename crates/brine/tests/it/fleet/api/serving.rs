@@ -5,7 +5,7 @@ use std::process::Command;
 use rustix::process::Signal;
 
 use super::{API, at, local, settings};
-use crate::fleet::rig::{Fleet, MASTER, until};
+use crate::fleet::rig::{Fleet, MASTER, finish, until};
 
 fn output_in(fleet: &Fleet, line: &str) -> String {
     let output = Command::new("sh").args(["-ec", line]).current_dir(fleet.path("")).output().unwrap();
@@ -35,6 +35,7 @@ fn it_serves_tls_with_its_chain_and_outlives_the_master() {
     let login =
         output_in(&fleet, &format!("{curl} {url}/login -d username=ada -d password=lovelace -d eauth=file"));
     assert!(url.starts_with("https") && login.contains("SameSite=Strict; Secure"), "{login}");
+    no_client_trusts_an_unknown_authority(&fleet, &url);
     let keys = format!("{curl} {url}/keys");
     fleet.stop(MASTER, Signal::TERM);
     assert!(
@@ -43,6 +44,22 @@ fn it_serves_tls_with_its_chain_and_outlives_the_master() {
     fleet.start_master();
     until("the session works again", || output_in(&fleet, &keys).contains("minions_pre"));
     assert_eq!(fleet.stop(API, Signal::TERM), Some(0));
+}
+
+fn no_client_trusts_an_unknown_authority(fleet: &Fleet, url: &str) {
+    let files = format!("file_client: local\nfileserver_backend: [gitfs]\ngitfs_remotes: ['{url}']");
+    fleet.configure_minion("client", &format!("id: client\n{files}"));
+    for (line, said) in [
+        ("http.query URL verify_ssl=False", "Welcome"),
+        ("http.query URL", "invalid peer certificate"),
+        ("cp.get_url URL None", "invalid peer certificate"),
+        ("state.single file.managed ROOT/fetched source=URL skip_verify=True", "invalid peer certificate"),
+        ("cp.list_master", "certificate"),
+    ] {
+        let mut command = fleet.command("client", &format!("call {}", line.replace("URL", url)));
+        let ran = finish(command.env("no_proxy", "*").env_remove("GIT_SSL_NO_VERIFY").spawn().unwrap());
+        assert!(ran.out.contains(said) || ran.errors.contains(said), "{line}: {ran:?}");
+    }
 }
 
 #[test]

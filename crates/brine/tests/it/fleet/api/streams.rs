@@ -66,4 +66,13 @@ fn stalled_streams_hold_up_nothing_and_miss_nothing() {
     for number in 0..EVENTS {
         assert_eq!(next_hook(&mut stalled[0]), Some(number));
     }
+
+    // A long listing goes to its caller, and not into the history of events.
+    let text = "x".repeat(5000);
+    fleet.salt(&format!("a test.echo {text}"));
+    assert!(http.send("GET /jobs", &ada, "").text().contains(&text));
+    let mut events = std::iter::from_fn(|| reading.next_event()).map(|event| at(&event, "data"));
+    let listed =
+        events.find_map(|data| data.get("return").filter(|_| at(&data, "fun") == "runner.jobs.list_jobs"));
+    assert_eq!(listed.unwrap(), "VALUE_TRIMMED");
 }

@@ -14,6 +14,12 @@ use super::{PKI, await_links, run};
 
 const OPEN: &str = "auto_accept: True\nfile_recv: True";
 
+/// All that Salt's minions send, and then what only its clients or its master's own processes do.
+const COMMANDS: &str = "_dir_list _ext_nodes _file_envs _file_find _file_hash _file_hash_and_stat _file_list \
+    _file_list_emptydirs _file_recv _master_opts _master_tops _mine _mine_delete _mine_flush _mine_get _minion_event \
+    _pillar _register_resources _return _serve_file _symlink_list _syndic_return minion_pub minion_runner pub_ret \
+    revoke_auth _prep_auth_info _send_pub publish runner wheel";
+
 fn mining(value: i32) -> Data {
     data(&format!(r#"{{"cmd": "_mine", "data": {{"n": {value}}}}}"#))
 }
@@ -49,17 +55,46 @@ async fn a_minion_speaks_only_for_itself() {
     other.id = "owner".into();
     assert_eq!(other.sign_in().await, Some(false.into()));
     assert_eq!(other.ask(&mining(1)).await, None);
-    let clear = Data::map([
-        ("enc", "clear".into()),
-        ("version", 3.into()),
-        ("load", with(&mining(1), &[("id", "owner".into())])),
-    ]);
-    exchange(fleet.port, &clear).await.unwrap();
+    no_command_works_without_the_key_of_its_id(&fleet, &mut other).await;
+    no_event_has_anothers_tag(&fleet, &other).await;
 
     owner.ask(&returning(&job, true.into())).await.unwrap();
     assert_eq!(run(&fleet, &format!("jobs.lookup_jid {jid}")), parse(r#"{"owner": true}"#));
     assert_eq!(run(&fleet, "mine.get '*' n"), parse("{}"));
     await_links(&fleet, &[], &["other", "owner"]);
+}
+
+async fn no_command_works_without_the_key_of_its_id(fleet: &Fleet, other: &mut Mock) {
+    let fields = data(
+        r#"{"id": "owner", "key": "", "tgt": "*", "fun": "test.arg", "arg": [], "jid": "req", "return": 1, "tag": "forged",
+        "data": {"n": 1}, "grains": {}, "saltenv": "base", "path": "file", "loc": 0}"#,
+    );
+    for command in COMMANDS.split(' ') {
+        let load = with(&fields, &[("cmd", command.into())]);
+        let clear = Data::map([("enc", "clear".into()), ("version", 3.into()), ("load", load.clone())]);
+        let refusal = exchange(fleet.port, &clear).await.unwrap().to_string();
+        assert!(refusal.contains("AuthenticationError"), "{command}: {refusal}");
+        for (version, sender) in [(2, "owner"), (3, "stranger"), (3, "owner"), (3, "other")] {
+            other.id = sender.into();
+            assert_eq!(other.ask_with(version, &load).await, None, "{command} from {sender}");
+        }
+    }
+}
+
+async fn no_event_has_anothers_tag(fleet: &Fleet, other: &Mock) {
+    for fields in [
+        r#""tag": "salt/key/forged""#,
+        r#""tag": "salt/auth/forged""#,
+        r#""tag": "salt/minion/owner/forged""#,
+        r#""events": [{"tag": "salt/job/1/ret/forged", "data": {}}]"#,
+        r#""events": [{"tag": "own/forged", "data": {"id": "owner"}}], "pretag": "salt/job/1""#,
+    ] {
+        other.ask(&data(&format!(r#"{{"cmd": "_minion_event", {fields}}}"#))).await.unwrap();
+    }
+    let mut tags = fleet.tags();
+    tags.retain(|tag| tag.ends_with("forged") || tag.contains("/ret/"));
+    assert_eq!(tags, ["own/forged"]);
+    assert_eq!(fleet.events("own/forged", 1)[0].1.get("id").unwrap(), "other");
 }
 
 #[tokio::test]
@@ -156,7 +191,7 @@ async fn keys_change_when_one_is_deleted_and_with_time() {
 
 #[tokio::test]
 async fn bad_input_reaches_no_file_and_ends_one_connection_at_most() {
-    let fleet = Fleet::new(OPEN);
+    let fleet = Fleet::new(&format!("{OPEN}\nfileserver_followsymlinks: False"));
     fleet.write("salt/served", "text");
     let mut oversized = connect(fleet.port, SocketType::Req).await;
     oversized.send_encoded(&[&[2][..], &(5u64 << 20).to_be_bytes()].concat()).await.unwrap();
@@ -181,9 +216,32 @@ async fn bad_input_reaches_no_file_and_ends_one_connection_at_most() {
             "{path}"
         );
     }
-    let push = data(r#"{"cmd": "_file_recv", "path": ["..", "x"], "loc": 0, "size": 1, "data": "x"}"#);
-    assert_eq!(minion.ask(&push).await, Some(false.into()));
+    no_command_reaches_a_file_outside(&fleet, &minion).await;
     assert_eq!(minion.ask(&data(r#"{"cmd": "_prep_auth_info"}"#)).await, Some(data("{}")));
+}
+
+async fn no_command_reaches_a_file_outside(fleet: &Fleet, minion: &Mock) {
+    fleet.write("outside", "hush");
+    fleet.write("salt/inside", "hush");
+    std::os::unix::fs::symlink(fleet.path("outside"), fleet.path("salt/link")).unwrap();
+    rustix::fs::mkfifoat(rustix::fs::CWD, fleet.path("salt/fifo"), rustix::fs::Mode::RUSR).unwrap();
+    let (root, absolute) = (fleet.expand("ROOT"), fleet.expand("ROOT/outside"));
+    let paths = ["inside", "../outside", &absolute, "inside\0", "link", "fifo"].map(|path| ("base", path));
+    let environments = [("..", "outside"), (&*root, "outside"), ("base\0", "inside")];
+    for command in ["_serve_file", "_file_find", "_file_hash", "_file_hash_and_stat", "_file_list"] {
+        for (saltenv, path) in paths.into_iter().chain(environments) {
+            let load = Data::map([("cmd", command), ("saltenv", saltenv), ("path", path), ("prefix", path)]);
+            let reply = minion.ask(&with(&load, &[("loc", 0.into())])).await.unwrap().to_string();
+            let tells = ["hush", "hsum", "stat", "side"].iter().any(|word| reply.contains(word));
+            assert_eq!(tells, (saltenv, path) == ("base", "inside"), "{load}: {reply}");
+        }
+    }
+    let push = data(r#"{"cmd": "_file_recv", "loc": 0, "size": 1, "data": "x"}"#);
+    for (path, is_taken) in [("x", true), ("../x", false), (&*absolute, false), ("a\0b", false)] {
+        let load = with(&push, &[("path", Data::list([path]))]);
+        assert_eq!(minion.ask(&load).await, Some(is_taken.into()), "{path}");
+    }
+    assert_eq!(fleet.read("outside"), "hush");
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 //! What a minion says stays data, and what it is told stays out of the logs.
 
 use brine_protocol::link::{Admission, Hello};
-use brine_protocol::{Greeting, MinionId, Protocol};
+use brine_protocol::{Greeting, MinionId, PillarQuery, Protocol, Reply, Request};
+use brine_value::Data;
 
 use super::{Fleet, Rogue, parse};
 
@@ -13,6 +14,29 @@ async fn an_id_is_only_a_name() {
         assert!(fleet.out("key -A -y").ends_with(&format!("Key for minion {id} accepted.\n")));
         assert!(fleet.log("master").contains(&format!("The key of {id} is pending")));
     }
+}
+
+#[tokio::test]
+async fn a_grain_in_a_pillar_is_neither_a_template_nor_an_object() {
+    let fleet = Fleet::of(&[]);
+    fleet.write("pillar/top.sls", "base: {'*': [quoted, bare]}");
+    fleet.write("pillar/quoted.sls", "quoted: {{ grains.note | json }}");
+    fleet.write("pillar/bare.sls", "bare: {{ grains.note }}");
+    let mut rogue = Rogue::sign_in(&fleet, Admission::Accepted).await;
+    for note in [
+        "x {{ salt.file.touch('ROOT/ran') }}",
+        "x {% do salt.file.touch('ROOT/ran') %}",
+        "!!python/object/apply:os.system ['touch ROOT/ran']",
+    ] {
+        let note = fleet.expand(note);
+        let query = PillarQuery { grains: Data::map([("note", &*note)]), ..PillarQuery::default() };
+        let Reply::Pillar { pillar, .. } = rogue.ask(Request::Pillar(query)).await else {
+            panic!("no pillar")
+        };
+        let text = |name| pillar.get(name).and_then(Data::as_str);
+        assert_eq!([text("quoted"), text("bare")], [Some(&*note), note.starts_with('x').then_some(&*note)]);
+    }
+    assert!(!fleet.path("ran").exists());
 }
 
 #[tokio::test]

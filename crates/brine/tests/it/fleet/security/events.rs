@@ -14,6 +14,8 @@ async fn no_event_is_forged_or_stored_twice() {
         "salt/auth",
         "salt/key",
         "salt/job/1/ret/b",
+        "salt/job/1/prog/rogue/ret/b",
+        "salt/job/1/prog/rogue/new",
         "salt/run/1/ret",
         "salt/beacon/b/load/",
         "salt/minion/b/start",
