@@ -1,7 +1,6 @@
 //! One job's dealings with Python: which files there are, what they define, and calls into them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -9,6 +8,8 @@ use brine_runtime::{Context, Function, Kind};
 use brine_value::{
     Args, Data, Dict, Error, ErrorKind, FromValue, Result, Value, args, bail, dict, list, merge,
 };
+
+use foldhash::{HashMap, HashSet};
 
 use crate::bundle;
 use crate::catalog::{self, File, Module, Origin, Status};

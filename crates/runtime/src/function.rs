@@ -16,7 +16,8 @@ pub struct Function {
     pub outputter: Option<&'static str>,
     order: &'static str,
     declare: fn(&mut Vec<Param>),
-    arranged: OnceLock<Arranged>,
+    /// Boxed, since every start of the program writes to each page that holds an entry.
+    arranged: OnceLock<Box<Arranged>>,
     pub body: Body,
 }
 
@@ -47,7 +48,7 @@ impl Function {
         outputter: Option<&'static str>,
         params: Vec<Param>,
     ) -> Self {
-        let arranged = Arranged::new(params, "").into();
+        let arranged = Box::new(Arranged::new(params, "")).into();
         Self { name, doc, outputter, order: "", declare: |_| {}, arranged, body: Body::Extension }
     }
 
@@ -55,11 +56,25 @@ impl Function {
         &self.arranged().params
     }
 
+    /// Whether it has a parameter that this keyword fills.
+    pub fn takes(&'static self, keyword: &str) -> bool {
+        self.arranged().named.contains_key(keyword)
+    }
+
+    /// Whether it has `**kwargs`.
+    pub fn takes_any(&'static self) -> bool {
+        self.arranged().keywords.is_some()
+    }
+
+    pub fn required(&'static self) -> impl Iterator<Item = &'static str> {
+        self.arranged().required.iter().map(|&place| self.params()[place].name)
+    }
+
     fn arranged(&'static self) -> &'static Arranged {
         self.arranged.get_or_init(|| {
             let mut params = Vec::new();
             (self.declare)(&mut params);
-            Arranged::new(params, self.order)
+            Box::new(Arranged::new(params, self.order))
         })
     }
 

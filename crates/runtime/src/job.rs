@@ -2,7 +2,7 @@
 
 use brine_value::{Args, Dict, Result, Value, bail};
 
-use crate::{Body, Context, ParamKind};
+use crate::{Body, Context};
 
 /// The stack for a thread that runs jobs. The limits on nesting are set to fit it; unused pages cost nothing.
 pub const JOB_STACK_BYTES: usize = 256 << 20;
@@ -23,7 +23,7 @@ impl Context {
         let name = &self.job().function;
         let function = self.registry().functions.find(self, name)?;
         let params = function.params();
-        if !params.iter().any(|param| param.kind == ParamKind::Keywords) {
+        if !function.takes_any() {
             let unknown: Vec<_> = (args.named.iter())
                 .filter(|(key, _)| !params.iter().any(|param| param.name == &**key))
                 .map(|(key, value)| format!("{key}={value}"))

@@ -1,5 +1,8 @@
 //! Puts a function's parameters in the order that callers know, whatever groups they were declared in.
 
+use brine_value::Str;
+use foldhash::HashMap;
+
 use crate::{Literal, Param, ParamKind};
 
 pub(crate) struct Arranged {
@@ -7,6 +10,13 @@ pub(crate) struct Arranged {
     pub params: Vec<Param>,
     /// Where in `params` each declared parameter is.
     pub places: Vec<usize>,
+    /// Where each that a keyword can fill is.
+    pub named: HashMap<&'static str, usize>,
+    pub required: Vec<usize>,
+    pub rest: Option<usize>,
+    pub keywords: Option<usize>,
+    /// Each default that is text, made once.
+    pub texts: Vec<Option<Str>>,
 }
 
 impl Arranged {
@@ -25,7 +35,23 @@ impl Arranged {
         }
         let mut places = vec![0; numbered.len()];
         numbered.iter().enumerate().for_each(|(place, &(number, _))| places[number] = place);
-        Self { params: numbered.into_iter().map(|(_, param)| param).collect(), places }
+        let params: Vec<Param> = numbered.into_iter().map(|(_, param)| param).collect();
+        let of_kind =
+            |kind| (0..params.len()).filter(|&place| params[place].kind == kind).collect::<Vec<_>>();
+        let text = |param: &Param| match param.kind {
+            ParamKind::Optional(Literal::Str(text)) => Some(text.into()),
+            _ => None,
+        };
+        let named = params.iter().enumerate().filter(|(_, param)| param.is_named());
+        Self {
+            named: named.rev().map(|(place, param)| (param.name, place)).collect(),
+            required: of_kind(ParamKind::Required),
+            rest: of_kind(ParamKind::Rest).first().copied(),
+            keywords: of_kind(ParamKind::Keywords).first().copied(),
+            texts: params.iter().map(text).collect(),
+            params,
+            places,
+        }
     }
 }
 

@@ -124,51 +124,54 @@ pub trait Params: Sized {
 
 /// One value for each parameter, taken in the order of declaration.
 pub struct Slots {
-    params: &'static [Param],
+    arranged: &'static Arranged,
     values: Vec<Option<Value>>,
     places: std::slice::Iter<'static, usize>,
 }
 
 impl Slots {
     pub fn take<T: FromValue>(&mut self) -> Result<T> {
-        let Some(&place) = self.places.next() else {
-            bail!(Signature, "A function took more arguments than it declared");
-        };
-        let param = self.params[place];
-        let value = match (self.values[place].take(), param.kind) {
-            (Some(value), _) => value,
-            (None, ParamKind::Optional(default)) => default.to_value(),
-            (None, _) => Value::None,
-        };
-        T::from_value(value).map_err(|error| {
-            error.reword(ErrorKind::Invocation, |cause| format!("Invalid argument '{}': {cause}", param.name))
-        })
+        let Some(&place) = self.places.next() else { return Err(undeclared()) };
+        T::from_value(self.value_at(place)).map_err(|error| self.invalid(place, error))
+    }
+
+    fn value_at(&mut self, place: usize) -> Value {
+        match (self.values[place].take(), &self.arranged.texts[place], self.arranged.params[place].kind) {
+            (Some(value), ..) => value,
+            (_, Some(text), _) => text.into(),
+            (_, _, ParamKind::Optional(default)) => default.to_value(),
+            _ => Value::None,
+        }
+    }
+
+    fn invalid(&self, place: usize, error: Error) -> Error {
+        let name = self.arranged.params[place].name;
+        error.reword(ErrorKind::Invocation, |cause| format!("Invalid argument '{name}': {cause}"))
     }
 
     /// Matches `args` to the parameters, failing in Python's words.
     pub(crate) fn bind(function: &str, arranged: &'static Arranged, args: Args) -> Result<Self> {
-        let Arranged { params, places } = arranged;
-        let mut values: Vec<Option<Value>> = vec![None; params.len()];
-        let find = |kind| params.iter().position(|param| param.kind == kind);
-        let positions = params.iter().take_while(|param| param.is_named()).count();
+        let Arranged { params, places, named, required, rest, keywords, .. } = arranged;
+        let mut values: Vec<Option<Value>> = params.iter().map(|_| None).collect();
+        let positions = rest.iter().chain(keywords).copied().min().unwrap_or(params.len());
         let given = args.positional.len();
         let mut positional = args.positional.into_iter();
         for (slot, value) in values[..positions].iter_mut().zip(&mut positional) {
             *slot = Some(value);
         }
-        match find(ParamKind::Rest) {
+        match *rest {
             Some(index) => values[index] = Some(Value::tuple(positional)),
             None if given > positions => return Err(too_many(function, &params[..positions], given)),
             None => {}
         }
 
-        let extra = find(ParamKind::Keywords).map(|index| {
+        let extra = keywords.map(|index| {
             let extra = Dict::new();
             values[index] = Some(extra.clone().into());
             extra
         });
         for (name, value) in args.named {
-            match (params.iter().position(|param| param.name == &*name && param.is_named()), &extra) {
+            match (named.get(&*name).copied(), &extra) {
                 (Some(index), _) if values[index].is_none() => values[index] = Some(value),
                 (Some(_), _) => bail!(Signature, "{function}() got multiple values for argument '{name}'"),
                 (None, Some(extra)) => extra.insert(name, value),
@@ -176,18 +179,20 @@ impl Slots {
             }
         }
 
-        let missing: Vec<_> = (params.iter().zip(&values))
-            .filter(|(param, value)| param.kind == ParamKind::Required && value.is_none())
-            .map(|(param, _)| format!("'{}'", param.name))
-            .collect();
+        let missing = required.iter().filter(|&&place| values[place].is_none());
+        let missing: Vec<_> = missing.map(|&place| format!("'{}'", params[place].name)).collect();
         let (count, plural) = (missing.len(), plural(missing.len()));
         let names = match missing.as_slice() {
-            [] => return Ok(Self { params, values, places: places.iter() }),
+            [] => return Ok(Self { arranged, values, places: places.iter() }),
             [_] | [_, _] => missing.join(" and "),
             [first @ .., last] => format!("{}, and {last}", first.join(", ")),
         };
         bail!(Signature, "{function}() missing {count} required positional argument{plural}: {names}")
     }
+}
+
+fn undeclared() -> Error {
+    Error::new(ErrorKind::Signature, "A function took more arguments than it declared")
 }
 
 fn plural(count: usize) -> &'static str {

@@ -10,6 +10,9 @@ use crate::{Str, Value, teardown};
 
 pub type Entries = IndexMap<Value, Value, foldhash::fast::RandomState>;
 
+/// Among so few keys, comparing lengths finds a text sooner than hashing it does.
+const QUICKER_TO_SCAN: usize = 16;
+
 /// Entries that cost something to work out, such as grains. A dict asks for them only when a
 /// lookup misses or when it is read whole, and they never replace what it already holds.
 pub trait LazyEntries {
@@ -42,6 +45,10 @@ impl Dict {
         Self::default()
     }
 
+    pub fn with_capacity(entries: usize) -> Self {
+        Entries::with_capacity_and_hasher(entries, Default::default()).into()
+    }
+
     /// Makes this dict fall back on `source` for the keys that it lacks.
     pub fn with_lazy(self, source: Rc<dyn LazyEntries>) -> Self {
         self.0.lazy.replace(Some(source));
@@ -59,12 +66,16 @@ impl Dict {
     }
 
     pub fn get<K: Key + ?Sized>(&self, key: &K) -> Option<Value> {
-        let key = key.as_key();
-        let found = self.0.entries.borrow().get(&key).cloned();
+        self.look_up(key.as_key())
+    }
+
+    // This and `store` are not generic, so that every crate shares one optimised copy.
+    fn look_up(&self, key: KeyRef) -> Option<Value> {
+        let found = key.find_in(&self.0.entries.borrow()).cloned();
         found.or_else(|| {
             let source = self.0.lazy.borrow().clone()?;
             self.add_missing(source.load(key.as_str()?));
-            self.0.entries.borrow().get(&key).cloned()
+            key.find_in(&self.0.entries.borrow()).cloned()
         })
     }
 
@@ -74,13 +85,20 @@ impl Dict {
 
     /// Sets an entry. One that exists keeps its position.
     pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) {
-        let (key, value) = (key.into(), value.into());
+        self.store(key.into(), value.into());
+    }
+
+    fn store(&self, key: Value, value: Value) {
         self.0.entries.borrow_mut().insert(key, value);
     }
 
     /// Removes an entry, keeping the order of the others.
     pub fn remove<K: Key + ?Sized>(&self, key: &K) -> Option<Value> {
-        self.entries_mut().shift_remove(&key.as_key())
+        self.take(key.as_key())
+    }
+
+    fn take(&self, key: KeyRef) -> Option<Value> {
+        self.entries_mut().shift_remove(&key)
     }
 
     /// The position of an entry.
@@ -127,6 +145,9 @@ impl Dict {
 
     /// Python's `dict.update`.
     pub fn update(&self, other: &Dict) {
+        if other.is_empty() {
+            return;
+        }
         let pairs = other.pairs();
         self.0.entries.borrow_mut().extend(pairs);
     }
@@ -153,8 +174,7 @@ impl Dict {
     }
 
     fn load_all(&self) {
-        let source = self.0.lazy.take();
-        if let Some(source) = source {
+        if let Some(source) = self.0.lazy.take() {
             self.add_missing(source.load_rest());
         }
     }
@@ -199,6 +219,15 @@ impl<'a> KeyRef<'a> {
         match self {
             Self::Text(text) => Some(text),
             Self::Any(value) => value.as_str(),
+        }
+    }
+
+    fn find_in(self, entries: &Entries) -> Option<&Value> {
+        match self {
+            Self::Text(_) if entries.len() <= QUICKER_TO_SCAN => {
+                entries.iter().find(|(key, _)| self.equivalent(*key)).map(|(_, value)| value)
+            }
+            _ => entries.get(&self),
         }
     }
 }

@@ -35,7 +35,7 @@ pub type Str = std::sync::Arc<str>;
 #[macro_export]
 macro_rules! dict {
     ($($key:expr => $value:expr),* $(,)?) => {{
-        let dict = $crate::Dict::new();
+        let dict = $crate::Dict::with_capacity(<[&str]>::len(&[$(stringify!($key)),*]));
         $(dict.insert($key, $value);)*
         dict
     }};

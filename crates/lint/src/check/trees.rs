@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use brine_runtime::{Job, Kind, ParamKind};
+use brine_runtime::{Job, Kind};
 use brine_state::inspect::is_runners_keyword;
 use brine_value::{Place, Result};
 
@@ -107,8 +107,7 @@ impl Checker<'_> {
             }
         }
         // What is listed under a reaction is for the reactor.
-        let takes_any =
-            used.name != name || function.params().iter().any(|param| param.kind == ParamKind::Keywords);
+        let takes_any = used.name != name || function.takes_any();
         for (key, place) in used.arguments.iter().filter(|(key, _)| !declares(key)) {
             let module = name.split('.').next().unwrap_or_default();
             let (level, detail) = match &**key {

@@ -48,8 +48,8 @@ impl Signers {
         if argument.is_true() && backend != "gpg" {
             bail!(Invocation, "Cannot verify signatures because the {backend} module was not loaded");
         }
-        let detached = argument.as_bool().is_none().then(|| argument.to_str());
-        Ok(argument.is_true().then_some(Signature { detached, signers: self }))
+        let detached = || argument.as_bool().is_none().then(|| argument.to_str());
+        Ok(argument.is_true().then(|| Signature { detached: detached(), signers: self }))
     }
 
     fn command(&self) -> Command {

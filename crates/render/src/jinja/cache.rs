@@ -1,10 +1,10 @@
 //! Compiled templates, found by their text, so that none is ever stale.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use brine_jinja::{Libraries, Named, Syntax, Template};
 use brine_value::{Result, Str};
+use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 
 /// The cache starts afresh once it has this much source, so texts that were edited away do not pile up.

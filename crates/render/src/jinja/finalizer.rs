@@ -6,6 +6,9 @@ use brine_value::{Dict, Result, Value, bail};
 use brine_yaml::Style;
 
 pub(super) fn print(value: &Value) -> Result<String> {
+    if let Value::Int(int) = value {
+        return Ok(int.to_string());
+    }
     let mut printer = Printer::default();
     printer.value(value, Form::Text)?;
     Ok(printer.out)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use brine_config::Config;
 use brine_jinja::Syntax;
-use brine_value::{Dict, Result, Value, bail, json};
+use brine_value::{Data, Dict, Result, Value, bail, json};
 
 const HEADER: &str = "#jinja2:";
 
@@ -13,8 +13,9 @@ pub(super) fn syntax(config: &Config, is_sls: bool, source: &str) -> Result<Synt
     if let Some(options) = config.given(if is_sls { "jinja_sls_env" } else { "jinja_env" }) {
         apply(&mut syntax, &options.thaw_dict())?;
     }
-    syntax.trim_blocks |= config.flag("jinja_trim_blocks");
-    syntax.lstrip_blocks |= config.flag("jinja_lstrip_blocks");
+    let is_on = |name| config.given(name).is_some_and(Data::is_true);
+    syntax.trim_blocks |= is_on("jinja_trim_blocks");
+    syntax.lstrip_blocks |= is_on("jinja_lstrip_blocks");
     if let Some((line, options)) = header(source) {
         syntax.omitted_line = Some(line);
         apply(&mut syntax, &options)?;

@@ -1,5 +1,6 @@
 //! What the `state.*` functions share: their options, the lock, the pillar, and the shape of a refusal.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use brine_config::Role;
@@ -90,6 +91,10 @@ pub enum Scope {
     /// From `base`, as the functions that take SLS names do. The pillar is rendered for it too.
     OneSaltenv,
 }
+
+/// A program that has run. Freeing it takes a tenth as long as a quiet run, so that waits until the job has answered.
+#[derive(Default)]
+struct Spent(Cell<Option<Program>>);
 
 /// One call of a `state.*` function, with its own pillar and settings.
 pub struct Session {
@@ -264,7 +269,11 @@ impl Session {
         if self.option("orchestration_jid").is_some() && self.context.config().role() == Role::Master {
             warn_of_plain_states(&program);
         }
-        Ok(self.run_program(&program).into())
+        let reports = self.run_program(&program);
+        if self.caller.answers_operator() {
+            self.caller.cache::<Spent>().0.set(Some(program));
+        }
+        Ok(reports.into())
     }
 
     pub fn run_program(&self, program: &Program) -> Dict {

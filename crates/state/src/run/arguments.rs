@@ -1,6 +1,6 @@
 //! Which of a state's low data its function receives.
 
-use brine_runtime::{Body, ParamKind};
+use brine_runtime::Body;
 use brine_text::suggest;
 use brine_value::{Args, Error, ErrorKind, Result, Str, Value};
 
@@ -9,9 +9,10 @@ use crate::keywords;
 
 /// Containers are copied, so a function that changes its arguments affects no other state.
 pub fn for_call(call: &Call) -> Result<Args> {
-    let takes_any = call.function.params().iter().any(|param| param.kind == ParamKind::Keywords);
+    let takes_any = call.function.takes_any();
     let hears_runner = takes_any && matches!(call.function.body, Body::Extension);
     let (mut args, mut unknown) = (Args::default(), Vec::new());
+    args.named.reserve(call.low.len());
     for (key, value) in call.low.entries().iter() {
         let key = key.to_str();
         let is_runners = || keywords::is_global(&key) || (&*key == "test" && call.leaves_test_to_runner());

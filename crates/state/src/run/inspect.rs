@@ -1,10 +1,10 @@
 //! What the runner would say of a state's arguments, for tools that run nothing.
 
-use brine_runtime::{Function, ParamKind, View};
+use brine_runtime::{Function, View};
 use brine_text::suggest;
 use brine_value::Str;
 
-use super::notices::{is_passed_on, takes};
+use super::notices::is_passed_on;
 use crate::compile::Chunk;
 use crate::keywords;
 
@@ -22,9 +22,9 @@ pub fn is_runners_keyword(key: &str) -> bool {
 }
 
 pub fn stray_arguments(view: &View, chunk: &Chunk, function: &'static Function) -> Vec<Stray> {
-    let is_refused = !function.params().iter().any(|param| param.kind == ParamKind::Keywords);
+    let is_refused = !function.takes_any();
     let is_known = |key: &str| {
-        takes(function, key)
+        function.takes(key)
             || is_runners_keyword(key)
             || (!is_refused && (key == "name" || is_passed_on(view, chunk, key)))
     };

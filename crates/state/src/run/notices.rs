@@ -1,6 +1,6 @@
 //! Warnings about arguments that have no effect: misspelt ones, and those that Brine lacks.
 
-use brine_runtime::{Body, Function, ParamKind, View};
+use brine_runtime::{Body, View};
 use brine_text::suggest;
 use brine_value::{Str, Value};
 use foldhash::HashMap;
@@ -19,12 +19,13 @@ impl Notices {
         let known = self.0.entry((chunk.module.clone(), function.clone())).or_default();
         let mut warnings = Vec::new();
         for (key, value) in chunk.low.entries().iter() {
-            if !known.contains_key(key) {
-                known.insert(key.clone(), examine(view, chunk, &key.to_str()));
-            }
+            let notice = match known.get(key) {
+                Some(None) => continue,
+                _ => known.entry(key.clone()).or_insert_with(|| examine(view, chunk, &key.to_str())),
+            };
             let is_off =
                 || matches!(value, Value::None | Value::Bool(false)) && keywords::is_global(&key.to_str());
-            if let Some(Some(notice)) = known.get(key).filter(|notice| notice.is_some() && !is_off()) {
+            if let Some(notice) = notice.as_ref().filter(|_| !is_off()) {
                 let place = sources.place(chunk.spot_of(&key.to_str()));
                 warnings.push(place.map_or_else(|| notice.clone(), |place| format!("{place}: {notice}")));
             }
@@ -36,7 +37,7 @@ impl Notices {
 fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
     let name = format!("{}.{}", chunk.module, chunk.function);
     let function = view.registry().states.get(view, &name)?;
-    if takes(function, key) {
+    if function.takes(key) {
         return None;
     }
     let lacking = |reason: &str| Some(format!("'{key}' is ignored: {reason}"));
@@ -58,7 +59,9 @@ fn examine(view: &View, chunk: &Chunk, key: &str) -> Option<String> {
         _ => {}
     }
     // Without `**kwargs`, the state fails and says so itself.
-    function.params().iter().find(|param| param.kind == ParamKind::Keywords)?;
+    if !function.takes_any() {
+        return None;
+    }
     let own = function.params().iter().filter(|param| param.is_named()).map(|param| param.name);
     let meant = suggest::closest(key, own.chain(keywords::suggestions()))?;
     (!is_passed_on(view, chunk, key))
@@ -74,9 +77,5 @@ pub(super) fn is_passed_on(view: &View, chunk: &Chunk, key: &str) -> bool {
         .chain(registry.states.get(view, &format!("{}.mod_watch", chunk.module)))
         .chain(registry.states.get(view, "http.query").filter(|_| &*chunk.module == "http"))
         .chain(registry.functions.get(view, &chunk.name).filter(|_| &*chunk.module == "module"))
-        .any(|function| takes(function, key))
-}
-
-pub(super) fn takes(function: &'static Function, key: &str) -> bool {
-    function.params().iter().any(|param| param.is_named() && param.name == key)
+        .any(|function| function.takes(key))
 }

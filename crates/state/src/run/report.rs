@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use brine_pillar::mask::{MASK, masked};
 use brine_runtime::Outcome;
-use brine_value::{Dict, Entries, List, Value};
+use brine_value::{Dict, List, Value};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -28,13 +28,16 @@ pub struct Stopwatch {
     started: Instant,
 }
 
+/// As [`TimeZone::system`], which lists every zone on disk only to learn this one's name.
+pub fn local_zone() -> TimeZone {
+    let file = std::env::var_os("TZ").is_none().then(|| brine_host::read_regular("/etc/localtime").ok());
+    file.flatten().and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
+}
+
 impl Stopwatch {
     pub fn start(zone: &TimeZone) -> Self {
         let time = zone.to_datetime(Timestamp::now()).time();
-        let microseconds = time.subsec_nanosecond() / 1000;
-        let start_time =
-            format!("{:02}:{:02}:{:02}.{microseconds:06}", time.hour(), time.minute(), time.second());
-        Self { start_time, started: Instant::now() }
+        Self { start_time: format!("{time:.6}"), started: Instant::now() }
     }
 }
 
@@ -42,7 +45,7 @@ impl Report {
     /// A report with no times or IDs, as Salt gives for a call that cannot be made.
     pub fn bare(low: &Dict, outcome: Outcome) -> Self {
         let Outcome { result, comment, changes, name, warnings, extra } = outcome;
-        let data = Dict::from(Entries::with_capacity_and_hasher(10, Default::default()));
+        let data = Dict::with_capacity(9);
         data.insert("name", name.or_else(|| low.get("name")));
         data.insert("changes", changes);
         data.insert("result", result);

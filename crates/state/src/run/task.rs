@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use brine_host::ChildDefaults;
-use brine_runtime::{Context, Function, Outcome, ParamKind, RunningState, View};
+use brine_runtime::{Context, Function, Outcome, RunningState, View};
 use brine_value::{Dict, Error, ErrorKind, FromValue, Place, Result, Str, Value};
 use jiff::tz::TimeZone;
 
@@ -124,7 +124,7 @@ impl Task {
             None => {
                 slots::fill(context, &mut args)?;
                 let name = args.get("name").cloned();
-                let plan = context.plan(&call.name, args)?;
+                let plan = context.plan_with(call.function, &call.name, args)?;
                 let outcome = if purpose == Purpose::Apply {
                     plan.apply(context)?
                 } else {
@@ -171,7 +171,7 @@ impl Task {
 
 impl Call<'_> {
     pub fn takes(&self, name: &str) -> bool {
-        self.function.params().iter().any(|param| param.is_named() && param.name == name)
+        self.function.takes(name)
     }
 
     /// Whether `test` is the runner's to read, and not an argument of the function or of one that it calls.
@@ -234,9 +234,7 @@ pub fn check_call<'a>(view: &View, low: &'a Dict) -> Result<Call<'a>, Vec<Error>
             None => format!("Specified state '{name}' was not found"),
         })]
     })?;
-    let missing =
-        function.params().iter().filter(|it| it.kind == ParamKind::Required && !low.contains(it.name));
-    problems
-        .extend(missing.map(|param| invalid(format!("Missing parameter {} for state {name}", param.name))));
+    let missing = function.required().filter(|param| !low.contains(param));
+    problems.extend(missing.map(|param| invalid(format!("Missing parameter {param} for state {name}"))));
     if problems.is_empty() { Ok(Call { low, name, function, umask }) } else { Err(problems) }
 }
