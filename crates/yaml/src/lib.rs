@@ -2,6 +2,7 @@
 //!
 //! Loading builds plain data only. A key may appear once in a mapping, `0644` is 644, and dates are text.
 
+mod ahead;
 pub mod argument;
 mod dump;
 mod event;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use brine_value::limits::{MAX_DEPTH, MAX_ITEMS, MAX_TEXT};
 use brine_value::{Dict, Entries, Error, ErrorKind, List, Place, Result, Str, Value};
 
+use crate::ahead::{Events, with_events};
 use crate::event::{Event, STANDARD_TAGS, Shape};
-use crate::libyaml::Parser;
 use crate::scalar::{Dialect, Kind, unknown_tag};
 use crate::{Marks, syntax_error};
 
@@ -26,10 +26,14 @@ pub fn load_standard(text: &str) -> Result<Value> {
 }
 
 fn load_as(dialect: Dialect, text: &str) -> Result<(Value, Marks)> {
+    with_events(text, |events| build(dialect, text, events))
+}
+
+fn build<'text>(dialect: Dialect, text: &'text str, events: Events<'text>) -> Result<(Value, Marks)> {
     let mut loader = Loader {
         dialect,
         text,
-        parser: Parser::new(text),
+        events,
         anchors: HashMap::new(),
         marks: Marks::default(),
         open_lines: Vec::new(),
@@ -59,7 +63,7 @@ struct Anchor {
 struct Loader<'text> {
     dialect: Dialect,
     text: &'text str,
-    parser: Parser<'text>,
+    events: Events<'text>,
     anchors: HashMap<String, Anchor>,
     marks: Marks,
     /// The lines of the members of every container that has not ended yet.
@@ -84,7 +88,7 @@ impl Loader<'_> {
     }
 
     fn next(&mut self) -> Result<(Event, u32)> {
-        self.parser.next().map_err(|fault| syntax_error::explain(fault, self.text))
+        (self.events)().map_err(|fault| syntax_error::explain(fault, self.text))
     }
 
     fn next_member(&mut self) -> Result<Option<(Event, u32)>> {
@@ -172,7 +176,9 @@ impl Loader<'_> {
     }
 
     fn mapping(&mut self, depth: usize) -> Result<Value> {
-        let (mut entries, first) = (Entries::default(), self.open_lines.len());
+        // Most mappings in a state file are one argument.
+        let mut entries = Entries::with_capacity_and_hasher(1, Default::default());
+        let first = self.open_lines.len();
         let mut merged = Vec::new();
         while let Some((event, line)) = self.next_member()? {
             let key = match special_key(&event) {

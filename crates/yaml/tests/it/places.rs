@@ -24,3 +24,16 @@ fn a_repeated_key_names_both_places() {
 fn a_tab_is_pointed_out() {
     assert!(load("a:\n\tb: 1\n").unwrap_err().hint().unwrap().contains("tab"));
 }
+
+#[test]
+fn a_text_long_enough_for_a_second_thread_keeps_its_order_lines_and_errors() {
+    let long: String = (0..20_000).map(|number| format!("key{number}: [{number}]\n")).collect();
+    let (data, marks) = load_marked(&long).unwrap();
+    let data = data.as_dict().unwrap();
+    assert_eq!((data.len(), data.index_of("key12345")), (20_000, Some(12_345)));
+    assert_eq!(marks.line(data.id(), 19_999), Some(20_000));
+    let line_of_error = |text: String| load(&text).unwrap_err().places()[0].line;
+    assert_eq!(line_of_error(format!("{long}a: b: c\n{long}")), 20_001);
+    // Here the reader leaves while the parser still has most of the text before it.
+    assert_eq!(line_of_error(format!("a: *unknown\n{long}")), 1);
+}
