@@ -12,5 +12,5 @@ mod tree;
 pub use access::{Access, Links};
 pub use draft::{Draft, temporary_name};
 pub use read::{
-    describe_kind, expand_home, metadata, open_regular, read_regular, resolve_links, scratch_file,
+    describe_kind, expand_home, metadata, open_regular, read_regular, read_start, resolve_links, scratch_file,
 };

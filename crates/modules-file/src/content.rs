@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use brine_host::{Access, Links, Writer, open_regular};
+use brine_host::{Access, Links, Writer, open_regular, read_start};
 use brine_runtime::prelude::*;
 use brine_text::codec;
 use brine_text::hash::Algorithm;
@@ -90,6 +90,9 @@ impl Content {
 
     /// Compares byte for byte.
     pub fn equals(&self, other: &Self) -> Result<bool> {
+        if let (Self::Bytes(wanted), Self::File(path)) = (self, other) {
+            return Ok(read_start(path, wanted.len() + 1)? == *wanted);
+        }
         let ((left, left_size), (right, right_size)) = (self.open()?, other.open()?);
         // Files under /proc claim to be empty.
         if left_size != right_size && left_size != 0 && right_size != 0 {

@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use brine_value::limits::MAX_TEXT;
 use brine_value::{Error, Result, bail};
 
+use rustix::buffer::spare_capacity;
+
 use super::{Links, temporary_name};
 
 /// The kernel's own bound on links that lead to links.
@@ -62,17 +64,33 @@ pub fn open_regular(path: impl AsRef<Path>) -> Result<(File, Metadata)> {
 pub fn read_regular(path: impl AsRef<Path>) -> Result<Vec<u8>> {
     let path = path.as_ref();
     let (file, metadata) = open_regular(path)?;
-    let limit = MAX_TEXT as u64;
+    if metadata.len() <= MAX_TEXT as u64 {
+        let bytes = read_opened(path, file, metadata.len(), MAX_TEXT + 1)?;
+        if bytes.len() <= MAX_TEXT {
+            return Ok(bytes);
+        }
+    }
+    bail!(Limit, "Cannot read {} whole: it is larger than {} MiB", path.display(), MAX_TEXT >> 20)
+}
+
+/// At most the first `limit` bytes of a regular file.
+pub fn read_start(path: impl AsRef<Path>, limit: usize) -> Result<Vec<u8>> {
+    let (file, metadata) = open_regular(&path)?;
+    read_opened(path.as_ref(), file, metadata.len(), limit)
+}
+
+fn read_opened(path: &Path, file: File, size: u64, limit: usize) -> Result<Vec<u8>> {
+    let failed = |error| Error::io(format_args!("read {}", path.display()), error);
     let mut bytes = Vec::new();
-    if metadata.len() <= limit {
-        bytes.reserve_exact(metadata.len() as usize + 1);
-        // Files under /proc claim to be empty, so the size alone does not bound the read.
-        let read = file.take(limit + 1).read_to_end(&mut bytes);
-        read.map_err(|error| Error::io(format_args!("read {}", path.display()), error))?;
+    // Files under /proc claim to be empty. In others, a read that stops at the stated size has met the end.
+    if size > 0 && size < limit as u64 {
+        bytes.reserve_exact(size as usize + 1);
+        let length = rustix::io::retry_on_intr(|| rustix::io::read(&file, spare_capacity(&mut bytes)));
+        if length.map_err(|errno| failed(errno.into()))? as u64 == size {
+            return Ok(bytes);
+        }
     }
-    if metadata.len() > limit || bytes.len() > MAX_TEXT {
-        bail!(Limit, "Cannot read {} whole: it is larger than {} MiB", path.display(), MAX_TEXT >> 20);
-    }
+    file.take(limit.saturating_sub(bytes.len()) as u64).read_to_end(&mut bytes).map_err(failed)?;
     Ok(bytes)
 }
 
@@ -120,4 +138,20 @@ pub fn scratch_file(directory: &Path) -> Result<File> {
 pub fn expand_home(path: &str) -> PathBuf {
     let in_home = path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     in_home.unwrap_or_else(|| path.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_read_to_its_end_whatever_size_it_states() {
+        let own = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
+        for path in [own, "/proc/version", "/sys/devices/system/cpu/online"] {
+            let whole = fs::read(path).unwrap();
+            assert_eq!(read_regular(path).unwrap(), whole, "{path}");
+            assert_eq!(read_start(path, whole.len() + 1).unwrap(), whole, "{path}");
+            assert_eq!(read_start(path, 1).unwrap(), whole[..1], "{path}");
+        }
+    }
 }
