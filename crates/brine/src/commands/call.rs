@@ -56,6 +56,9 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
         return report_missing(&context, printer, &missing);
     }
 
+    if function.starts_with("state.") {
+        brine_host::grow_heap_by_huge_pages();
+    }
     let args = brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse);
     let publication = dict! { "pid" => std::process::id(), "tgt" => "salt-call" };
     if let Some(metadata) = &flags.metadata {

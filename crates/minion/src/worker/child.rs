@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use brine_config::Config;
-use brine_host::Cancel;
+use brine_host::{Cancel, grow_heap_by_huge_pages};
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{Protocol, Reply, Request};
@@ -93,8 +93,11 @@ pub(super) fn work_while_listening(
     thread::Builder::new()
         .spawn(move || listen(input, decoder, &parent, &*grains, &cancel))
         .map_err(no_thread)?;
-    let job =
-        thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(|| work(job_cancel)).map_err(no_thread)?;
+    let work = || {
+        grow_heap_by_huge_pages();
+        work(job_cancel)
+    };
+    let job = thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(work).map_err(no_thread)?;
     job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
