@@ -16,7 +16,7 @@ use tokio::task::JoinSet;
 
 use crate::cli::Invocation;
 use crate::daemon::{self, DaemonFlags, OWN_BINARY};
-use crate::wiring;
+use crate::{heap, wiring};
 
 pub const ENGINES: Duty = Duty {
     name: "engines",
@@ -35,10 +35,11 @@ struct Flags {
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
+    heap::prepare();
     flags.daemon.run(Role::Minion, |daemon| {
         daemon::block_on(brine_minion::fit_for_jobs(Builder::new_current_thread()), async {
             let stop = daemon::stop_signal()?;
-            let minion = prepare(daemon.config.clone())?;
+            let minion = prepare(daemon.config.clone())?.with_duties(&[heap::TRIMMING]);
             let _commands = take_commands(&minion, &daemon.config)?;
             daemon.started()?;
             minion.run(stop).await;
