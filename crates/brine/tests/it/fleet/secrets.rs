@@ -134,6 +134,27 @@ fn assert_states_had_real_values(fleet: &Fleet, id: &str) {
 }
 
 #[test]
+fn gpg_runs_once_for_a_message_until_its_key_goes() {
+    let mut fleet = Fleet::new("auto_accept: True\ngpg_keydir: ROOT/gpg\ngpg_cache: True");
+    let gpg = Gpg::new(&fleet);
+    let [first, second] =
+        ["firstXyZZy", "secondXyZZy"].map(|it| format!("#!yaml|gpg\nown: {:?}", gpg.encrypt(it)));
+    fleet.write("pillar/own.sls", &first);
+    fleet.write("pillar/top.sls", "base: {'*': [own]}");
+    fleet.write("gpg/gpg.conf", &format!("log-file {}", fleet.path("gpg.log").display()));
+    fleet.add(&[("a", ""), ("b", "")]);
+    let count = |text| fleet.run("exec * pillar.items unmask=True").out.matches(text).count();
+    let runs = || fleet.read("gpg.log").matches("encrypted with").count();
+    assert_eq!((count("firstXyZZy"), runs()), (2, 1));
+    assert_is_clean("a remembered secret", fleet.out("exec * pillar.raw").as_bytes());
+
+    fleet.write("pillar/own.sls", &second);
+    assert_eq!((count("secondXyZZy"), runs()), (2, 2));
+    std::fs::rename(fleet.path("gpg/private-keys-v1.d"), fleet.path("withdrawn")).unwrap();
+    assert_eq!((count("XyZZy"), count("Rendering SLS 'own' failed")), (0, 2));
+}
+
+#[test]
 fn a_fleet_shows_and_stores_no_secret() {
     let events = "event_return: rawfile_json\nrawfile_json.filename: ROOT/events\nstate_events: True";
     let readers = "reactor: [my/*: [salt://reaction.sls]]\npeer_run: {a: [mine.get]}";
