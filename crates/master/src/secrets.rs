@@ -118,9 +118,16 @@ impl Master {
             let result = JobReturn { secrets: Data::None, ..result };
             return Ok([result.clone(), result]);
         }
-        let finder = self.finder_for(id, &result.value);
+        let (mut finder, names_secrets) = (self.finder_for(id, &result.value), result.secrets.is_true());
+        if names_secrets {
+            finder = self
+                .finders
+                .of_lists
+                .of(&Data::list([result.secrets.clone(), finder.found_in(&result.value)]));
+        }
+        let result = JobReturn { secrets: Data::None, ..result };
         let hidden = result.hidden(&finder);
-        let is_shown = (!finder.is_empty() || result.secrets.is_true())
+        let is_shown = (!finder.is_empty() || names_secrets)
             && self.recent_job(jid).await?.is_some_and(|job| job.order.shows_secrets());
         Ok([hidden.clone(), if is_shown { result.naming(&finder) } else { hidden }])
     }
