@@ -59,10 +59,7 @@ fn crates() -> Vec<(String, Vec<String>)> {
 #[test]
 fn a_crate_uses_only_those_listed_before_it() {
     let rank = |name: &str| {
-        let row = MAP.find(&format!(
-            "
-| `{name}` |"
-        ));
+        let row = MAP.find(&format!("\n| `{name}` |"));
         row.unwrap_or_else(|| panic!("the crate {name} has no row in ARCHITECTURE.md"))
     };
     let mut checked = 0;
@@ -82,5 +79,21 @@ fn sockets_sql_and_flags_stay_at_the_edges() {
             let uses = dependencies.iter().any(|dependency| dependency == library);
             assert!(!uses || allowed.contains(&name.as_str()), "{name} uses {library}");
         }
+    }
+}
+
+/// `test = false` spares building a crate twice, but would also hide a unit test that is added later.
+#[test]
+fn no_crate_turns_its_unit_tests_off() {
+    fn has_tests(path: &Path) -> bool {
+        match fs::read_dir(path) {
+            Ok(mut entries) => entries.any(|entry| has_tests(&entry.unwrap().path())),
+            Err(_) => fs::read_to_string(path).unwrap().contains("#[cfg(test)]"),
+        }
+    }
+    for (name, _) in crates() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(&name);
+        let is_off = fs::read_to_string(folder.join("Cargo.toml")).unwrap().contains("\ntest = false");
+        assert!(!is_off || !has_tests(&folder.join("src")), "remove `test = false` from {name}'s Cargo.toml");
     }
 }
