@@ -1,5 +1,6 @@
 //! Reading the entries of an archive, whatever its format.
 
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -14,6 +15,10 @@ use tar::EntryType;
 
 const MAX_ENTRIES: usize = 5_000_000;
 const MAX_NAME_BYTES: usize = 4096;
+/// Of all the names and link targets, which are held together.
+const MAX_LISTING_BYTES: usize = 1 << 30;
+/// What stands before an entry's contents in a tar, which the library reads whole.
+const MAX_HEADER_BYTES: u64 = 16 << 20;
 const MAX_DICTIONARY_KIB: u32 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,11 +98,19 @@ pub struct Archive {
 
 impl Archive {
     pub fn entries(&self, view: &View) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
+        let (mut entries, mut bytes, path) = (Vec::new(), 0, self.path.display());
         self.visit(view, false, &mut |entry, _| {
-            if entries.len() >= MAX_ENTRIES || entry.path.as_os_str().len() > MAX_NAME_BYTES {
-                let path = self.path.display();
+            let name = entry.path.as_os_str().len();
+            let target = match &entry.kind {
+                Kind::Symlink(target) | Kind::HardLink(target) => target.as_os_str().len(),
+                _ => 0,
+            };
+            if entries.len() >= MAX_ENTRIES || name.max(target) > MAX_NAME_BYTES {
                 bail!(Limit, "{path} has over {MAX_ENTRIES} entries, or a name over {MAX_NAME_BYTES} bytes");
+            }
+            bytes += name + target;
+            if bytes > MAX_LISTING_BYTES {
+                bail!(Limit, "{path} has over {} GiB of names", MAX_LISTING_BYTES >> 30);
             }
             entries.push(entry);
             Ok(())
@@ -176,12 +189,16 @@ impl Archive {
     }
 
     fn visit_tar(&self, view: &View, plain: Box<dyn Read>, visitor: Visitor) -> Result<()> {
-        let failed = |error: io::Error| {
-            self.unreadable(error).with_hint("for compression other than gzip, bzip2 or xz, set list_options")
+        let hint = "for compression other than gzip, bzip2 or xz, set list_options";
+        let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::QuotaExceeded => self.unreadable(error),
+            _ => self.unreadable(error).with_hint(hint),
         };
-        let mut tar = tar::Archive::new(plain);
+        let left = Cell::new(MAX_HEADER_BYTES);
+        let mut tar = tar::Archive::new(Rationed { plain, left: &left });
         for member in tar.entries().map_err(failed)? {
             let mut member = member.map_err(failed)?;
+            left.set(stored_size(&mut member).saturating_add(MAX_HEADER_BYTES));
             if let Some(entry) = tar_entry(view, &member) {
                 visitor(entry, &mut member)?;
             }
@@ -231,12 +248,38 @@ impl Archive {
     }
 }
 
+/// A tar that may be read only as far as the end of the next header.
+struct Rationed<'a> {
+    plain: Box<dyn Read>,
+    left: &'a Cell<u64>,
+}
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.plain.read(buffer)?;
+        let cause = || format!("a header is larger than {} MiB", MAX_HEADER_BYTES >> 20);
+        let left = self.left.get().checked_sub(count as u64);
+        self.left.set(left.ok_or_else(|| io::Error::new(io::ErrorKind::QuotaExceeded, cause()))?);
+        Ok(count)
+    }
+}
+
+/// The size of a sparse entry counts its holes, which the tar does not hold. No tar gives one a pax
+/// record, which could overrule its header.
+fn stored_size(member: &mut tar::Entry<Rationed>) -> u64 {
+    match member.header().entry_type() {
+        EntryType::GNUSparse if !matches!(member.pax_extensions(), Ok(None)) => 0,
+        EntryType::GNUSparse => member.header().entry_size().unwrap_or(0),
+        _ => member.size(),
+    }
+}
+
 fn to_path(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
 /// `None` for a record that only describes the archive.
-fn tar_entry(view: &View, member: &tar::Entry<Box<dyn Read>>) -> Option<Entry> {
+fn tar_entry(view: &View, member: &tar::Entry<Rationed>) -> Option<Entry> {
     let (header, name) = (member.header(), member.path_bytes());
     let target = || to_path(&member.link_name_bytes().unwrap_or_default());
     let kind = match header.entry_type() {
