@@ -117,12 +117,15 @@ pub fn decrypt(encrypted: &Der, passphrase: &str) -> Result<Option<Der>> {
             Some("1.2.840.113549.2.11") => pbkdf2::PBKDF2_HMAC_SHA512,
             Some(_) => return None,
         };
-        let rounds =
-            u32::try_from(derivation.child(1)?.as_integer()).ok().filter(|&rounds| rounds <= MAX_ROUNDS)?;
+        let rounds = u32::try_from(derivation.child(1)?.as_integer()).ok()?;
+        if rounds > MAX_ROUNDS {
+            let explain = |sentence: &str| format!("{sentence}: it takes more than {MAX_ROUNDS} rounds");
+            return Some(Err(unsupported().reword(ErrorKind::Limit, explain)));
+        }
         let material = derive(function, rounds, derivation.child(0)?.contents(), passphrase)?;
-        Some(cipher.decrypt(&material, vector.contents(), data.contents().into()))
+        Some(Ok(cipher.decrypt(&material, vector.contents(), data.contents().into())))
     };
-    attempt().ok_or_else(unsupported)
+    attempt().ok_or_else(unsupported)?
 }
 
 /// As [`decrypt`], for a block with a `DEK-Info` line.
