@@ -60,18 +60,19 @@ impl Master {
             owner.record.mine = self.vault.open_pillar(&owner.record.mine)?;
         }
         let mut verdicts = HashMap::new();
-        let mut by_function = Vec::new();
-        for function in functions {
-            let mut by_minion = Vec::new();
-            for owner in owners.iter().map(|owner| &owner.record) {
-                let Some(entry) = owner.mine.get(&function) else { continue };
+        // The work follows what is stored, however many functions the minion names, and however often.
+        let mut found: HashMap<&str, Vec<_>> = functions.iter().map(|name| (&**name, Vec::new())).collect();
+        for owner in owners.iter().map(|owner| &owner.record) {
+            for (name, entry) in owner.mine.as_map().unwrap_or_default() {
+                let Some(by_minion) = name.as_str().and_then(|name| found.get_mut(name)) else { continue };
                 if self.may_read(peer, entry, &mut verdicts).await {
                     by_minion.push((owner.id.to_str(), mine_answer(entry).clone()));
                 }
             }
-            by_function.push((function, Data::map(by_minion)));
         }
-        let entries = Data::map(by_function);
+        let entries = Data::map(
+            functions.iter().filter_map(|name| Some((name.clone(), Data::map(found.remove(&**name)?)))),
+        );
         Ok(Reply::Mine { secrets: Finder::new(&Data::list(secrets)).found_in(&entries), entries })
     }
 
