@@ -1,0 +1,1 @@
+"""The main jobs, each of which runs at a usual size and at ten times that."""

@@ -1,0 +1,1 @@
+"""Trials of the rows of docs/limits.md, by subject."""
