@@ -1,6 +1,6 @@
 //! `junos_syslog`: listens for devices' syslog on UDP, and fires an event for each line that is wanted.
 
-mod line;
+pub mod line;
 mod selection;
 #[cfg(test)]
 mod tests;

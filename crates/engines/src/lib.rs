@@ -16,7 +16,7 @@ use brine_value::{Data, Result, bail};
 use tokio::time::{Instant, sleep};
 
 pub use bus::{Bus, Permitted};
-pub use junos_syslog::JUNOS_SYSLOG;
+pub use junos_syslog::{JUNOS_SYSLOG, line as syslog_line};
 pub use options::Options;
 pub use script::SCRIPT;
 

@@ -30,6 +30,7 @@ const CONFINED: &[(&str, &[&str])] = &[
             "store-postgres",
             "api",
             "syndic",
+            "fuzz",
             "brine",
         ],
     ),
