@@ -160,9 +160,18 @@ impl Graph<'_> {
             text: padded.as_deref().unwrap_or(text),
             implied_when_plain: Kind::of_plain(text) == kind,
             implied_when_quoted: kind == Kind::Text,
-            style: if padded.is_some() { Some('"') } else { self.style_of(kind) },
+            style: match self.style_of(kind) {
+                _ if padded.is_some() => Some('"'),
+                // libyaml would fold such a line, and a reader keeps the breaks around one.
+                Some('>') if has_indented_line(text) => Some('|'),
+                style => style,
+            },
         })
     }
+}
+
+fn has_indented_line(text: &str) -> bool {
+    text.split(['\n', '\u{85}', '\u{2028}', '\u{2029}']).any(|line| line.starts_with([' ', '\t']))
 }
 
 fn tag_of(kind: Kind) -> &'static CStr {

@@ -89,6 +89,13 @@ fn what_is_dumped_loads_back() {
 }
 
 #[test]
+fn folding_keeps_a_long_indented_line() {
+    let text = Value::from(format!("first\n{}", " word".repeat(30)));
+    let yaml = dump(&text, &Style { default_style: Some('>'), ..Style::default() }).unwrap();
+    assert_eq!(load(&yaml).unwrap(), text, "{yaml}");
+}
+
+#[test]
 fn any_text_gives_a_value_or_an_error_with_a_line() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..20_000 {
