@@ -14,9 +14,8 @@ pub fn notify(runner: &mut Runner) {
     let program = runner.program;
     let mut search =
         Search { runner, index: Index::new(&program.chunks), due: IndexSet::new(), missing: IndexSet::new() };
-    for step in program.order.iter().map(|&step| &program.steps[step]).filter(|step| !step.is_check) {
-        search.visit(step.chunk);
-    }
+    // As in Salt, the target of a `prereq` takes its turn where it was checked.
+    program.order.iter().for_each(|&step| search.visit(program.steps[step].chunk));
     let Search { due, missing, .. } = search;
 
     // What changed before a `failhard` state is still heard.
@@ -81,12 +80,23 @@ impl Search<'_> {
             |keyword: &str| low.get(keyword).filter(Value::is_true).map(|list| list.one_or_many());
         for reference in references("listen").into_iter().flatten() {
             if self.find(&reference).into_iter().any(|heard| self.has_changed(heard)) {
-                self.due.insert(chunk);
+                self.add_with_other_names(chunk);
             }
         }
         for reference in references("listen_in").filter(|_| self.has_changed(chunk)).into_iter().flatten() {
             let listeners = self.find(&reference);
             self.due.extend(listeners);
+        }
+    }
+
+    /// The `names` of one state react one after another.
+    fn add_with_other_names(&mut self, position: usize) {
+        if self.due.insert(position) {
+            let chunks = &self.runner.program.chunks;
+            let Chunk { module, id, low, .. } = &chunks[position];
+            let is_alike = |other: &Chunk| other.id == *id && other.low.get("listen") == low.get("listen");
+            self.due
+                .extend(self.index.find(module, id).into_iter().filter(|&other| is_alike(&chunks[other])));
         }
     }
 
