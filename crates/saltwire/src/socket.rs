@@ -1,8 +1,13 @@
 //! One ZeroMQ connection over TCP. Reconnecting, heartbeats and deadlines are the caller's.
 
+use std::future::poll_fn;
 use std::io;
+use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
-use brine_value::{Error, Result, bail};
+use brine_value::{Error, ErrorKind, Result, bail};
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 
 use crate::zmtp::{self, Decoder, Incoming, Ready, SocketType};
@@ -68,8 +73,7 @@ impl Socket {
             if incoming.is_some() || self.announced() > size {
                 return Ok(incoming);
             }
-            self.stream.readable().await.map_err(broken)?;
-            self.read_some()?;
+            poll_fn(|waiter| self.read_some(waiter)).await?;
         }
     }
 
@@ -103,14 +107,19 @@ impl Socket {
         Ok(())
     }
 
-    /// The buffer is on the stack, so that a waiting connection holds none.
-    fn read_some(&mut self) -> Result<()> {
-        let mut bytes = [0; READ_SIZE];
-        match unless_blocked(self.stream.try_read(&mut bytes))? {
-            Some(0) => bail!(Os, "The peer closed the connection"),
-            count => self.decoder.push(&bytes[..count.unwrap_or_default()]),
-        }
-        Ok(())
+    /// The buffer is on the stack, so that a waiting connection holds none. Unlike `try_read`, this takes a short
+    /// read to mean that the socket is empty, which saves a system call for each request.
+    fn read_some(&mut self, waiter: &mut Context) -> Poll<Result<()>> {
+        let mut room = [const { MaybeUninit::uninit() }; READ_SIZE];
+        let mut bytes = ReadBuf::uninit(&mut room);
+        ready!(Pin::new(&mut self.stream).poll_read(waiter, &mut bytes)).map_err(broken)?;
+        Poll::Ready(match bytes.filled() {
+            [] => Err(Error::new(ErrorKind::Os, "The peer closed the connection")),
+            filled => {
+                self.decoder.push(filled);
+                Ok(())
+            }
+        })
     }
 }
 
