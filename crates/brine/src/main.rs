@@ -5,7 +5,6 @@ mod commands;
 mod daemon;
 mod foreground;
 mod handshakes;
-mod heap;
 mod logging;
 mod privileges;
 #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]

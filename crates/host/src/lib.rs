@@ -6,7 +6,7 @@ mod accounts;
 mod cancel;
 mod environment;
 mod files;
-mod heap;
+pub mod heap;
 mod interrupt;
 pub mod names;
 pub mod private;
@@ -23,7 +23,6 @@ pub use files::{
     Access, Draft, Links, describe_kind, expand_home, metadata, open_regular, read_regular, read_start,
     resolve_links, scratch_file, temporary_name,
 };
-pub use heap::grow_heap_by_huge_pages;
 pub use process::{Command, Conversation, Output};
 
 /// What child processes start with unless their command says otherwise.

@@ -57,7 +57,7 @@ fn call(context: Context, flags: &Flags, printer: &Printer) -> Result<ExitCode> 
     }
 
     if function.starts_with("state.") {
-        brine_host::grow_heap_by_huge_pages();
+        brine_host::heap::grow_by_huge_pages();
     }
     let args = brine_yaml::argument::parse_all_except(&flags.arguments, &flags.no_parse);
     let publication = dict! { "pid" => std::process::id(), "tgt" => "salt-call" };

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 
 use brine_config::Config;
-use brine_host::{Cancel, grow_heap_by_huge_pages};
+use brine_host::{Cancel, heap};
 use brine_protocol::frame::{self, Decoder, MAX_FRAME};
 use brine_protocol::worker::{Assignment, FromWorker, ToWorker};
 use brine_protocol::{Protocol, Reply, Request};
@@ -94,7 +94,7 @@ pub(super) fn work_while_listening(
         .spawn(move || listen(input, decoder, &parent, &*grains, &cancel))
         .map_err(no_thread)?;
     let work = || {
-        grow_heap_by_huge_pages();
+        heap::grow_by_huge_pages();
         work(job_cancel)
     };
     let job = thread::Builder::new().stack_size(JOB_STACK_BYTES).spawn(work).map_err(no_thread)?;
