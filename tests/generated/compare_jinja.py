@@ -17,7 +17,7 @@ BATCH = 1000
 # Rows of docs/differences.md, each after a pattern for the template and one for Salt's answer.
 LISTED = [
     ("load_yaml", "a string or stream input is required", "text that is marked safe"),
-    (r"\|quote", "&#39;", "text that is marked safe"),
+    (r"\|(quote|regex_escape)", r"&#39;|Markup\(", "text that is marked safe"),
     ("json", "Object of type (dict_\\w+|range) is not JSON", "dumping what is not plain data"),
     (r"\|union", r"for \+: '\w+' and 'list'|can only concatenate (list|tuple)", "union of different types"),
 ]
@@ -66,6 +66,8 @@ def judge(source: str, salts: Answer, brines: Answer) -> str:
         return AGREED if not salts.is_error else "both refuse, in the same words"
     if salts.is_error and brines.is_error:
         return "both refuse, in other words"
+    if brines.text.startswith("Jinja variable") and re.search("[!%]r", source):
+        return "listed: the repr of an undefined value"
     if salts.has_lost_data:
         return "listed: dumping what is not plain data"
     rows = (row for ours, theirs, row in LISTED if re.search(ours, source) and re.search(theirs, salts.text))

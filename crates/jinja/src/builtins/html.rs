@@ -112,7 +112,10 @@ fn attributes(runtime: &Runtime, value: Value, args: Args) -> Result<Value> {
         let Some(content) = value.get(&name).filter(|it| !it.is_none() && !is_undefined(it)) else {
             continue;
         };
-        if name.to_str().contains(|c: char| c.is_ascii_whitespace() || "/>=".contains(c)) {
+        let Some(text) = name.as_str() else {
+            bail!(Type, "expected string or bytes-like object, got '{}'", name.type_name())
+        };
+        if text.contains(|c: char| c.is_ascii_whitespace() || "/>=".contains(c)) {
             bail!(Value, "Invalid character in attribute name: {name:?}");
         }
         written += &format!(" {}=\"{}\"", escaped(&name)?, escaped(&content)?);
