@@ -184,10 +184,12 @@ class Box:
             self.daemons[folder or command] = self.spawn(line, log.fileno(), log.fileno())
         return self
 
-    def stop(self, command: str) -> None:
+    def stop(self, command: str, how: signal.Signals = signal.SIGTERM) -> None:
+        peak = self.cost().mib
         daemon = self.daemons.pop(command)
+        self.spent = Cost(self.spent.seconds + cpu_seconds(daemon.pid), peak)
         self.running.remove(daemon.pid)
-        daemon.terminate()
+        daemon.send_signal(how)
         daemon.wait()
 
     def log(self, command: str) -> str:

@@ -41,6 +41,17 @@ class Api:
     def post(self, path: str, body: str, kind: str = JSON) -> tuple[int, str]:
         return http(PORT, f"POST {path}", body, kind, self.token)
 
+    def websocket(self, query: str = "") -> socket.socket:
+        upgrade = ["Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13"]
+        peer = connect(
+            PORT, head(f"GET /ws{query}", 0, self.token, *upgrade, f"Sec-WebSocket-Key: {'A' * 22}==")
+        )
+        answer = b""
+        while not answer.endswith(b"\r\n\r\n"):
+            answer += peer.recv(1) or b"\r\n"
+        equal(answer[:12], b"HTTP/1.1 101")
+        return peer
+
     def console(self, question: str) -> Any:
         status, answer = http(PORT, f"GET /console/api/{question}", "", self.token)
         equal(status, 200)
@@ -168,10 +179,7 @@ def many_chunks(box: Box, most: int) -> None:
 
 @trial("A message to `/ws`")
 def large_message(box: Box, size: int) -> None:
-    upgrade = ["Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13"]
-    opening = head("GET /ws", 0, Api(box).token, *upgrade, f"Sec-WebSocket-Key: {'A' * 22}==")
-    peer = connect(PORT, opening)
-    equal(peer.recv(4096)[:12], b"HTTP/1.1 101")
+    peer = Api(box).websocket()
     text, ping = b"\x81\xfe", b"\x89\x80" + bytes(4)
     peer.sendall(text + size.to_bytes(2) + bytes(4) + b"x" * size + ping)
     while b"\x8a\0" not in (heard := peer.recv(1 << 16)):
@@ -258,3 +266,18 @@ def silent_directory(box: Box, most: int, _: int, seconds: int) -> None:
         with lasting(seconds):
             checks.append(server.accept())
         expect(all(peer.recv(12) != b"HTTP/1.1 200" for peer in waiting), "one was let in")
+
+
+@trial("Jobs that `/ws", seconds=20)
+def many_reported_jobs(box: Box, most: int) -> None:
+    api, job = Api(box), {"client": "local", "tgt": "box", "fun": "test.ping"}
+    peer, ready = api.websocket("?format_events"), b"websocket client ready"
+    peer.sendall(bytes([0x81, 0x80 + len(ready)]) + bytes(4) + ready)
+    api.post("/", json.dumps([job] * (most + 9) + [job | {"fun": "test.true"}]))
+    with peer.makefile("rb") as stream:
+        message = b""
+        while b"test.true" not in message:
+            length = stream.read(2)[1]
+            width = {126: 2, 127: 8}.get(length, 0)
+            message = stream.read(int.from_bytes(stream.read(width)) or length)
+    equal(len(json.loads(message.removeprefix(b"data: "))["jobs"]), most)
