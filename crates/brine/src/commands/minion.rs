@@ -3,9 +3,11 @@
 use std::convert::Infallible;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Duration;
 
 use brine_config::{Config, Role};
 use brine_engines::Bus;
+use brine_host::heap;
 use brine_link::local::{Address, Server};
 use brine_minion::worker::Launcher;
 use brine_minion::{Duty, Minion, Spool};
@@ -16,7 +18,23 @@ use tokio::task::JoinSet;
 
 use crate::cli::Invocation;
 use crate::daemon::{self, DaemonFlags, OWN_BINARY};
-use crate::{heap, wiring};
+use crate::wiring;
+
+/// Gives the heap back once the minion is idle.
+const TRIMMING: Duty = Duty {
+    name: "heap",
+    run: |post, _| {
+        Box::pin(async move {
+            post.connected().await;
+            loop {
+                // Longer than a job's thread outlives it.
+                tokio::time::sleep(Duration::from_secs(2)).await;
+                heap::trim();
+                post.jobs_changed().await;
+            }
+        })
+    },
+};
 
 pub const ENGINES: Duty = Duty {
     name: "engines",
@@ -35,11 +53,11 @@ struct Flags {
 
 pub fn run(invocation: Invocation) -> Result<ExitCode> {
     let flags: Flags = invocation.parse()?;
-    heap::prepare();
+    heap::keep_until_trimmed();
     flags.daemon.run(Role::Minion, |daemon| {
         daemon::block_on(brine_minion::fit_for_jobs(Builder::new_current_thread()), async {
             let stop = daemon::stop_signal()?;
-            let minion = prepare(daemon.config.clone())?.with_duties(&[heap::TRIMMING]);
+            let minion = prepare(daemon.config.clone())?.with_duties(&[TRIMMING]);
             let _commands = take_commands(&minion, &daemon.config)?;
             daemon.started()?;
             minion.run(stop).await;
