@@ -1,7 +1,6 @@
 //! Where contents come from: `salt://`, a path on this machine, or the web.
 
 pub mod checksum;
-mod reused;
 pub mod signature;
 pub mod template;
 pub mod web;

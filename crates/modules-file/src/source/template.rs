@@ -3,7 +3,7 @@
 use brine_runtime::prelude::*;
 use brine_runtime::{Source as Text, Template};
 
-use super::{Location, Source, reused};
+use super::{Location, Source};
 use crate::content::Content;
 
 /// `defaults`, with `context` laid over them.
@@ -41,12 +41,6 @@ pub fn render(
         view.render_text(&Template { name: &name, source, saltenv: &saltenv, sls: None, variables }, engine)
     };
     let rendered = match content {
-        Content::File(path)
-            if engine == "jinja"
-                && let Some(text) = reused::text(view, path) =>
-        {
-            render(Text::Text(&text))
-        }
         Content::File(path) => render(Text::File(path)),
         _ => match str::from_utf8(&content.bytes()?) {
             Ok(text) => render(Text::Text(text)),

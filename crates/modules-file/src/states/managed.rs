@@ -3,6 +3,7 @@
 mod check;
 mod flags;
 mod inline;
+mod reused;
 mod supply;
 mod wanted;
 

@@ -135,6 +135,10 @@ impl Writer<'_> {
         let last_plain = if self.style.ensure_ascii { b'~' } else { u8::MAX };
         let needs_escape = |byte| matches!(byte, b'"' | b'\\' | ..b' ') || byte > last_plain;
         self.out.push('"');
+        // Most texts are plain, and a search with no early exit takes many bytes at a step.
+        if !text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
+            return self.out.extend([text, "\""]);
+        }
         loop {
             let (plain, rest) = text.split_at(text.bytes().position(needs_escape).unwrap_or(text.len()));
             self.out += plain;

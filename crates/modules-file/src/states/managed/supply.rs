@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use brine_runtime::prelude::*;
 use brine_text::{path, suggest};
 
-use super::Arguments;
+use super::{Arguments, reused};
 use crate::content::Content;
 use crate::permissions::Mode;
 use crate::source::checksum::{Checksum, Names};
@@ -112,7 +112,13 @@ pub fn from_source(
             _ => {}
         }
     }
-    let Fetched { content, mode, tag } = fetch(view, name, &source, checksum.as_ref(), policy)?;
+    let fetch = || fetch(view, name, &source, checksum.as_ref(), policy);
+    // Other renderers, and gpg, want a file.
+    let is_plain = !source.is_web() && checksum.is_none() && !arguments.signature.is_true();
+    let Fetched { content, mode, tag } = match arguments.engine().as_deref() {
+        Some("jinja") if is_plain => reused::template(view, &source, fetch)?,
+        _ => fetch()?,
+    };
     if let Some(signature) = arguments.signers.signature(&arguments.signature, &arguments.sig_backend)? {
         let failed = |cause: &str| format!("Failed checking new file's signature: {cause}");
         signature
