@@ -22,8 +22,12 @@ def write_keys(box: Box, folder: str, count: int) -> Box:
     return box
 
 
+def private_key() -> bytes:
+    return subprocess.check_output(["openssl", "genrsa", "-traditional", "2048"], stderr=subprocess.DEVNULL)
+
+
 def start_swarm(box: Box, count: int) -> Box:
     """One key serves them all, since making keys would be most of the work."""
-    key = subprocess.check_output(["openssl", "genrsa", "-traditional", "2048"], stderr=subprocess.DEVNULL)
+    key = private_key()
     box.write_all({f"/etc/salt/pki/minion/m{n}/minion.pem": key for n in range(count)})
     return box.start("swarm", "--count", count, "--prefix", "m")

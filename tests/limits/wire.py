@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from .box import WALL_SECONDS, expect, until
@@ -112,6 +112,17 @@ def local(opening: bytes, uid: int = 0, path: str = "/var/run/salt/master/brine.
 
 def firing(data: object, count: int = 1) -> bytes:
     return frame({"Fire": {"events": [{"tag": "t", "data": {"a": data}}] * count}})
+
+
+def publishing(
+    glob: str, function: str, *args: str, handling: Mapping[str, object] | None = None, **named: object
+) -> bytes:
+    """A job whose returns are awaited."""
+    job = {
+        "target": {"kind": "glob", "expression": glob, "delimiter": ":"},
+        "call": {"function": function, "positional": list(args), "named": list(map(list, named.items()))},
+    }
+    return frame({"Submit": {"job": job | {"user": "root", "patience": 60, "handling": handling or {}}}})
 
 
 def crowd(port: int, opening: bytes, most: int) -> None:

@@ -1,11 +1,14 @@
 """A master and its minion, by their commands."""
 
+import os
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 from pathlib import Path
 from signal import SIGCONT, SIGSTOP
 
-from ..box import Box, Outcome, equal, until
+from ..box import ROOT, Box, Outcome, equal, expect, until
 from ..trial import at_once, lasting, trial
 
 
@@ -38,17 +41,42 @@ def long_path(box: Box, length: int) -> None:
     box.fleet().salt("cp.get_file_str", f"salt://{'d/' * (length // 2)}a").says("false")
 
 
+def with_gitfs(box: Box) -> Box:
+    subprocess.check_call(["git", "init", "-qb", "master", "repository"])
+    return box.set("master", fileserver_backend=["gitfs"], gitfs_remotes=[f"file://{ROOT}/repository"])
+
+
+def commit(box: Box) -> None:
+    line = "git add . && git -c user.name=a -c user.email=a@example.test commit -qm a"
+    subprocess.check_call(line, shell=True, cwd="repository")
+    box.run("run", "fileserver.update").works()
+
+
+@trial("States of the gitfs remotes", seconds=20)
+def many_commits(box: Box, most: int) -> None:
+    """A job begins at each of the first two commits, and reads a second file after the last."""
+    steps = ["cp.get_file_str('salt://a')", "cmd.run('cat {0}')", "cp.get_url('salt://b', '{0}.read')"]
+    with_gitfs(box).fleet()
+    with ExitStack() as pauses:
+        for n in range(most + 1):
+            commit(box.write_all({"repository/a": str(n), "repository/b": str(n)}))
+            equal(box.salt("cp.get_file_str", "salt://a").value(), str(n))
+            if n < 2:
+                os.mkfifo(pause := ROOT / f"job{n}")
+                job = "".join(f"{{% do salt.{step.format(pause)} %}}" for step in steps)
+                box.salt("--async", "slsutil.renderer", box.write(f"template{n}", job)).works()
+                pauses.enter_context(open(pause, "w"))
+    read = [ROOT / f"job{n}.read" for n in range(2)]
+    until("both have read it", lambda: all(path.exists() for path in read))
+    equal([path.read_text() for path in read], [str(most), "1"])
+
+
 @trial("Links followed in a git")
 def git_links(box: Box, links: int) -> None:
     folder = Path(box.write("repository/0", "text")).parent
     for n in range(links + 1):
         (folder / str(n + 1)).symlink_to(str(n))
-    commit = (
-        "git init -qb master && git add . && git -c user.name=a -c user.email=a@example.test commit -qm a"
-    )
-    subprocess.check_call(commit, shell=True, cwd=folder)
-    box.set("master", fileserver_backend=["gitfs"], gitfs_remotes=[f"file://{folder}"]).master()
-    box.run("run", "fileserver.update").works()
+    commit(with_gitfs(box).master())
     box.run("call", "cp.get_file_str", f"salt://{links}").says("text")
     box.run("call", "cp.get_file_str", f"salt://{links + 1}").says("False")
 
@@ -162,3 +190,80 @@ def large_push(box: Box, size: int) -> None:
     equal(box.salt("cp.push", box.zeros("fits", size)).value(), True)
     box.salt("cp.push", box.zeros("large", size + 1)).says("false")
     box.await_log("minion", "file_recv_max_size")
+
+
+def on_salt_link(box: Box) -> Box:
+    return box.set("master", peer_run={"box": [".*"]}).set("minion", master_link="salt")
+
+
+def salt_link_fleet(box: Box) -> Box:
+    """The master knows the minion's connection only once it has answered a probe."""
+    on_salt_link(box).fleet()
+    until("the minion answers", lambda: box.salt("test.ping").status == 0)
+    return box
+
+
+@trial("The wait for a `publish.runner`")
+def slow_runner(box: Box, seconds: int) -> None:
+    salt_link_fleet(box).salt("publish.runner", "test.arg", "arg=quick").says("quick")
+    with lasting(seconds):
+        box.salt("publish.runner", "test.sleep", "arg=999")
+    box.await_log("master", f"has not finished within {seconds} seconds", 5)
+
+
+def hold_runners(box: Box, count: int, command: str) -> None:
+    """Each is the request of a `salt-call`, which then stays."""
+    runner = f"publish.runner('salt.cmd', ['cmd.run', '{command}'])"
+    hold = box.write("calls", f"{{% do salt.{runner} %}}{{% do salt.test.sleep(999) %}}")
+    on_salt_link(box).master().run("call", "cp.list_master").works()
+    for _ in range(count):
+        box.start("call", "slsutil.renderer", hold)
+
+
+@trial("One minion's connections;", seconds=10)
+def many_salt_requests(box: Box, _: int, most: int, __: int) -> None:
+    with at_once(box, most, most + 3) as command:
+        hold_runners(box, most + 3, command)
+
+
+@trial("One minion's connections;", seconds=30)
+def many_salt_connections(box: Box, most: int, *_: int) -> None:
+    hold_runners(box, most + 3, "sleep 999")
+    box.await_log("master", f"already has {most} connections")
+    box.stop("call")
+
+
+@trial("Leaving the master's")
+def unanswered_question(box: Box, seconds: int) -> None:
+    hang = "import time\ndef find_job(jid):\n    time.sleep(999)\n"
+    box.write("salt/_modules/saltutil.py", hang)
+    box.call("saltutil.sync_modules").works()
+    salt_link_fleet(box).salt("--async", "test.sleep", 999).works()
+    with lasting(seconds):
+        box.await_log("master", f"has not answered for {seconds} seconds", seconds + 40)
+    until("the minion is back", lambda: box.salt("test.ping").status == 0)
+
+
+@trial("Requests for files at work", seconds=10)
+def many_file_requests(box: Box, most: int) -> None:
+    """Each file is too large to be copied out with another, and `git` is slow to read it."""
+    texts = {str(n): str(n) * 100_000 for n in range(most + 3)}
+    commit(with_gitfs(box).fleet().write_all({f"repository/{name}/f": text for name, text in texts.items()}))
+    with at_once(box, most, len(texts)) as command:
+        box.tool("git", f'[ "$*" != "cat-file --batch" ] || {command}; exec /usr/bin/git "$@"')
+        for name in texts:
+            box.salt("--async", "cp.get_url", f"salt://{name}/f", ROOT / f"got{name}").works()
+    until("all have come", lambda: len(list(ROOT.glob("got*"))) == len(texts))
+    equal({name: (ROOT / f"got{name}").read_text() for name in texts}, texts)
+
+
+@trial("Files whose hashes the master", seconds=150)
+def many_hashes(box: Box, most: int) -> None:
+    """The master remembers only the hashes of files that have stood for over two seconds."""
+    texts = {f"salt/{n}": str(n % 7) for n in range(most + 1000)}
+    box.write_all(texts).fleet()
+    time.sleep(4)
+    step = "{{ name }}={{ salt.cp.get_file_str('salt://' ~ name) }} "
+    listing = on_minion(box, "{% for name in salt.cp.list_master() %}" + step + "{% endfor %}").value()
+    read = dict(pair.split("=") for pair in listing.split())
+    expect({f"salt/{name}": text for name, text in read.items()} == texts, "some files came wrong")

@@ -2,9 +2,11 @@
 
 import socket
 from contextlib import suppress
+from pathlib import Path
 from signal import SIGCONT, SIGSTOP
 
 from ..box import Box, equal, expect, until
+from ..crowds import write_keys
 from ..trial import lasting, trial
 from ..wire import await_port, connect, crowd, firing, frame, http, local, nothings, pack, rest, zeromq
 
@@ -114,6 +116,23 @@ def large_sign_in(box: Box, size: int) -> None:
     for_salt(box)
     ask(sign_in(id="x" * size))
     box.await_log("master", f"{size} bytes at most", 5)
+
+
+@trial("Sign-ins at once", seconds=10)
+def many_sign_ins(box: Box, most: int) -> None:
+    """They gather while the master is stopped. Each answer repeats its request's nonce."""
+    write_keys(for_salt(box), "minions", 4 * most).run("key", "-L").works()
+    box.daemons["master"].send_signal(SIGSTOP)
+    peers = {
+        f"{n:032x}": connect(RET_PORT, sign_in(id=key.name, pub=key.read_text(), nonce=f"{n:032x}"))
+        for n, key in enumerate(Path("/etc/salt/pki/master/minions").glob("m*"))
+    }
+    box.daemons["master"].send_signal(SIGCONT)
+    for nonce, peer in peers.items():
+        heard = b""
+        while nonce.encode() not in heard:
+            heard += (piece := peer.recv(1 << 16))
+            expect(piece and b"bad load" not in heard, f"one was turned away: {box.log('master')[-300:]}")
 
 
 @trial("Warnings of refused requests")
