@@ -64,6 +64,7 @@ struct Shared {
     extension_state: Rc<OnceCell<Rc<dyn Any>>>,
     retcode: Cell<i32>,
     call_depth: Cell<u32>,
+    chances_to_write: Cell<u64>,
 }
 
 /// What a part of a job, such as a state run or one state, can change for itself.
@@ -182,6 +183,15 @@ impl View {
         })
     }
 
+    /// Rises whenever this job takes a [`Writer`], or calls a function that can write or any of the user's own.
+    pub fn chances_to_write(&self) -> u64 {
+        self.shared.chances_to_write.get()
+    }
+
+    pub(crate) fn note_chance_to_write(&self) {
+        self.shared.chances_to_write.update(|count| count + 1);
+    }
+
     /// Whether the running function's answer goes to the operator, and not to a template or a state.
     pub fn answers_operator(&self) -> bool {
         self.shared.call_depth.get() == 1
@@ -215,7 +225,10 @@ impl View {
     pub fn plan_with(&self, function: &'static Function, name: &str, args: Args) -> Result<Plan> {
         match (&function.body, &self.registry().extensions) {
             (Body::Plans(body), _) => self.nested(name, || body(self, &mut function.bind(args)?)),
-            (Body::Extension, Some(extensions)) => Ok(extensions.plan(&self.trusted(), name, args)),
+            (Body::Extension, Some(extensions)) => {
+                self.note_chance_to_write();
+                Ok(extensions.plan(&self.trusted(), name, args))
+            }
             _ => bail!(Invocation, "'{name}' is not a state function"),
         }
     }
@@ -274,6 +287,7 @@ impl Context {
             retcode: Cell::new(0),
             extension_state,
             call_depth: Cell::new(call_depth),
+            chances_to_write: Cell::new(0),
         };
         Self(View { shared: Rc::new(shared), scope: Rc::new(scope) })
     }
@@ -301,6 +315,7 @@ impl Context {
     }
 
     pub fn writer(&self) -> Writer<'_> {
+        self.note_chance_to_write();
         Writer::new(self.host())
     }
 
@@ -322,7 +337,10 @@ impl Context {
     fn call_found(&self, kind: Kind, function: &'static Function, name: &str, args: Args) -> Result<Value> {
         match function.body {
             Body::Reads(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
-            Body::Writes(body) => self.nested(name, || body(self, &mut function.bind(args)?)),
+            Body::Writes(body) => {
+                self.note_chance_to_write();
+                self.nested(name, || body(self, &mut function.bind(args)?))
+            }
             Body::Extension => self.call_extension(kind, name, args),
             Body::Plans(_) => bail!(Invocation, "'{name}' is a state function"),
         }

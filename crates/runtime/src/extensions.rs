@@ -76,6 +76,7 @@ impl View {
     }
 
     pub fn call_extension(&self, kind: Kind, name: &str, args: Args) -> Result<Value> {
+        self.note_chance_to_write();
         let call = || self.with_extensions(|it, context| it.call(context, kind, name, args));
         self.nested(name, || call().unwrap_or_else(|| bail!(Unavailable, "'{name}' is not available.")))
     }

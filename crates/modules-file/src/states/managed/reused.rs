@@ -17,6 +17,7 @@ struct Reading {
     /// The run's reports, and how many there were when the template was last wanted.
     reports: Dict,
     count: usize,
+    chances_to_write: u64,
 }
 
 /// What `fetch` gives, unless the state before has just read the same.
@@ -25,10 +26,10 @@ pub fn template<E>(
     source: &Source,
     fetch: impl FnOnce() -> Result<Fetched, E>,
 ) -> Result<Fetched, E> {
-    let Some(state) = view.running_state().filter(|state| only_looks(state)) else { return fetch() };
+    let Some(state) = view.running_state().filter(|state| is_managed(state)) else { return fetch() };
     let (cache, name) = (view.cache::<RefCell<Option<Reading>>>(), (source.url.clone(), view.saltenv()));
     let (text, mode) = match cache.take() {
-        Some(last) if last.name == name && is_undisturbed(&last, state) => (last.text, last.mode),
+        Some(last) if last.name == name && is_undisturbed(view, &last, state) => (last.text, last.mode),
         _ => {
             let fetched = fetch()?;
             let Content::File(path) = &fetched.content else { return Ok(fetched) };
@@ -40,22 +41,20 @@ pub fn template<E>(
         }
     };
     let (reports, count) = (state.results.clone(), state.results.len());
-    cache.replace(Some(Reading { name, text: text.clone(), mode, reports, count }));
+    let chances_to_write = view.chances_to_write();
+    cache.replace(Some(Reading { name, text: text.clone(), mode, reports, count, chances_to_write }));
     Ok(Fetched { content: Content::Bytes(text), mode, tag: None })
 }
 
-/// Until its plan is applied, such a state runs no command and none of the user's Python.
-fn only_looks(state: &RunningState) -> bool {
+/// A user's own state could write between two calls of this one, unseen.
+fn is_managed(state: &RunningState) -> bool {
     let is = |key: &str, wanted: &str| state.low.get(key).is_some_and(|value| value == wanted);
-    let runs_more = ["onlyif", "unless", "retry"].iter().any(|key| state.low.contains(key));
-    is("state", "file") && is("fun", "managed") && !runs_more
+    is("state", "file") && is("fun", "managed")
 }
 
-/// Whether the one state that has ended since is the one that wanted it, and it changed nothing.
-fn is_undisturbed(last: &Reading, state: &RunningState) -> bool {
-    let reports = state.results.entries();
-    let is_quiet = |report: &Value| report.get("changes").is_some_and(|changes| !changes.is_true());
-    last.reports.id() == state.results.id()
-        && reports.len() == last.count + 1
-        && reports.last().is_some_and(|(_, report)| is_quiet(report))
+/// Whether nothing that could write has run since, and the only state to end, on any thread, is the one that read it.
+fn is_undisturbed(view: &View, last: &Reading, state: &RunningState) -> bool {
+    last.chances_to_write == view.chances_to_write()
+        && last.reports.id() == state.results.id()
+        && state.results.len() == last.count + 1
 }
