@@ -69,6 +69,9 @@ pub fn advice_on_missing(
             return Some(format!("rename {file} to end in .sls"));
         }
     }
+    if available.is_empty() {
+        return Some(format!("the roots of '{saltenv}' do not exist, or hold no SLS file"));
+    }
     suggest::closest(&dotted, available).map(|known| format!("did you mean '{known}'?"))
 }
 

@@ -4,8 +4,9 @@ use brine_config::Role;
 use brine_protocol::Event;
 use brine_protocol::client::Command;
 use brine_runtime::prelude::*;
-use brine_text::glob;
 use brine_text::regex::{Flags, Regex};
+use brine_text::{base64, glob};
+use brine_value::Data;
 use brine_value::json::{self, Style};
 
 pub use crate::listener::Listener;
@@ -96,14 +97,30 @@ impl Watch {
             if !glob::matches(&self.tagmatch, &tag) && !is_like(&tag) {
                 continue;
             }
-            let is_read =
-                self.quiet || crate::say(format_args!("{tag}\t{}", json::dump(&data.thaw(), &style)?));
+            let is_read = self.quiet
+                || crate::say(format_args!("{tag}\t{}", json::dump(&without_bytes(&data), &style)?));
             left -= i64::from(left > 0);
             if left == 0 || !is_read {
                 break;
             }
         }
         Ok(())
+    }
+}
+
+/// As in Salt, bytes are shown as their text, or in base64 if they are none.
+fn without_bytes(data: &Data) -> Value {
+    match data {
+        Data::Bytes(bytes) => {
+            str::from_utf8(bytes).map_or_else(|_| base64::encode(bytes).into(), Value::from)
+        }
+        _ if let Some(entries) = data.as_map() => entries
+            .iter()
+            .map(|(key, value)| (without_bytes(key), without_bytes(value)))
+            .collect::<Dict>()
+            .into(),
+        _ if let Some(items) = data.as_list() => Value::List(items.iter().map(without_bytes).collect()),
+        _ => data.thaw(),
     }
 }
 

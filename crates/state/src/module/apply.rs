@@ -142,7 +142,11 @@ fn run_top(mut session: Session, top_file: Option<&str>) -> Answer {
 
 fn nothing_assigned(view: &View) -> Error {
     let sentence = "No Top file or master_tops data matches found. Please see master log for details.";
-    let hint = format!("give '{}' some states in top.sls, or name them: state.apply NAME", view.node().id);
+    let saltenv = view.saltenv();
+    let hint = match view.files().list(&saltenv, "") {
+        Ok(all) if all.files.is_empty() => format!("the roots of '{saltenv}' do not exist, or are empty"),
+        _ => format!("give '{}' some states in top.sls, or name them: state.apply NAME", view.node().id),
+    };
     Error::new(ErrorKind::NotFound, sentence).with_hint(hint)
 }
 
