@@ -74,6 +74,9 @@ impl Memory {
             let plain = own.insert(decrypt()).as_ref().ok()?;
             self.count(plain.len()).then(|| plain.clone())
         });
+        if let (Some(Err(_)), Some(shelf)) = (&own, self.0.lock().as_mut()) {
+            shelf.plaintexts.remove(ciphertext);
+        }
         own.unwrap_or_else(|| shared.clone().map_or_else(decrypt, Ok))
     }
 
@@ -128,6 +131,6 @@ mod tests {
         assert_eq!([2, 2].map(|key| runs_after(keyring(key, Duration::ZERO), "one", 3)), [3, 4]);
         assert_eq!([2, 2].map(|key| runs_after(keyring(key, Duration::MAX), "large", MAX_BYTES)), [5, 6]);
         assert!(memory.recall(&keyring(2, Duration::MAX), "two", || bail!(Render, "No key")).is_err());
-        assert_eq!(runs_after(keyring(2, Duration::MAX), "two", 3), 7);
+        assert_eq!([2, 2].map(|key| runs_after(keyring(key, Duration::MAX), "two", 3)), [7, 7]);
     }
 }
