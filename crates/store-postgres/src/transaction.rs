@@ -17,7 +17,7 @@ use crate::failure::Attempt;
 use crate::rows::column;
 use crate::session::{Parameters, Session};
 
-/// The number spells `brine`.
+/// The number is arbitrary, but masters of every release must agree on it.
 pub(crate) const BEGIN: &str = "BEGIN; SELECT pg_advisory_xact_lock(422826438245)";
 /// What a fired event takes beside its content, in its row and the indexes.
 const ROW_BYTES: i64 = 128;

@@ -113,7 +113,7 @@ def many_logins(box: Box, rate: int) -> None:
 
 
 @trial("Waiting for a replaced container", seconds=30)
-def lingering_container(box: Box, seconds: int, _: int) -> None:
+def lingering_container(box: Box, seconds: int) -> None:
     """The stand-in removes nothing by itself."""
     subprocess.Popen([sys.executable, "-B", FIXTURES / "docker_engine.py", "/srv/engine"])
     until("the engine listens", Path("/srv/engine").exists)
@@ -124,6 +124,5 @@ def lingering_container(box: Box, seconds: int, _: int) -> None:
         return box.state("docker_container.running", "web", **settings)
 
     running(1).works()
-    start = time.monotonic()
-    running(2).refused("did not remove itself")
-    no_sooner(seconds, start)
+    with lasting(seconds):
+        running(2).refused("did not remove itself")

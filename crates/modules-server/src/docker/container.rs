@@ -1,5 +1,7 @@
 //! The `docker_container` states.
 
+use std::time::{Duration, Instant};
+
 use brine_runtime::prelude::*;
 use brine_toolkit::tool::option;
 
@@ -222,11 +224,12 @@ impl Wanted {
 }
 
 fn wait_until_gone(context: &Context, name: &str) -> Result<()> {
-    for _ in 0..300 {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while Instant::now() < deadline {
         if Description::named(context, "container", name)?.is_none() {
             return Ok(());
         }
-        context.job().cancel.sleep(std::time::Duration::from_millis(200))?;
+        context.job().cancel.sleep(Duration::from_millis(200))?;
     }
     bail!(Timeout, "Container '{name}' did not remove itself within a minute")
 }
