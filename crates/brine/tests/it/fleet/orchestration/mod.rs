@@ -119,6 +119,9 @@ fn states_and_steps_fire_salts_events() {
     for (tag, id) in [("salt/state_result/*/a/one", "one"), ("salt/state_result/*/a/my/tag", "two")] {
         assert_eq!(event(tag).get("data").unwrap().get("ret").unwrap().get("__id__"), Some(id.into()));
     }
+    fleet.write("salt/binary.sls", "binary/tag: {event.send: [data: {latin: !!binary Y2Fm6Q==}]}");
+    fleet.salt("a state.apply binary");
+    assert_eq!(event("binary/tag").get("data").unwrap().get("latin"), Some("Y2Fm6Q==".into()));
     assert_eq!(event("salt/job/*/prog/a/2").get("data").unwrap().get("len"), Some(3.into()));
     assert_eq!(
         event("salt/state_result/*/hub_master/stepped").get("ret").unwrap().get("result"),
