@@ -15,7 +15,7 @@ Every setting that Brine knows by name. [Configuration](../configuration.md) say
 ## Supported
 
 A blank means that the setting is absent until you give it; a page under *See* may say what happens then.
-A list of one may be written as plain text.
+A list of one may be written as plain text. Leaving `gpg_cache` out is not the same as setting it to `false`.
 
 | Setting | Type | Minion's default | Master's default | See |
 |---|---|---|---|---|"""
