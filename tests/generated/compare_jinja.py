@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from comparison import AGREED, UNEXPLAINED, Bench, bench, conclude
 from salt.utils.templates import render_jinja_tmpl
-from salt.utils.yamldumper import SafeOrderedDumper, represent_undefined
+from salt.utils.yamldumper import SafeOrderedDumper, represent_undefined  # type: ignore[attr-defined]
 from template_grammar import FILES, PREAMBLE, template
 
 BATCH = 1000

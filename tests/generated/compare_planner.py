@@ -48,7 +48,7 @@ class Programs:
     def __init__(self, place: Bench) -> None:
         self.place = place
         place.write("top.sls", "")
-        self.compilers = {dry: salt.state.HighState(place.salt_options(test=dry)) for dry in (False, True)}
+        self.compilers = {dry: salt.state.HighState(place.salt_options(test=dry)) for dry in (False, True)}  # type: ignore[attr-defined]
 
     def run(self, tree: Tree, dry: bool) -> tuple[Run, Run]:
         for name in ("init", "first"):
