@@ -9,9 +9,10 @@ use foldhash::HashMap;
 
 use crate::evaluate::{self, Context, Module};
 use crate::limits::{MAX_CALL_DEPTH, MAX_STACK_BYTES, MAX_STEPS};
+use crate::objects::DictClass;
 use crate::output::{LineMap, Origin, Output};
 use crate::undefined::{Missing, refuse_undefined};
-use crate::{Dynamic, Embedder, Named, Settings, Undefined, callable};
+use crate::{Dynamic, Embedder, Named, Settings, Undefined, callable, dynamic};
 
 const STEPS_BETWEEN_CANCEL_CHECKS: u64 = 256;
 
@@ -94,7 +95,7 @@ impl Runtime<'_> {
     pub(crate) fn global(&self, name: &str) -> Result<Option<Value>> {
         Ok(self.embedder.variable(name)?.or_else(|| {
             let (name, function) = self.settings.libraries.functions().find(|(known, _)| *known == name)?;
-            Some(callable(name, function))
+            Some(if name == "dict" { dynamic(DictClass) } else { callable(name, function) })
         }))
     }
 

@@ -1,6 +1,7 @@
 //! Values that are not plain data.
 
 mod callable;
+mod dict_class;
 mod generator;
 mod group;
 mod namespace;
@@ -13,6 +14,7 @@ use brine_value::limits::MAX_DEPTH;
 use brine_value::{Args, Object, Result, Value, bail};
 
 pub use callable::callable;
+pub(crate) use dict_class::DictClass;
 pub(crate) use generator::Generator;
 pub use generator::generator;
 pub(crate) use group::Group;

@@ -62,10 +62,9 @@ impl Embedder for Environment<'_> {
             "opts" => context.opts().into(),
             "saltenv" => template.saltenv.into(),
             "proxy" if makes_data => Dict::new().into(),
-            _ if makes_data && location::VARIABLES.contains(&name) => {
-                return Ok(location::variable(template, name));
-            }
-            _ => return Ok(None),
+            _ if !location::VARIABLES.contains(&name) => return Ok(None),
+            _ if makes_data => return Ok(location::variable(template, name)),
+            _ => return Ok(location::variable_of_file(template, name)),
         }))
     }
 

@@ -7,7 +7,7 @@ use brine_value::{Error, ErrorKind, Result, Str, Value};
 pub(super) const VARIABLES: &[&str] =
     &["sls", "tplpath", "tplfile", "tpldir", "tpldot", "slspath", "slsdotpath", "slscolonpath", "sls_path"];
 
-/// One of [`VARIABLES`], for a template that renders to data. A file's template has none of them.
+/// One of [`VARIABLES`], for a template that renders to data.
 pub(super) fn variable(template: &Template, name: &str) -> Option<Value> {
     let sls = template.sls.unwrap_or_default();
     let file = if sls.is_empty() { path::basename(template.name) } else { template.name };
@@ -20,10 +20,25 @@ pub(super) fn variable(template: &Template, name: &str) -> Option<Value> {
         },
         "tplfile" => file.into(),
         "tpldir" if directory.is_empty() => ".".into(),
-        "tpldir" | "slspath" => directory.into(),
-        "tpldot" | "slsdotpath" => directory.replace('/', ".").into(),
-        "slscolonpath" => directory.replace('/', ":").into(),
-        "sls_path" => directory.replace('/', "_").into(),
+        "tpldir" => directory.into(),
+        "tpldot" => directory.replace('/', ".").into(),
+        _ => directory.replace('/', separator(name)?).into(),
+    })
+}
+
+/// `slspath` and its three spellings, for a file's template that is handed an `sls`.
+pub(super) fn variable_of_file(template: &Template, name: &str) -> Option<Value> {
+    let separator = separator(name)?;
+    let path = template.variables.get("sls")?.as_str()?.replace('.', "/");
+    Some(path.trim_end_matches('/').replace('/', separator).into())
+}
+
+fn separator(variable: &str) -> Option<&'static str> {
+    Some(match variable {
+        "slspath" => "/",
+        "slsdotpath" => ".",
+        "slscolonpath" => ":",
+        "sls_path" => "_",
         _ => return None,
     })
 }
