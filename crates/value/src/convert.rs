@@ -116,7 +116,10 @@ macro_rules! narrow_integers {
         impl FromValue for $int {
             fn from_value(value: Value) -> Result<Self> {
                 let int = i64::from_value(value)?;
-                int.try_into().map_err(|_| Error::new(ErrorKind::Value, format!("{int} is out of range")))
+                let (least, most) = (<$int>::MIN, <$int>::MAX);
+                int.try_into().map_err(|_| {
+                    Error::new(ErrorKind::Value, format!("{int} is out of range, which is {least} to {most}"))
+                })
             }
         }
     )*};
