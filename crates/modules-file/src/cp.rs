@@ -1,6 +1,7 @@
-//! The `cp` functions: fetching and listing the files of the file server and the web.
+//! The `cp` functions: fetching the files of the file server and the web.
 
 pub mod cached;
+pub mod listing;
 mod receive;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use brine_runtime::prelude::*;
 use brine_text::hash::Algorithm;
 use brine_text::path;
 
+use self::listing::listing;
 use crate::content::Content;
 use crate::edit::utf8;
 use crate::patterns::Filter;
@@ -26,7 +28,6 @@ pub static MODULE: Module = Module::new(
         &CACHE_FILE,
         &CACHE_FILES,
         &CACHE_MASTER,
-        &ENVS,
         &GET_DIR,
         &GET_FILE,
         &GET_FILE_STR,
@@ -34,10 +35,6 @@ pub static MODULE: Module = Module::new(
         &GET_URL,
         &HASH_FILE,
         &IS_CACHED,
-        &LIST_MASTER,
-        &LIST_MASTER_DIRS,
-        &LIST_MASTER_SYMLINKS,
-        &LIST_STATES,
         &receive::RECV,
         &receive::RECV_CHUNKED,
         &STAT_FILE,
@@ -45,59 +42,6 @@ pub static MODULE: Module = Module::new(
 );
 
 const REGULAR_FILE: u32 = 0o100_000;
-
-/// The environments of the file server.
-///
-///     salt '*' cp.envs
-#[function]
-pub fn envs(view: &View) -> Result<Vec<String>> {
-    view.files().environments()
-}
-
-fn listing(view: &View, saltenv: Option<&str>, prefix: &str) -> Result<Listing> {
-    view.files().list(&environment(view, saltenv), prefix.trim_matches('/'))
-}
-
-/// The files on the file server whose paths start with `prefix`.
-///
-///     salt '*' cp.list_master prefix=nginx
-#[function]
-pub fn list_master(view: &View, saltenv: Option<&str>, #[default("")] prefix: &str) -> Result<Vec<String>> {
-    Ok(listing(view, saltenv, prefix)?.files)
-}
-
-/// The folders on the file server whose paths start with `prefix`.
-///
-///     salt '*' cp.list_master_dirs
-#[function]
-pub fn list_master_dirs(
-    view: &View,
-    saltenv: Option<&str>,
-    #[default("")] prefix: &str,
-) -> Result<Vec<String>> {
-    Ok(listing(view, saltenv, prefix)?.directories)
-}
-
-/// The symbolic links on the file server whose paths start with `prefix`, each with its target.
-///
-///     salt '*' cp.list_master_symlinks
-#[function]
-pub fn list_master_symlinks(view: &View, saltenv: Option<&str>, #[default("")] prefix: &str) -> Result<Dict> {
-    Ok(listing(view, saltenv, prefix)?.symlinks.into_iter().collect())
-}
-
-/// The names of the SLS files on the file server.
-///
-///     salt '*' cp.list_states
-#[function]
-pub fn list_states(view: &View, saltenv: Option<&str>) -> Result<Vec<String>> {
-    let name =
-        |file: &String| Some(file.strip_suffix("/init.sls").or(file.strip_suffix(".sls"))?.replace('/', "."));
-    let mut names: Vec<_> = listing(view, saltenv, "")?.files.iter().filter_map(name).collect();
-    names.sort();
-    names.dedup();
-    Ok(names)
-}
 
 pub fn configured_algorithm(view: &View) -> Algorithm {
     view.config().text("hash_type").and_then(|name| Algorithm::from_name(&name)).unwrap_or(Algorithm::Sha256)

@@ -27,7 +27,6 @@ pub use crate::source::whole::WholeSource;
 
 pub fn register(registry: &mut Registry) {
     registry.functions.add(&functions::MODULES);
-    registry.functions.add(&[&cp::MODULE]);
-    registry.functions.add(&[&cp::cached::MODULE]);
+    registry.functions.add(&[&cp::MODULE, &cp::cached::MODULE, &cp::listing::MODULE]);
     registry.states.add(&[&states::MODULE]);
 }
