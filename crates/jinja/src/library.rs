@@ -32,11 +32,13 @@ pub struct Library {
     pub filters: Table<Filter>,
     pub tests: Table<Test>,
     pub functions: Table<Function>,
+    /// Globals that are more than a function.
+    pub objects: Table<fn() -> Value>,
     pub tags: Table<Tag>,
 }
 
 impl Library {
-    pub const EMPTY: Self = Self { filters: &[], tests: &[], functions: &[], tags: &[] };
+    pub const EMPTY: Self = Self { filters: &[], tests: &[], functions: &[], objects: &[], tags: &[] };
 }
 
 /// The embedder's libraries, which are searched in order, and before Jinja's own.
@@ -69,6 +71,10 @@ impl Libraries {
 
     pub(crate) fn functions(self) -> impl Iterator<Item = (&'static str, Function)> {
         self.entries(|library| library.functions)
+    }
+
+    pub(crate) fn objects(self) -> impl Iterator<Item = (&'static str, fn() -> Value)> {
+        self.entries(|library| library.objects)
     }
 
     pub(crate) fn tags(self) -> impl Iterator<Item = (&'static str, Tag)> {

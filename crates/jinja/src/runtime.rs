@@ -9,10 +9,9 @@ use foldhash::HashMap;
 
 use crate::evaluate::{self, Context, Module};
 use crate::limits::{MAX_CALL_DEPTH, MAX_STACK_BYTES, MAX_STEPS};
-use crate::objects::DictClass;
 use crate::output::{LineMap, Origin, Output};
 use crate::undefined::{Missing, refuse_undefined};
-use crate::{Dynamic, Embedder, Named, Settings, Undefined, callable, dynamic};
+use crate::{Dynamic, Embedder, Named, Settings, Undefined, callable};
 
 const STEPS_BETWEEN_CANCEL_CHECKS: u64 = 256;
 
@@ -94,8 +93,11 @@ impl Runtime<'_> {
 
     pub(crate) fn global(&self, name: &str) -> Result<Option<Value>> {
         Ok(self.embedder.variable(name)?.or_else(|| {
-            let (name, function) = self.settings.libraries.functions().find(|(known, _)| *known == name)?;
-            Some(if name == "dict" { dynamic(DictClass) } else { callable(name, function) })
+            let libraries = self.settings.libraries;
+            match libraries.functions().find(|(known, _)| *known == name) {
+                Some((name, function)) => Some(callable(name, function)),
+                None => libraries.objects().find(|(known, _)| *known == name).map(|(_, make)| make()),
+            }
         }))
     }
 

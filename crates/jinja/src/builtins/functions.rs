@@ -9,18 +9,18 @@ use brine_value::{Args, Dict, Object, Result, Tuple, Value, bail};
 use super::integer_or;
 use crate::limits::MAX_RANGE;
 use crate::markup::markup_if;
-use crate::objects::{Namespace, Range};
+use crate::objects::{DictClass, Namespace, Range};
 use crate::{Dynamic, Library, Runtime, bind, callable, dynamic, methods, truth};
 
 pub static LIBRARY: Library = Library {
     functions: &[
         ("range", range),
-        ("dict", |_, args| new_dict(args).map(Value::Dict)),
         ("namespace", |runtime, args| Ok(dynamic(Namespace::new(runtime, new_dict(args)?)))),
         ("cycler", cycler),
         ("joiner", joiner),
         ("lipsum", filler_text),
     ],
+    objects: &[("dict", || dynamic(DictClass))],
     ..Library::EMPTY
 };
 

@@ -81,6 +81,7 @@ impl Evaluator<'_> {
         known.extend(self.frame.context.snapshot().into_keys());
         known.extend(self.runtime.embedder.variable_names());
         known.extend(self.runtime.settings.libraries.functions().map(|(name, _)| name.into()));
+        known.extend(self.runtime.settings.libraries.objects().map(|(name, _)| name.into()));
         let hint = "an imported file sees the importer's variables only if it is imported 'with context'";
         let error = if self.frame.context.is_isolated { error.with_hint(hint) } else { error };
         suggesting(error, name, known)
